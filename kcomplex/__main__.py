@@ -1,0 +1,5 @@
+"""`python -m kcomplex`."""
+
+from kcomplex.cli.app import main
+
+main()

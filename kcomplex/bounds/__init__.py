@@ -1,0 +1,1 @@
+"""The shortest description that we can find, and where its bits go."""

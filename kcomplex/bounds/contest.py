@@ -1,0 +1,144 @@
+"""The contest of compressors for one block."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Code, Coder
+from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.compressors.libraries import QUICK_ZSTD, Own
+from kcomplex.data.blocks import NOTHING, Block
+from kcomplex.data.value import Kind
+from kcomplex.runtime.options import EFFORTS, Effort, check_choice
+from kcomplex.witness.header import UNKNOWN, begin_block
+from kcomplex.witness.methods import OWN_COMPRESSOR, method_named
+from kcomplex.witness.proof import checksum, decode_block
+
+# In the order tried: the quick ones first, since their lengths tell the slow ones when to stay out.
+LINEUP = ("stored", "copy", "zstd", "mixing", "counting", "lz4", "zlib", "bz2", "lzma")
+_ENTRANTS = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
+_FIRST_ZSTD = LINEUP.index("zstd")
+
+
+class Rules(NamedTuple):
+    """How each block is to be measured."""
+
+    effort: Effort = "default"
+    compressor: object = None
+    keep_code: bool = True
+    verify: bool = False
+    trace: bool = False  # Whether to find the bits spent at each position.
+
+
+class Entry(NamedTuple):
+    """One compressor's code for a block."""
+
+    code: Code
+    method: str
+    ledger: NDArray[np.float64] | None = None  # Bits by value or by byte, if traced.
+
+
+class Outcome(NamedTuple):
+    """The shortest code for one block."""
+
+    method: str
+    code: Code  # Without its bytes, unless `Rules.keep_code`.
+    ideal_bits: float
+    candidates: dict[str, int]
+    size_bytes: int
+    checksum: int
+    costs: NDArray[np.float64] | None = None
+
+
+def check_rules(rules: Rules) -> Rules:
+    """Refuse an unknown effort or compressor before any work is done."""
+    check_choice("effort", rules.effort, EFFORTS)
+    if isinstance(rules.compressor, str):
+        check_choice("compressor", rules.compressor, LINEUP)
+    elif rules.compressor is not None:
+        Own(rules.compressor)
+    return rules
+
+
+def measure_block(block: Block, given: NDArray[np.uint8], rules: Rules) -> Outcome:
+    """Try the compressors that the rules allow and the probes favour; keep the shortest code."""
+    entries = _enter(block, given, rules)
+    if given.size and rules.compressor is None and entries[0].code.bits > 64:
+        # Given data can mislead a compressor, and K(x | y) should never come out above K(x).
+        entries = sorted(entries + _enter(block, NOTHING, rules), key=lambda entry: entry.code.bits)
+    code, method, _ = entries[0]
+    shortest = {entry.method: entry.code for entry in reversed(entries)}
+    least = min(each.ideal_bits for each in shortest.values())
+    ideal_bits = least - math.log2(sum(2 ** (least - each.ideal_bits) for each in shortest.values()))
+    if rules.verify:
+        _verify(block, code, given, rules)
+    head, payload = (code.head, bytes(code.payload)) if rules.keep_code else (b"", b"")
+    return Outcome(
+        method=method,
+        code=code._replace(head=head, payload=payload),
+        ideal_bits=ideal_bits,
+        candidates={name: shortest[name].bits for name in reversed(shortest)},
+        size_bytes=block.data.raw.size,
+        checksum=checksum(block) if rules.keep_code else 0,
+        costs=_costs(block, given, entries) if rules.trace else None,
+    )
+
+
+def _enter(block: Block, given: NDArray[np.uint8], rules: Rules) -> list[Entry]:
+    """Each code that was made, with its method in words and its ledger, shortest first."""
+    if not block.data.values.size:
+        return [Entry(begin_block(block, "").finish(), "empty")]
+    job = Job(block.data, given, rules.effort)
+    if rules.compressor is not None:
+        own = not isinstance(rules.compressor, str)
+        name = OWN_COMPRESSOR if own else str(rules.compressor)
+        entry = _write(block, job, name, Own(rules.compressor) if own else method_named(name), rules)
+        if entry is None:
+            raise ValueError(f"the compressor {name!r} has no code for this data: leave the choice open")
+        return [entry]
+    entries = []
+    for place, name in enumerate(_ENTRANTS):
+        compressor = QUICK_ZSTD if place == _FIRST_ZSTD else method_named(name)
+        if compressor.promising(job) and (entry := _write(block, job, name, compressor, rules)):
+            job.tried[name] = min(entry.code.bits, job.tried.get(name, entry.code.bits))
+            entries.append(entry)
+    return sorted(entries, key=lambda entry: entry.code.bits)
+
+
+def _write(block: Block, job: Job, name: str, compressor: Compressor, rules: Rules) -> Entry | None:
+    coder = begin_block(block, name)
+    if rules.trace:
+        coder.open_ledger(block.data.raw.size)
+    method = compressor.write(coder, job)
+    if method is None:
+        return None
+    ledger = coder.ledger() if rules.trace else None
+    return Entry(coder.finish(), method, ledger if ledger is not None and ledger.size else None)
+
+
+def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDArray[np.float64]:
+    """The winner's bits by value.
+
+    A library cannot say where its bits go, so they are shared out as the best adaptive code's are.
+    """
+    data, bits = block.data, entries[0].code.bits
+    if not data.values.size:
+        return np.zeros(0)
+    if all(entry.ledger is None for entry in entries):
+        entries = _enter(block, given, Rules(compressor="mixing", trace=True))
+    costs = next(entry.ledger for entry in entries if entry.ledger is not None)
+    if costs.size != data.values.size and data.kind is Kind.TEXT:
+        costs = np.add.reduceat(costs, np.flatnonzero(data.raw & 0xC0 != 0x80))
+    return costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum())
+
+
+def _verify(block: Block, code: Code, given: NDArray[np.uint8], rules: Rules) -> None:
+    head = (block.whole, block.data.big_endian) if block.start else None
+    setting = Setting(UNKNOWN, given.data if given.size else None, rules.compressor)
+    coder = Coder(code.content)
+    found = decode_block(coder, head, block.start, setting, 1 << 62).data
+    same = found.form == block.data.form and np.array_equal(found.raw, block.data.raw)
+    if not same or coder.finish().bits != code.bits:
+        raise RuntimeError("a code did not decode to its data: this is a fault in kcomplex")

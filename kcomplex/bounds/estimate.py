@@ -1,0 +1,216 @@
+"""`complexity` and `surprisal`."""
+
+import functools
+import io
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.bounds.contest import Outcome, Rules, check_rules, measure_block
+from kcomplex.compressors.libraries import Own
+from kcomplex.data.blocks import (
+    NOTHING,
+    Block,
+    given_window,
+    input_blocks,
+    input_size,
+    start_bytes,
+)
+from kcomplex.data.value import Kind, as_data
+from kcomplex.runtime.options import Effort
+from kcomplex.runtime.parallel import parallel_map
+from kcomplex.runtime.progress import Progress, Tracker
+from kcomplex.witness.proof import Seal, Witness
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False)
+class Lengths:
+    """The figures of an estimate, without the code that proves them.
+
+    Attributes
+    ----------
+    bits : int
+        The length of the shortest code found: an upper bound on K(data | given).
+    ideal_bits : float
+        -log2 of the sum of 2^-length over the methods tried, with lengths unrounded. It ranks short
+        strings finely, and is not itself the length of a code.
+    raw_bits : int
+        The size of the bytes, of the text in UTF-8, or of the array in memory.
+    method : str
+        What gave the shortest code.
+    candidates : dict
+        The bits of each method that was tried on all the data, shortest first.
+    """
+
+    bits: int
+    ideal_bits: float
+    raw_bits: int
+    method: str
+    candidates: dict[str, int]
+
+    def __repr__(self) -> str:
+        conditional = ", conditional on it" if self.method.startswith(Own.name) else ""
+        return f"Estimate({self.bits:,} bits of {self.raw_bits:,} raw, by {self.method}{conditional})"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, ready for JSON."""
+        names = "bits", "ideal_bits", "raw_bits", "method"
+        return {name: getattr(self, name) for name in names} | {"candidates": dict(self.candidates)}
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the methods side by side, against the raw size."""
+        from kcomplex.plots.estimates import plot_methods
+
+        return plot_methods(self, ax)
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Lengths):
+    """An upper bound on Kolmogorov complexity: its `Lengths`, and the `witness` that proves it."""
+
+    witness: Witness = field(compare=False)
+
+
+class Task(NamedTuple):
+    """One block, with the part of the given data that it sees."""
+
+    block: Block
+    given: NDArray[np.uint8]
+
+
+def complexity(
+    data: object,
+    *,
+    given: object = None,
+    effort: Effort = "default",
+    compressor: object = None,
+    progress: Progress = False,
+    n_jobs: int | None = None,
+) -> Estimate:
+    """Bound the Kolmogorov complexity of `data` by the shortest code that we can find for it.
+
+    Parameters
+    ----------
+    data : bytes, str, Path, array, list or Series
+        A str is the text itself. For a file, pass a `pathlib.Path`.
+    given : optional
+        Data of any of those kinds that the decoder gets for free, to bound K(data | given).
+    effort : {"fast", "default", "best"}
+        The libraries at their quick levels; the mixer and whatever probes favour; or everything,
+        with a larger mixer.
+    compressor : str or object, optional
+        Use only "lz4", "zstd", "zlib", "bz2", "lzma" or "mixing", or your own object with
+        `compress` and `decompress`, whose round trip is checked.
+    progress : bool or callable
+        True draws a bar on long work; a function is called with (done, total).
+    n_jobs : int, optional
+        Workers for the blocks of data over 32 MiB. The result does not depend on it.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> estimate = kc.complexity(bytes(1_000_000))
+    >>> estimate.bits < 64, estimate.witness.decode() == bytes(1_000_000)
+    (True, True)
+    """
+    known = None if given is None else as_data(given, "given").raw
+    outcomes = _measure(data, known, Rules(effort, compressor), progress, n_jobs)[0]
+    lengths = total_lengths(outcomes)
+    seal = Seal(
+        bits=lengths.bits,
+        size_bytes=lengths.raw_bits // 8,
+        checksums=tuple(outcome.checksum for outcome in outcomes),
+        conditional=known is not None,
+        given_checksum=None if known is None else zlib.crc32(known.data),
+    )
+    code = b"".join(part for each in outcomes for part in (each.code.head, each.code.payload))
+    return Estimate(**vars(lengths), witness=Witness(code, seal))
+
+
+def surprisal(
+    data: object,
+    *,
+    given: object = None,
+    effort: Effort = "default",
+    progress: Progress = False,
+    n_jobs: int | None = None,
+) -> NDArray[np.float64]:
+    """The bits spent at each byte, character or array value. They sum to `complexity`'s bits.
+
+    The first position also bears the header. Where the shortest code cannot say where its bits go,
+    as a library's cannot, they are shared out as the best adaptive code spends its own. The
+    parameters are those of `complexity`.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> bits = kc.surprisal("tick tock " * 40 + "boom")
+    >>> bool(bits[-4] > 20 * bits[-5])
+    True
+    """
+    known = None if given is None else as_data(given, "given").raw
+    rules = Rules(effort, keep_code=False, trace=True)
+    outcomes, shape = _measure(data, known, rules, progress, n_jobs)
+    return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(shape)
+
+
+def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Task]:
+    """The work of measuring one input, read as it is asked for."""
+    for block in input_blocks(source):
+        place = start_bytes(block.whole, block.start)
+        yield Task(block, NOTHING if given is None else given_window(given, place))
+
+
+def run_task(rules: Rules, task: Task) -> Outcome:
+    """Measure one block, in whichever thread or process."""
+    return measure_block(task.block, task.given, rules)
+
+
+def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
+    """The figures for an input, from those of its blocks."""
+
+    def joined(lengths: list[int]) -> int:
+        return sum(bits + -bits % 8 for bits in lengths[:-1]) + lengths[-1]
+
+    method = " + ".join(dict.fromkeys(outcome.method for outcome in outcomes))
+    candidates = {
+        name: joined([outcome.candidates[name] for outcome in outcomes])
+        for name in outcomes[0].candidates
+        if all(name in outcome.candidates for outcome in outcomes)
+    }
+    bits = joined([outcome.code.bits for outcome in outcomes])
+    return Lengths(
+        bits=bits,
+        ideal_bits=sum(outcome.ideal_bits for outcome in outcomes),
+        raw_bits=8 * sum(outcome.size_bytes for outcome in outcomes),
+        method=method,
+        candidates=dict(sorted(({method: bits} | candidates).items(), key=lambda item: item[1])),
+    )
+
+
+def _measure(
+    data: object, given: NDArray[np.uint8] | None, rules: Rules, progress: Progress, n_jobs: int | None
+) -> tuple[list[Outcome], tuple[int, ...]]:
+    """Each block's outcome, and the shape of one figure a position."""
+    work = functools.partial(run_task, check_rules(rules))
+    shape: tuple[int, ...] = (-1,)
+    if not isinstance(data, os.PathLike | io.BufferedReader):
+        data = as_data(data)
+        shape = data.values.shape if data.kind is Kind.ARRAY else shape
+    with Tracker(progress, input_size(data), "Measuring") as tracker:
+        outcomes = parallel_map(
+            work,
+            block_tasks(data, given),
+            n_jobs=n_jobs,
+            tracker=tracker,
+            units=lambda task: task.block.data.values.size,
+        )
+        return list(outcomes), shape

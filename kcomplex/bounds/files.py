@@ -1,0 +1,107 @@
+"""Many files at once: their blocks share the workers, and each block's code is dropped."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.bounds.contest import Outcome, Rules, check_rules
+from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
+from kcomplex.data.blocks import input_size
+from kcomplex.data.media import MAX_CONTENT_BYTES, SIGNATURE_BYTES, Content, check_content_size, compressed_format, read_content
+from kcomplex.data.value import Data, as_data
+from kcomplex.runtime.parallel import parallel_map
+from kcomplex.runtime.progress import Progress, Tracker
+
+_PROFILE_POINTS = 400  # For each block.
+
+
+class Source(NamedTuple):
+    """A file or a binary stream, and what to read it as if not as bytes."""
+
+    origin: Path | BinaryIO
+    content: Content | None = None
+
+    def load(self) -> Data:
+        """All of it at once."""
+        origin = self.origin
+        with origin.open("rb") if isinstance(origin, Path) else contextlib.nullcontext(origin) as file:
+            raw = file.read(MAX_CONTENT_BYTES + 1)
+        check_content_size(len(raw))
+        return as_data(read_content(raw, self.content) if self.content else raw)
+
+
+class Profile(NamedTuple):
+    """Where in an input the bits go."""
+
+    sizes: NDArray[np.int64]  # Of consecutive stretches, in positions.
+    bits: NDArray[np.float64]
+
+
+class Measured(NamedTuple):
+    """One input's figures."""
+
+    lengths: Lengths
+    profile: Profile | None  # If the rules ask for a trace.
+    packed: str | None  # The name of its format, if it is already compressed.
+
+
+def measure_all(
+    sources: Sequence[Source],
+    given: NDArray[np.uint8] | None,
+    rules: Rules,
+    *,
+    progress: Progress = False,
+    n_jobs: int | None = None,
+) -> list[Measured | Exception]:
+    """Measure each source. One that cannot be read gives its error instead."""
+    work = functools.partial(_run, check_rules(rules._replace(keep_code=False)))
+    sizes = [_size(source) for source in sources]
+    errors: dict[int, Exception] = {}
+    packed: dict[int, str | None] = {}
+
+    def tasks() -> Iterator[tuple[int, Task]]:
+        # The largest go first, so that no worker is left alone with one at the end.
+        for index in sorted(range(len(sources)), key=lambda index: -(sizes[index] or 0)):
+            source = sources[index]
+            try:
+                for task in block_tasks(source.load() if source.content else source.origin, given):
+                    if task.block.start == 0 and not source.content:
+                        opening = task.block.data.raw[:SIGNATURE_BYTES].tobytes()
+                        packed[index] = compressed_format(opening)
+                    yield index, task
+            except (OSError, ValueError, TypeError) as error:
+                errors[index] = error
+
+    found: list[list[tuple[Outcome, Profile | None]]] = [[] for _ in sources]
+    total = None if None in sizes else sum(size or 0 for size in sizes)
+    with Tracker(progress, total, "Measuring") as tracker:
+        for index, outcome, profile in parallel_map(
+            work, tasks(), n_jobs=n_jobs, tracker=tracker, units=lambda each: each[1].block.data.values.size
+        ):
+            found[index].append((outcome, profile))
+    return [errors.get(index) or _joined(blocks, packed.get(index)) for index, blocks in enumerate(found)]
+
+
+def _size(source: Source) -> int | None:
+    with contextlib.suppress(OSError):  # Reading it will fail too, and say why.
+        return None if source.content else input_size(source.origin)
+    return 0
+
+
+def _run(rules: Rules, numbered: tuple[int, Task]) -> tuple[int, Outcome, Profile | None]:
+    outcome, profile = run_task(rules, numbered[1]), None
+    if outcome.costs is not None and (size := outcome.costs.size):
+        edges = np.linspace(0, size, min(-(-size // 16), _PROFILE_POINTS) + 1).astype(np.int64)
+        profile = Profile(np.diff(edges), np.add.reduceat(outcome.costs, edges[:-1]))
+    return numbered[0], outcome._replace(costs=None), profile
+
+
+def _joined(blocks: list[tuple[Outcome, Profile | None]], packed: str | None) -> Measured:
+    profiles = [profile for _, profile in blocks if profile]
+    whole = Profile(*map(np.concatenate, zip(*profiles, strict=True))) if profiles else None
+    return Measured(total_lengths([outcome for outcome, _ in blocks]), whole, packed)

@@ -1,0 +1,1 @@
+"""The commands. They read files, call the library and print: no mathematics."""

@@ -1,0 +1,73 @@
+"""The `kcomplex` command, and how it ends when something goes wrong."""
+
+import gc
+import importlib
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from kcomplex.cli.terminal import describe_error, notice
+from kcomplex.runtime.notices import LOGGER
+from kcomplex.runtime.version import VERSION
+
+# Each is the function of that name in the module of that name. Those modules import the library
+# inside the function, so that --help is quick.
+COMMANDS = ("estimate",)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kcomplex {VERSION}")
+        raise typer.Exit
+
+
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Kolmogorov complexity in practice: every bound is the length of a code for the data."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command; return 0, 1 after bad input, or 2 after bad usage."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name in set(arguments[:1]) & set(COMMANDS) or COMMANDS:
+        app.command()(getattr(importlib.import_module(f"kcomplex.cli.{name}"), name))
+    try:
+        app(arguments, prog_name="kcomplex")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        notice(f"error: {describe_error(error)}")
+    return 1
+
+
+def main() -> None:
+    """The entry point."""
+    gc.set_threshold(200_000)  # Collections while Numba is imported would be a tenth of a short run.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    LOGGER.addHandler(_Notices())
+    LOGGER.setLevel(logging.INFO)
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # And those at exit another tenth.
+    sys.exit(status)

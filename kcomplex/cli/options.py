@@ -1,0 +1,48 @@
+"""Options that several commands take."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kcomplex.runtime.options import Effort
+
+
+def _check_jobs(jobs: int | None) -> int | None:
+    if jobs == 0:
+        raise typer.BadParameter("give 1 or more, or -1 for all cores")
+    return jobs
+
+
+def _check_picture(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise typer.BadParameter("give a name that ends in .png, .svg or .pdf")
+    return path
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+PlotOption = Annotated[
+    Path | None,
+    typer.Option(metavar="OUT.png", callback=_check_picture, help="Draw a picture: PNG, SVG or PDF."),
+]
+EffortOption = Annotated[Effort, typer.Option(help="How hard to search.")]
+JobsOption = Annotated[
+    int | None, typer.Option(metavar="N", callback=_check_jobs, help="Workers. [default: all cores]")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
+
+
+@contextlib.contextmanager
+def workers(scheduler: str | None) -> Iterator[None]:
+    """Send the parallel work inside the block to a Dask cluster, if one is named."""
+    if scheduler is None:
+        yield
+        return
+    from kcomplex.runtime.cluster import on_cluster
+
+    with on_cluster(scheduler):
+        yield

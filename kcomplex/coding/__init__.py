@@ -1,0 +1,1 @@
+"""The arithmetic coder, and the codes for numbers and sets that are built on it."""

@@ -1,0 +1,1 @@
+"""Adaptive codes, and adapters for the compression libraries."""

@@ -1,0 +1,141 @@
+"""An adaptive code over the data's own alphabet, from counts in contexts of a fixed order.
+
+It has nothing to learn but those counts, so it wins on coins, dice and short Markov chains, where
+a mixer's many opinions only add noise. Its order -1 is the uniform code: log2 |A| bits a symbol.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, tally
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.values import code_alphabet
+from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Setting
+from kcomplex.data.symbols import Symbols
+from kcomplex.data.value import Data, Form
+from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.progress import advance
+
+_MAX_CELLS = 1 << 20  # Contexts times symbols.
+_CHUNK = 1 << 18
+_SMALL_ALPHABET = 20
+_MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
+
+
+class Counting(Compressor):
+    """Krichevsky-Trofimov estimates, at the order that promises the shortest code."""
+
+    def promising(self, job: Job) -> bool:
+        if job.effort == "fast" and job.data.values.size > 1 << 20:
+            return False
+        if job.effort == "best" or job.data.raw.size != job.data.values.size:
+            return True
+        alphabet_size = np.count_nonzero(job.counts)
+        if alphabet_size <= _SMALL_ALPHABET:
+            return True
+        least_bits = job.byte_entropy_bits + 4 * alphabet_size
+        return bool(least_bits < (1 + _MIXER_WASTE) * job.best_bits and job.effort != "fast")
+
+    def write(self, coder: Coder, job: Job) -> str | None:
+        if job.symbols is None:
+            return None
+        _code(coder, job.data.form, job.symbols)
+        return "counting"
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        alphabet, indices = _code(coder, setting.form, None)
+        return setting.form.filled(alphabet[indices])
+
+
+def _code(coder: Coder, form: Form, symbols: Symbols | None) -> Symbols:
+    alphabet = code_alphabet(coder, form, symbols and symbols.alphabet)
+    size = alphabet.size
+    require(size <= MAX_SYMBOLS, "an alphabet is too large")
+    indices = symbols.indices if symbols else np.zeros(form.size, np.int32)
+    if size == 1:
+        return Symbols(alphabet, indices)
+    top = _top_order(size, form.size)
+    order = coder.natural(_best_order(indices, size, top) + 1 if symbols else 0) - 1
+    require(order <= top, "an order is too high")
+    counts = np.zeros((size**order if order >= 0 else 0, size, 2), np.uint32)
+    context = 0
+    for start in range(0, form.size, _CHUNK):
+        chunk = indices[start : start + _CHUNK]
+        context = _code_chunk(coder.tape(chunk.size * size.bit_length()), chunk, counts, context)
+        advance(0)
+    return Symbols(alphabet, indices)
+
+
+def _top_order(alphabet_size: int, length: int) -> int:
+    order = 0
+    while alphabet_size ** (order + 2) <= min(_MAX_CELLS, 2 * length):
+        order += 1
+    return order
+
+
+def _best_order(indices: NDArray[np.int32], size: int, top: int) -> int:
+    cells = np.zeros(size ** (top + 1), np.int64)
+    _count_cells(indices, size, cells)
+    lengths = {-1: indices.size * math.log2(size)}
+    for order in range(top, -1, -1):
+        lengths[order] = _adaptive_bits(cells.reshape(-1, size)) + 3 + 2 * math.log2(order + 1)
+        cells = cells.reshape(size, -1).sum(axis=0)  # Forget the oldest symbol.
+    return min(lengths, key=lengths.__getitem__)
+
+
+@lean_kernel
+def _count_cells(indices: NDArray[np.int32], size: int, cells: NDArray[np.int64]) -> None:
+    top, oldest_weight = 0, 1
+    while oldest_weight * size < cells.size:
+        top, oldest_weight = top + 1, oldest_weight * size
+    cell = 0
+    for at in range(indices.size):
+        cell = cell * size + indices[at]
+        cells[cell] += 1
+        cell -= indices[at - top] * oldest_weight if at >= top else 0
+
+
+@lean_kernel
+def _adaptive_bits(counts: NDArray[np.int64]) -> float:
+    """The Krichevsky-Trofimov code length of counts by context and symbol."""
+    nats, prior = 0.0, counts.shape[1] / 2
+    for context in range(counts.shape[0]):
+        seen = 0
+        for count in counts[context]:
+            if count:
+                seen += count
+                nats -= math.lgamma(count + 0.5) - math.lgamma(0.5)
+        if seen:
+            nats += math.lgamma(seen + prior) - math.lgamma(prior)
+    return nats / math.log(2)
+
+
+@lean_kernel
+def _code_chunk(
+    tape: Tape, indices: NDArray[np.int32], counts: NDArray[np.uint32], context: int
+) -> int:
+    """Code each symbol by halving the alphabet. The halves' counts stand at the split."""
+    contexts, size, _ = counts.shape
+    for at in range(indices.size):
+        symbol = np.int64(indices[at])
+        if contexts == 0:
+            symbol = code_uniform(tape, symbol, size)
+        else:
+            low, high = 0, size
+            while high - low > 1:
+                split = (low + high) >> 1
+                halves = counts[context, split]
+                lower, upper = halves[0] + 0.5 * (split - low), halves[1] + 0.5 * (high - split)
+                bit = code_bit(tape, 1 if symbol >= split else 0, upper / (lower + upper))
+                halves[bit] += 1
+                low, high = (split, high) if bit else (low, split)
+            symbol = low
+            context = (context * size + symbol) % contexts
+        indices[at] = symbol
+        tally(tape, 1)
+    return context
+
+
+COUNTING = Counting()

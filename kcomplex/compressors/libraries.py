@@ -1,0 +1,226 @@
+"""lz4, zstd, zlib, bz2 and lzma without their containers, and the user's own compressor."""
+
+import bz2
+import lzma
+import zlib
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeAlias
+
+import lz4.block
+import zstandard
+
+from kcomplex.coding.coder import Coder, DamagedCodeError, require
+from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
+from kcomplex.data.value import Data
+from kcomplex.runtime.options import Effort
+
+Bytes: TypeAlias = bytes | memoryview
+
+_TINY_BYTES = 512  # Below this a library's tables and block headers outweigh what it finds.
+_LARGE_BYTES = 1 << 23  # Above this the strong levels are left to the best effort.
+_RIVAL_MARGIN = 1.15  # What a strong level may gain over quick zstd, where a mixer gains little.
+
+
+class Library(Compressor):
+    """A compressor of bytes. Its code is the payload's length, and the payload."""
+
+    name: ClassVar[str]
+    levels: ClassVar[dict[Effort, int]]
+    window_bytes: ClassVar[int]  # How far back it can see a repeat.
+    takes_prefix: ClassVar[bool] = True
+    errors: ClassVar[tuple[type[Exception], ...]]
+
+    @abstractmethod
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        """The bare payload for `raw`, which may refer back to `prefix`."""
+
+    @abstractmethod
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        """At most `size_bytes` from a payload."""
+
+    def promising(self, job: Job) -> bool:
+        """The strong levels are worth their time only where repeats are all there is to find."""
+        if job.effort != "default":
+            return job.effort == "best"
+        quick_bits = job.tried.get("zstd", 8 * job.data.raw.size)
+        margin = _RIVAL_MARGIN if 100 * quick_bits > 8 * job.data.raw.size else 3
+        return (
+            _TINY_BYTES <= job.data.raw.size <= _LARGE_BYTES
+            and quick_bits < margin * job.best_bits
+            and quick_bits < 0.97 * job.byte_entropy_bits
+        )
+
+    def write(self, coder: Coder, job: Job) -> str:
+        raw = job.data.raw
+        prefix = job.given[-self.window_bytes :].tobytes() if self.takes_prefix else b""
+        payload = self.pack(raw.data, prefix, job.effort)
+        if self.takes_prefix:
+            coder.flag(bool(prefix))
+        code_raw_size(coder, job.data.form, raw.size)
+        coder.payload(payload, coder.natural(len(payload)))
+        return self.name + (" (which cannot use given)" if job.given.size and not prefix else "")
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        conditional = self.takes_prefix and coder.flag()
+        prefix = setting.given_bytes[-self.window_bytes :].tobytes() if conditional else b""
+        size_bytes = code_raw_size(coder, setting.form)
+        payload = coder.payload(b"", coder.natural())
+        try:
+            raw = self.unpack(payload, prefix, size_bytes)
+        except self.errors as error:
+            raise DamagedCodeError(f"the code is damaged: {self.name} says {error}") from None
+        require(len(raw) == size_bytes, f"its {self.name} payload has the wrong length")
+        return decoded(setting.form, raw)
+
+
+class Lz4(Library):
+    """An LZ4 block."""
+
+    name, window_bytes, errors = "lz4", 1 << 16, (lz4.block.LZ4BlockError,)
+    levels: ClassVar = {"fast": 0, "default": 9, "best": 12}
+
+    def promising(self, job: Job) -> bool:
+        return job.effort == "best" or (job.effort == "fast" and job.data.raw.size < 1 << 14)
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        level = self.levels[effort]
+        mode = "high_compression" if level else "default"
+        # The high-compression mode ignores a dictionary that is the very object being packed.
+        options = {"store_size": False, "dict": bytearray(prefix) or None}
+        return bytes(lz4.block.compress(raw, mode=mode, compression=level, **options))
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        return bytes(lz4.block.decompress(payload, size_bytes, dict=prefix or None))
+
+
+class Zstd(Library):
+    """A Zstandard frame with no magic number, size or checksum, and a window over all the data."""
+
+    name, window_bytes, errors = "zstd", 1 << 27, (zstandard.ZstdError,)
+    levels: ClassVar = {"fast": 3, "default": 19, "best": 22}
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        span = len(prefix) + len(raw)
+        options: dict[str, Any] = {}
+        if span > 1 << 20:  # Only long matching is sure to find a repeat far back.
+            options = {"enable_ldm": True, "ldm_min_match": 256, "ldm_hash_rate_log": 10}
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            self.levels[effort],
+            source_size=len(raw),
+            dict_size=len(prefix),
+            window_log=min(max(span.bit_length(), 10), 27),
+            format=zstandard.FORMAT_ZSTD1_MAGICLESS,
+            write_content_size=False,
+            **options,
+        )
+        packer = zstandard.ZstdCompressor(compression_params=parameters, dict_data=_raw_dictionary(prefix))
+        return packer.compress(raw)[1:]  # The frame's first byte has all its flags clear.
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        unpacker = zstandard.ZstdDecompressor(
+            dict_data=_raw_dictionary(prefix), format=zstandard.FORMAT_ZSTD1_MAGICLESS
+        )
+        return unpacker.stream_reader(b"\0" + payload).read(size_bytes)
+
+
+class QuickZstd(Zstd):
+    """zstd at its quick level whatever the effort. It is also the other compressors' probe."""
+
+    def promising(self, job: Job) -> bool:
+        return job.effort != "default" or job.data.raw.size + job.given.size >= _TINY_BYTES
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        return super().pack(raw, prefix, "fast")
+
+
+def _raw_dictionary(prefix: bytes) -> zstandard.ZstdCompressionDict | None:
+    kind = zstandard.DICT_TYPE_RAWCONTENT
+    return zstandard.ZstdCompressionDict(prefix, dict_type=kind) if prefix else None
+
+
+class Zlib(Library):
+    """A raw deflate stream."""
+
+    name, window_bytes, errors = "zlib", 1 << 15, (zlib.error,)
+    levels: ClassVar = {"fast": 6, "default": 9, "best": 9}
+
+    promising = Lz4.promising
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        packer = zlib.compressobj(self.levels[effort], wbits=-15, zdict=prefix)
+        return packer.compress(raw) + packer.flush()
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        return zlib.decompressobj(-15, zdict=prefix).decompress(payload, size_bytes)
+
+
+class Bz2(Library):
+    """bzip2's blocks, without the stream's two ends.
+
+    The library checks a block's checksum as it gives out the block's last byte. So one more byte
+    is packed than is ever asked for, and data that is sure to fill one block needs no checksum.
+    """
+
+    name, window_bytes, errors, takes_prefix = "bz2", 900_000, (OSError,), False
+    levels: ClassVar = {"fast": 9, "default": 9, "best": 9}  # Smaller blocks are no quicker.
+    _OPENING, _CHECKSUM_BYTES, _CLOSING_BYTES = b"BZh91AY&SY", 4, 10
+    _ONE_BLOCK_BYTES = 700_000  # Its first stage can lengthen data by a quarter.
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        stream = bz2.compress(bytes(raw) + bytes(raw[-1:]), self.levels[effort])
+        return stream[len(self._opening(len(raw))) : -self._CLOSING_BYTES]
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        return bz2.BZ2Decompressor().decompress(self._opening(size_bytes) + payload, size_bytes)
+
+    def _opening(self, size_bytes: int) -> bytes:
+        return self._OPENING + bytes(self._CHECKSUM_BYTES * (size_bytes < self._ONE_BLOCK_BYTES))
+
+
+class Lzma(Library):
+    """A raw LZMA2 stream without its end mark, with a dictionary over all the data."""
+
+    name, window_bytes, errors, takes_prefix = "lzma", 1 << 30, (lzma.LZMAError,), False
+    levels: ClassVar = {"fast": 1, "default": 9 | lzma.PRESET_EXTREME, "best": 9 | lzma.PRESET_EXTREME}
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        filters = [self._filter(len(raw)) | {"preset": self.levels[effort]}]
+        return lzma.compress(raw, lzma.FORMAT_RAW, filters=filters)[:-1]
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        unpacker = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[self._filter(size_bytes)])
+        return unpacker.decompress(payload, size_bytes)
+
+    def _filter(self, size_bytes: int) -> dict[str, int]:
+        return {"id": lzma.FILTER_LZMA2, "dict_size": min(max(size_bytes, 4096), self.window_bytes)}
+
+
+class Own(Library):
+    """The user's object with `compress` and `decompress`, such as the module `gzip`."""
+
+    name, takes_prefix, errors = "own compressor", False, (Exception,)
+
+    def __init__(self, codec: Any) -> None:
+        if not all(callable(getattr(codec, each, None)) for each in ("compress", "decompress")):
+            raise TypeError(
+                f"compressor is {codec!r}: give a name, or an object with compress and decompress"
+            )
+        self.codec = codec
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+        payload = self.codec.compress(bytes(raw))
+        if not isinstance(payload, bytes | bytearray | memoryview):
+            raise TypeError(f"the compressor gave a {type(payload).__name__}: it must give bytes")
+        try:
+            restored = self.unpack(payload, prefix, len(raw))
+        except Exception as error:
+            raise ValueError(f"the compressor cannot decompress its own output: {error}") from error
+        if restored != raw:
+            raise ValueError("the compressor's decompress does not give the data back")
+        return bytes(payload)
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        return bytes(self.codec.decompress(bytes(payload)))
+
+
+LZ4, ZSTD, QUICK_ZSTD, ZLIB, BZ2, LZMA = Lz4(), Zstd(), QuickZstd(), Zlib(), Bz2(), Lzma()

@@ -1,0 +1,268 @@
+"""The loop of the mixer: from features to contexts, and from contexts to coded bytes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.mixing.buckets import OPEN_WORDS, Buckets, close_buckets, fetch_buckets, new_buckets, open_buckets
+from kcomplex.compressors.mixing.features import (
+    F,
+    Memory,
+    new_memory,
+    note_byte,
+    note_line,
+    note_record,
+    note_words,
+)
+from kcomplex.compressors.mixing.fields import Fields, new_fields, note_fields
+from kcomplex.compressors.mixing.layouts import PARTS, Layout
+from kcomplex.compressors.mixing.matches import (
+    LENGTH,
+    POINTERS,
+    TRUST_LEVELS,
+    Matches,
+    new_matches,
+    note_matches,
+)
+from kcomplex.compressors.mixing.network import (
+    Network,
+    chance_of_one,
+    consult,
+    lane_count,
+    learn,
+    new_network,
+    predict,
+)
+from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT, Tree
+from kcomplex.runtime.jit import inlined, lean_kernel
+from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
+from kcomplex.runtime.progress import advance
+
+_CHUNK_BYTES = 1 << 16  # A kernel ignores Ctrl-C, so it is called on pieces.
+_SURE_LENGTH = 512  # In a repeat this long, one flag a byte replaces the whole network.
+
+# Columns of `Engine.outlooks`; the selectors' values follow them.
+_SURE, _PREDICTIONS = 0, 1
+_SELECTIONS = _PREDICTIONS + 2 * POINTERS
+
+# Columns of `Engine.path`; the match pointers' counters follow them.
+_BIT, _ROW, _VOTES = range(3)
+
+# The first mixers are picked by the decision at hand; the others by the layout's selectors.
+_OWN_MIXERS = 4
+_SETS_PER_MIXER = 256
+_SALTS = np.arange(64, dtype=np.uint32) * np.uint32(0x9E3779B1)
+_TRUST_CLASSES = np.array([0,1,1,1,1,1,2,2,2,3,3,3,4,4,4,4]+[5]*6+[6]*10+[7]*32,np.uint8)
+
+
+class Engine(NamedTuple):
+    """Everything that the mixer has learnt, and how it looks at the data."""
+
+    network: Network
+    buckets: Buckets
+    tree: Tree
+    memory: Memory
+    fields: Fields
+    matches: Matches
+    vote_counters: NDArray[np.uint32]  # For the first lanes, which are the match pointers'.
+    parts: NDArray[np.uint32]  # The features of each lane's context.
+    selectors: NDArray[np.uint32]
+    contexts: NDArray[np.uint32]  # For an even and an odd position, each lane's hash,
+    outlooks: NDArray[np.uint32]  # and what else is known before the byte.
+    path: NDArray[np.uint32]  # The decisions about the current byte.
+    repeats: NDArray[np.int64]  # How often a sure repeat has ended, and gone on.
+    words: bool
+    sparse: bool
+    period: int
+    stride: int
+
+
+def new_engine(layout: Layout, tree: Tree, size_bytes: int, step: int) -> Engine:
+    """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
+    lanes, mixers = layout.parts.size // PARTS, _OWN_MIXERS + layout.selectors.size
+    table_bits = min(layout.max_table_bits, (size_bytes * lanes * 4 + 256).bit_length())
+    period = step if layout.fields else 0
+    return Engine(
+        network=new_network(layout.tuning, lanes, mixers, mixers * _SETS_PER_MIXER, tree.depth),
+        buckets=new_buckets(table_bits, (tree.depth // 3 + 1) * lanes // WIDTH),
+        tree=tree,
+        memory=new_memory(size_bytes),
+        fields=new_fields(period),
+        matches=new_matches(size_bytes),
+        vote_counters=np.zeros(POINTERS * TRUST_LEVELS * 4, np.uint32),
+        parts=layout.parts,
+        selectors=layout.selectors,
+        contexts=np.zeros(2 * lanes, np.uint32),
+        outlooks=np.zeros((2, _SELECTIONS + layout.selectors.size), np.uint32),
+        path=np.zeros((tree.depth, _VOTES + POINTERS), np.uint32),
+        repeats=np.zeros(2, np.int64),
+        words=layout.words,
+        sparse=layout.sparse,
+        period=period,
+        stride=step if layout.records else 0,
+    )
+
+
+def code_bytes(coder: Coder, engine: Engine, history: NDArray[np.uint8], known_bytes: int) -> None:
+    """Learn from `history[:known_bytes]`, then code the rest; a decoder fills it in."""
+    steps_per_byte = engine.tree.depth + 1
+    for start in range(0, history.size, _CHUNK_BYTES):
+        stop = min(start + _CHUNK_BYTES, history.size)
+        _run(coder.tape((stop - start) * steps_per_byte), engine, history, known_bytes, start, stop)
+        advance(max(0, stop - max(start, known_bytes)))
+
+
+@lean_kernel
+def _run(
+    tape: Tape, engine: Engine, history: NDArray[np.uint8], known_bytes: int, start: int, stop: int
+) -> None:
+    # An encoder works out the contexts one byte early, while their buckets travel to the cache.
+    lead = 0 if decoding(tape) else 1
+    for position in range(start, stop):
+        if 0 < position + lead < history.size:
+            _look(engine, history, position + lead)
+        coded = position >= known_bytes
+        history[position] = _code_byte(tape, engine, history, position, coded)
+        if coded:
+            tally(tape, 1)
+
+
+@inlined
+def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
+    """Work out all that depends on `history[:position]` alone."""
+    memory, f, byte = engine.memory, engine.memory.features, np.int64(history[position - 1])
+    note_byte(memory, byte)
+    if engine.words:
+        note_words(memory, byte)
+        note_line(memory, history, position)
+    if engine.period:
+        note_fields(engine.fields, f, history, position, engine.period)
+    if engine.stride:
+        note_record(memory, history, position, engine.stride)
+    note_matches(engine.matches, f, history, position, engine.sparse)
+
+    outlook = engine.outlooks[position & 1]
+    outlook[_SURE] = engine.matches.pointers[0, LENGTH] >= _SURE_LENGTH
+    for index in range(2 * POINTERS):
+        outlook[_PREDICTIONS + index] = f[F.LONG_BYTE.value + index]
+    for index in range(len(engine.network.selectors) - _OWN_MIXERS):
+        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (_SETS_PER_MIXER - 1)
+    lanes = lane_count(engine.network)
+    for lane in range(0, lanes, WIDTH):
+        context = load(_SALTS, lane)
+        for part in range(PARTS):
+            context = (context + gather(f, load(engine.parts, part * lanes + lane), 0)) * 0x2C9277B5
+            context = context ^ context >> 15
+        store(engine.contexts, (position & 1) * lanes + lane, context)
+
+
+@inlined
+def _code_byte(
+    tape: Tape, engine: Engine, history: NDArray[np.uint8], position: int, coded: bool
+) -> int:
+    network, nodes, path = engine.network, engine.tree.nodes, engine.path
+    byte, parity = np.int64(history[position]), position & 1
+    outlook = engine.outlooks[parity]
+    if outlook[_SURE]:
+        repeats = 1 if byte == outlook[_PREDICTIONS] else 0
+        ended, went_on = engine.repeats[0], engine.repeats[1]
+        if coded:
+            repeats = code_bit(tape, repeats, 1 - (ended + 0.3) / (ended + went_on + _SURE_LENGTH))
+        engine.repeats[repeats] += 1
+        if repeats:
+            return int(np.int64(outlook[_PREDICTIONS]))
+
+    # Nothing is learnt until the byte is complete. So when it is known, all its decisions can pass
+    # through each stage together, which keeps the processor busy; a decoder takes one at a time.
+    unknown = coded and decoding(tape)
+    upcoming = engine.tree.ranks[history[min(position + 1, history.size - 1)]]
+    ahead = -1 if decoding(tape) else _fetch_ahead(engine, parity ^ 1, engine.tree.root, upcoming)
+    rank, node = engine.tree.ranks[byte], np.int64(engine.tree.root)
+    decided = consulted = opened = 0
+    while node >= 0:
+        while node >= 0:
+            if nodes[node, PLACE] == 1:
+                for lane in range(0, lane_count(network), WIDTH):
+                    contexts = load(engine.contexts, parity * lane_count(network) + lane)
+                    open_buckets(engine.buckets, opened, contexts, node)
+                    opened += 1
+            _consult(engine, parity, consulted, node, opened - len(network.groups))
+            bit = 1 if rank >= nodes[node, SPLIT] else 0
+            path[consulted, _BIT] = bit
+            consulted += 1
+            if unknown:
+                break
+            node = nodes[node, CHILD + bit]
+        predict(network, decided, consulted)
+        for decision in range(decided if coded else consulted, consulted):
+            bit = code_bit(tape, np.int64(path[decision, _BIT]), chance_of_one(network, decision))
+            path[decision, _BIT] = bit
+        if unknown:
+            node = nodes[node, CHILD + bit]
+        decided = consulted
+    for decision in range(decided):
+        if ahead >= 0:
+            ahead = _fetch_ahead(engine, parity ^ 1, ahead, upcoming)
+        _learn(engine, decision)
+    close_buckets(engine.buckets, opened)
+    return int(~node)
+
+
+@inlined
+def _fetch_ahead(engine: Engine, parity: int, node: int, rank: int) -> int:
+    """Prefetch the buckets at `node`; return the next node on the way to `rank` that has some."""
+    nodes, lanes = engine.tree.nodes, lane_count(engine.network)
+    for lane in range(0, lanes, WIDTH):
+        fetch_buckets(engine.buckets, load(engine.contexts, parity * lanes + lane), node)
+    while node >= 0:
+        node = nodes[node, CHILD + (rank >= nodes[node, SPLIT])]
+        if node >= 0 and nodes[node, PLACE] == 1:
+            break
+    return node
+
+
+@inlined
+def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) -> None:
+    """Hand the network one decision's counters, and pick its weight sets."""
+    network, outlook, step = engine.network, engine.outlooks[parity], engine.path[decision]
+    nodes = engine.tree.nodes
+    first, split, last = nodes[node, FIRST], nodes[node, SPLIT], nodes[node, LAST]
+    row = group * OPEN_WORDS + nodes[node, PLACE] * WIDTH
+    step[_ROW] = row
+    counters = load(engine.buckets.rows, row)
+    votes = trusted = 0
+    for which in range(POINTERS):
+        expected = engine.tree.ranks[outlook[_PREDICTIONS + 2 * which]]
+        alive = (first <= expected) & (expected <= last) & (outlook[_SURE] == 0)
+        trust = np.int64(outlook[_PREDICTIONS + 2 * which + 1]) * alive
+        vote = (trust > 0) * (1 + (expected >= split))
+        step[_VOTES + which] = 4 * (which * TRUST_LEVELS + trust) + vote
+        counters = with_lane(counters, which, engine.vote_counters[step[_VOTES + which]])
+        votes, trusted = 3 * votes + vote, trusted if which else trust
+    for lane in range(0, lane_count(network), WIDTH):
+        if lane:
+            counters = load(engine.buckets.rows, row + lane // WIDTH * OPEN_WORDS)
+        store(network.counters, decision * lane_count(network) + lane, counters)
+    experienced = consult(network, decision)
+    mixers = len(network.selectors)
+    sets = network.sets[np.uint64(decision * mixers) :]
+    sets[1] = _SETS_PER_MIXER + node
+    sets[2] = 2 * _SETS_PER_MIXER + experienced
+    sets[3] = 3 * _SETS_PER_MIXER + 9 * _TRUST_CLASSES[trusted] + votes
+    for mixer in range(_OWN_MIXERS, mixers):
+        sets[mixer] = mixer * _SETS_PER_MIXER + outlook[_SELECTIONS - _OWN_MIXERS + mixer]
+
+
+@inlined
+def _learn(engine: Engine, decision: int) -> None:
+    network, step = engine.network, engine.path[decision]
+    learn(network, decision, np.int64(step[_BIT]))
+    at = decision * lane_count(network)
+    for lane in range(0, lane_count(network), WIDTH):
+        row = step[_ROW] + lane // WIDTH * OPEN_WORDS
+        store(engine.buckets.rows, row, load(network.counters, at + lane))
+    for which in range(POINTERS):
+        engine.vote_counters[step[_VOTES + which]] = network.counters[np.uint64(at + which)]

@@ -1,0 +1,163 @@
+"""The mixer as a compressor: what it chooses, and how it tells the decoder."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.values import code_alphabet
+from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
+from kcomplex.compressors.mixing.engine import code_bytes, new_engine
+from kcomplex.compressors.mixing.fields import MAX_PERIOD
+from kcomplex.compressors.mixing.layouts import LAYOUTS, layout_of
+from kcomplex.compressors.mixing.probes import MAX_STRIDE, View, likely_views
+from kcomplex.compressors.mixing.tree import (
+    NUMERIC_ORDER,
+    TEXT_ORDER,
+    Tree,
+    code_tree,
+    standard_tree,
+)
+from kcomplex.data.blocks import NOTHING
+from kcomplex.data.value import Data, Form, Kind
+
+_NAMES = list(LAYOUTS)
+_SAMPLE_BYTES = 1 << 13
+_SAMPLES = 3
+_TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this much.
+_BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes a symbol.
+
+
+class Plan(NamedTuple):
+    """The choices that a decoder is told."""
+
+    view: View = View("text")  # noqa: B008
+    large: bool = False
+    own_tree: bool = False
+
+
+class Mixing(Compressor):
+    """Context mixing over bytes. An array with few distinct values is first spelt in bytes."""
+
+    def promising(self, job: Job) -> bool:
+        if job.effort != "default":
+            return job.effort == "best"
+        raw = job.data.raw
+        if job.best_bits <= 64 + raw.size.bit_length() and raw.size > 1000:
+            return False
+        if raw.size < 8 * _SAMPLES * _SAMPLE_BYTES or job.given.size or _alphabet(job) is not None:
+            return True
+        # Samples are worth their time for what looks like noise, or what a specialist has shrunk.
+        quick_bits = min(job.tried.get("zstd", np.inf), job.tried["stored"])
+        noise = quick_bits > 0.999 * job.tried["stored"]
+        if not noise and job.best_bits > 0.95 * quick_bits:
+            return True
+        starts = np.linspace(0, raw.size - _SAMPLE_BYTES, _SAMPLES).astype(int)
+        sample = np.concatenate([raw[start : start + _SAMPLE_BYTES] for start in starts])
+        rate = _trial_bits(sample, likely_views(raw, job.counts, _stride(job.data.form))[0]) / sample.size
+        # On the whole, the mixer learns more than it can on samples, unless there is nothing to learn.
+        return bool(rate * raw.size * (1 if rate > 8 else 0.85) < job.best_bits)
+
+    def write(self, coder: Coder, job: Job) -> str:
+        form, raw, counts = job.data.form, job.data.raw, job.counts
+        alphabet = _alphabet(job)
+        if form.kind is Kind.ARRAY and coder.flag(alphabet is not None) and job.symbols:
+            code_alphabet(coder, form, alphabet)
+            raw = job.symbols.indices.astype(np.uint8)
+            form, counts = form._replace(dtype=raw.dtype), np.bincount(raw, minlength=256)
+        else:
+            code_raw_size(coder, form, raw.size)
+        coder.flag(job.given.size > 0, odds_against=3)
+        write_bytes(coder, raw, counts, job.given, stride=_stride(form), large=job.effort == "best")
+        return "mixing"
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        form = setting.form
+        alphabet = code_alphabet(coder, form) if form.kind is Kind.ARRAY and coder.flag() else None
+        size_bytes = code_raw_size(coder, form) if alphabet is None else form.size
+        given = setting.given_bytes if coder.flag(odds_against=3) else NOTHING
+        raw = read_bytes(coder, size_bytes, given)
+        if alphabet is None:
+            return decoded(form, raw)
+        require(raw.max() < alphabet.size, "a symbol is not in the alphabet")
+        return form.filled(alphabet[raw])
+
+
+def write_bytes(
+    coder: Coder,
+    raw: NDArray[np.uint8],
+    counts: NDArray[np.int64] | None = None,
+    given: NDArray[np.uint8] = NOTHING,
+    *,
+    stride: int = 0,
+    large: bool = False,
+) -> None:
+    """Mix some bytes, at least one, whose number the decoder knows. `counts` are their own."""
+    counts = np.bincount(raw, minlength=256) if counts is None else counts
+    views = likely_views(raw, counts, stride)
+    view = views[0]
+    if large and len(views) > 1:
+        middle = max(0, raw.size - _TRIAL_BYTES) // 2
+        view = min(views, key=lambda each: _trial_bits(raw[middle : middle + _TRIAL_BYTES], each))
+    leaves = np.count_nonzero(counts)
+    own_tree = raw.size >= leaves * (2 if leaves <= 4 else _BYTES_PER_LEAF) and given.size < raw.size / 4
+    _code(coder, Plan(view, large, bool(own_tree)), raw, counts, given)
+
+
+def read_bytes(coder: Coder, size_bytes: int, given: NDArray[np.uint8] = NOTHING) -> NDArray[np.uint8]:
+    """Decode what `write_bytes` wrote."""
+    return _code(coder, Plan(), np.zeros(size_bytes, np.uint8), np.zeros(256, np.int64), given)
+
+
+def _code(
+    coder: Coder, plan: Plan, raw: NDArray[np.uint8], counts: NDArray[np.int64], given: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
+    name = _NAMES[coder.choice(_NAMES.index(plan.view.layout), [4, 1, 2, 1, 2])]
+    layout = layout_of(name, large=coder.flag(plan.large))
+    step = 0
+    if layout.fields or layout.records:
+        least, most = (1, MAX_PERIOD) if layout.fields else (2, MAX_STRIDE)
+        step = least + coder.natural(plan.view.step - least)
+        require(step <= most, "a record is too long")
+    order = TEXT_ORDER if layout.words else NUMERIC_ORDER
+    tree = code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
+    history = np.concatenate([given, raw])
+    code_bytes(coder, new_engine(layout, tree, history.size, step), history, given.size)
+    return history[given.size :]
+
+
+def _free_tree(given: NDArray[np.uint8], order: bytes) -> Tree:
+    """A tree over all bytes that costs nothing, since the decoder can make it too."""
+    if given.size < 256:
+        return standard_tree(order)
+    sample = given[:: 1 + given.size // (1 << 20)]
+    return code_tree(Coder(), 16 * np.bincount(sample, minlength=256) + 1, order)
+
+
+def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:
+    coder = Coder()
+    _code(coder, Plan(view, own_tree=True), sample, np.bincount(sample, minlength=256), NOTHING)
+    return coder.ideal_bits
+
+
+def _alphabet(job: Job) -> NDArray[np.generic] | None:
+    """The values of an array that is better spelt with one byte for each."""
+    values = job.data.values
+    if job.data.kind is not Kind.ARRAY or values.itemsize == 1 or job.given.size or not job.symbols:
+        return None
+    alphabet = job.symbols.alphabet
+    return alphabet if alphabet.size <= min(256, values.size // 2) else None
+
+
+def _stride(form: Form) -> int:
+    """The bytes from a value of an array to the one above it or, in a line, before it."""
+    if form.kind is not Kind.ARRAY:
+        return 0
+    rows = form.shape[0] if form.shape else 1
+    row_bytes = form.size // rows * form.dtype.itemsize
+    stride = row_bytes if rows > 1 and row_bytes <= MAX_STRIDE else form.dtype.itemsize
+    return stride if 2 <= stride <= MAX_STRIDE else 0
+
+
+MIXING = Mixing()

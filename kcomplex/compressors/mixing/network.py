@@ -1,0 +1,218 @@
+"""The network that turns many contexts' counters into the probability of one decision.
+
+Each lane is one context, whose counter gives a few opinions, as base-2 logits. The prediction is
+their weighted sum. Each weight is itself a sum over several weight sets, each picked by its own
+selector, and all trained on the one error: a set that is seldom picked learns only how its case
+differs from the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    bits_of,
+    from_bits,
+    if_below,
+    load,
+    store,
+    to_floats,
+    to_words,
+    total,
+    with_lane,
+)
+
+OPINIONS = 3  # Inputs that each lane gives.
+
+# A counter is one word, and 0 when new. Its upper half is the probability of a one, less 1/2. Then
+# come a signed byte for its drift, a bit for whether it has seen both outcomes, and its count.
+_SIGN, _VARIED, _COUNT = 1 << 31, 128, 127
+_FULL_DRIFT = 127.0
+
+_MANTISSA = 1 << 23
+_MAX_LOGIT = 22.0  # Beyond it float32 cannot tell a probability from 1.
+
+
+class Tuning(NamedTuple):
+    """How fast the network learns. Layouts adjust these to their kind of data."""
+
+    rate: float = 0.0003  # A weight set's learning rate in the long run,
+    young_rate: float = 0.3  # to which young_rate / (uses of the set + youth) is added.
+    youth: float = 150.0
+    first_weight: float = 1.5  # Shared among all the opinions.
+    settled: float = 0.015  # An error below this is not worth an update of the weights.
+    first_step: float = 1.35  # A counter's first outcome moves it 1 / first_step of the way,
+    count_limit: float = 127.0  # and later ones no less than about 1 / count_limit.
+    drift_rate: float = 0.25  # How fast a context's drift follows its outcomes and errors,
+    drift_by_error: float = 0.6  # how far it is the errors that it follows,
+    drift_scale: float = 7.0  # and the opinion that a full drift gives.
+    unanimity: float = 1.0  # The opinion of a context that has never varied,
+    unanimity_growth: float = 0.5  # to which this share of its logit is added.
+
+
+class Network(NamedTuple):
+    """What the network has learnt, and scratch space for each decision about one symbol."""
+
+    # The length of a tuple is known when a kernel compiles, so loops over these unroll.
+    groups: tuple[int, ...]  # One entry for each WIDTH lanes,
+    selectors: tuple[int, ...]  # and one for each weight set in a sum.
+    tuning: Tuning
+    weights: NDArray[np.float32]
+    uses: NDArray[np.float32]
+    # The caller fills these two for each decision, and `learn` updates the counters in place.
+    counters: NDArray[np.uint32]
+    sets: NDArray[np.uint32]
+    inputs: NDArray[np.float32]
+    logits: NDArray[np.float32]
+    chances: NDArray[np.float32]
+
+
+def new_network(tuning: Tuning, lanes: int, selectors: int, sets: int, decisions: int) -> Network:
+    """An untrained network for symbols that take up to `decisions`.
+
+    Weight set 0 holds the first weights, so it should be in every sum.
+    """
+    inputs = OPINIONS * lanes
+    floats = aligned_zeros(inputs * (sets + decisions), np.float32)
+    floats[:inputs] = tuning.first_weight / (OPINIONS * lanes)
+    return Network(
+        groups=(0,) * (lanes // WIDTH),
+        selectors=(0,) * selectors,
+        tuning=tuning,
+        weights=floats[: inputs * sets],
+        uses=np.zeros(sets, np.float32),
+        counters=np.zeros(lanes * decisions, np.uint32),
+        sets=np.zeros(selectors * decisions, np.uint32),
+        inputs=floats[inputs * sets :],
+        logits=np.zeros(decisions + WIDTH, np.float32),
+        chances=np.zeros(decisions + WIDTH, np.float32),
+    )
+
+
+@inlined
+def lane_count(network: Network) -> int:
+    """How many contexts the network mixes: a constant to the compiler."""
+    return WIDTH * len(network.groups)
+
+
+@inlined
+def consult(network: Network, decision: int) -> int:
+    """Turn counters into opinions; return how many lanes in WIDTH have met this decision."""
+    tuning, experienced = network.tuning, np.float32(0)
+    for lane in range(0, lane_count(network), WIDTH):
+        counter = load(network.counters, decision * lane_count(network) + lane)
+        seen = to_floats(if_below(counter & _COUNT, 1, 0, 1))
+        logit = _logit(_probability(counter))
+        side = from_bits(bits_of(seen * tuning.unanimity) | counter & _SIGN)
+        unanimous = if_below(counter & _VARIED, 1, side + logit * tuning.unanimity_growth, 0.0)
+        at = OPINIONS * (decision * lane_count(network) + lane)
+        store(network.inputs, at, logit)
+        store(network.inputs, at + WIDTH, _drift(counter) * (tuning.drift_scale / _FULL_DRIFT))
+        # One input is a constant, so that each weight set has a bias.
+        store(network.inputs, at + 2 * WIDTH, unanimous if lane else with_lane(unanimous, 0, 1.0))
+        experienced += total(seen)
+    return int(experienced) // len(network.groups)
+
+
+@inlined
+def predict(network: Network, first: int, stop: int) -> None:
+    """Mix the opinions on the decisions `first..stop`, which do not depend on each other."""
+    width = OPINIONS * lane_count(network)
+    for decision in range(first, stop):
+        terms = _weights(network, decision, 0) * load(network.inputs, decision * width)
+        for lane in range(WIDTH, width, WIDTH):
+            opinions = load(network.inputs, decision * width + lane)
+            terms = terms + _weights(network, decision, lane) * opinions
+        network.logits[np.uint64(decision)] = total(terms)
+    for at in range(first, stop, WIDTH):
+        store(network.chances, at, _logistic(load(network.logits, at)))
+
+
+@inlined
+def _weights(network: Network, decision: int, lane: int) -> Lanes:
+    width = OPINIONS * lane_count(network)
+    weights = load(network.weights, _set(network, decision, 0) * width + lane)
+    for selector in range(1, len(network.selectors)):
+        weights = weights + load(network.weights, _set(network, decision, selector) * width + lane)
+    return weights
+
+
+@inlined
+def _set(network: Network, decision: int, selector: int) -> int:
+    return int(np.int64(network.sets[np.uint64(decision * len(network.selectors) + selector)]))
+
+
+@inlined
+def chance_of_one(network: Network, decision: int) -> float:
+    """The prediction."""
+    return np.float64(network.chances[np.uint64(decision)])
+
+
+@inlined
+def learn(network: Network, decision: int, bit: int) -> None:
+    """Learn from a decision's outcome. Call it only when all of a symbol's are predicted."""
+    tuning = network.tuning
+    error = np.float32(bit) - network.chances[np.uint64(decision)]
+    if abs(error) > np.float32(tuning.settled):
+        _train(network, decision, error)
+    by_outcome = np.float32(2 * bit - 1) * np.float32(1 - tuning.drift_by_error)
+    pull = (by_outcome + error * np.float32(2 * tuning.drift_by_error)) * np.float32(_FULL_DRIFT / 2)
+    for lane in range(0, lane_count(network), WIDTH):
+        at = decision * lane_count(network) + lane
+        counter = load(network.counters, at)
+        count, chance, drift = counter & _COUNT, _probability(counter), _drift(counter)
+        miss = bit - chance
+        varied = if_below(miss * miss, 0.26, counter & _VARIED, _VARIED)
+        chance = chance + miss / (to_floats(count) + tuning.first_step)
+        drift = drift + (pull - drift) * tuning.drift_rate
+        count = if_below(count, int(tuning.count_limit), count + 1, count)
+        upper = to_words(chance * 65536.0) << 16 ^ _SIGN
+        store(network.counters, at, upper | (to_words(drift) & 255) << 8 | varied | count)
+
+
+@inlined
+def _train(network: Network, decision: int, error: float) -> None:
+    width, weights, tuning = OPINIONS * lane_count(network), network.weights, network.tuning
+    for selector in range(len(network.selectors)):
+        chosen = _set(network, decision, selector)
+        age = network.uses[chosen] + np.float32(tuning.youth)
+        network.uses[chosen] += np.float32(1)
+        step = error * (np.float32(tuning.rate) + np.float32(tuning.young_rate) / age)
+        for lane in range(0, width, WIDTH):
+            at, opinions = chosen * width + lane, load(network.inputs, decision * width + lane)
+            store(weights, at, load(weights, at) + opinions * step)
+
+
+@inlined
+def _drift(counter: Lanes) -> Lanes:
+    return to_floats((counter >> 8 & 255 ^ 128) - 128)
+
+
+@inlined
+def _probability(state: Lanes) -> Lanes:
+    return (to_floats(state >> 16 ^ 0x8000) + 0.5) * (1 / 65536)
+
+
+@inlined
+def _logit(chance: Lanes) -> Lanes:
+    """log2(p / (1 - p)) to within 0.01: a float's bits are its logarithm, but for a small bow."""
+    bits = bits_of(chance / (1.0 - chance))
+    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
+    line = to_floats(bits - 127 * _MANTISSA) * (1 / _MANTISSA)
+    return line + fraction * (1.0 - fraction) * 0.3466
+
+
+@inlined
+def _logistic(logit: Lanes) -> Lanes:
+    """1 / (1 + 2^-logit), by the same device backwards."""
+    logit = if_below(logit, _MAX_LOGIT, logit, _MAX_LOGIT)
+    logit = if_below(logit, -_MAX_LOGIT, -_MAX_LOGIT, logit)
+    bits = to_words(logit * -_MANTISSA) + 127 * _MANTISSA
+    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
+    power = 1.0 + fraction * (0.6565 + fraction * 0.3435)
+    return 1.0 / (1.0 + from_bits(bits & -_MANTISSA) * power)

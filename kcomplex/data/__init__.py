@@ -1,0 +1,1 @@
+"""The user's input as one typed value; file readers; seeded sources with known answers."""

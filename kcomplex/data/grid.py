@@ -1,0 +1,94 @@
+"""The grid that real values were recorded on. Only on a grid do they have a finite code."""
+
+import math
+import numbers
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_STEPS = 1 << 60  # How far from zero a value may lie, in steps.
+_DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
+_MOST_DIGITS = 14
+_SLACK_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much dust.
+_GLANCE = 256
+
+
+class Grid(NamedTuple):
+    """The multiples of `digits * 10**exponent`."""
+
+    digits: int
+    exponent: int
+
+    @property
+    def precision(self) -> float:
+        """The distance between neighbours."""
+        return float(f"{self.digits}e{self.exponent}")
+
+    def steps(self, values: NDArray[Any]) -> NDArray[np.int64]:
+        """Each value's nearest grid point, counted from zero."""
+        if values.dtype.kind in "biu" and self == (1, 0):
+            return values.astype(np.int64)
+        scaled = _times_power_of_ten(values.astype(np.float64), -self.exponent)
+        return np.rint(scaled / self.digits).astype(np.int64)
+
+    def values(self, steps: NDArray[np.int64]) -> NDArray[Any]:
+        """The grid points: the same floats that parsing their decimals gives, on any machine."""
+        if self == (1, 0):
+            return steps
+        return _times_power_of_ten(steps * float(self.digits), self.exponent)
+
+
+def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
+    """The grid of `precision`; by default the coarsest power of ten that finite `values` lie on.
+
+    Examples
+    --------
+    >>> find_grid(np.array([12.34, 5.1])).precision
+    0.01
+    """
+    floats = values.astype(np.float64).reshape(-1)
+    largest = float(np.abs(floats).max(initial=0))
+    if precision is not None:
+        return _stated_grid(precision, largest)
+    if largest == 0:
+        return Grid(1, 0)
+    top = math.floor(math.log10(largest))
+    if values.dtype.kind in "biu" and top >= _MOST_DIGITS and largest < MAX_STEPS:
+        return Grid(1, 0)
+    if values.dtype.kind == "f" and values.itemsize < floats.itemsize:
+        slack = np.spacing(np.abs(values)).astype(np.float64).reshape(-1) / 2
+    else:
+        slack = np.broadcast_to(_SLACK_ULPS * np.spacing(largest), floats.shape)
+    for exponent in range(top, top - _MOST_DIGITS, -1):
+        grid = Grid(1, exponent)
+        if all(
+            np.all(np.abs(grid.values(grid.steps(floats[part])) - floats[part]) <= slack[part])
+            for part in (slice(_GLANCE), slice(_GLANCE, None))
+        ):
+            return grid
+    return Grid(1, top + 1 - _DEFAULT_DIGITS)
+
+
+def _stated_grid(precision: float, largest: float) -> Grid:
+    if not isinstance(precision, numbers.Real) or not 0 < float(precision) < math.inf:
+        raise ValueError(f"precision is {precision!r}: give a positive number, such as 0.01")
+    if largest / float(precision) >= 2**52:
+        raise ValueError(
+            f"precision {precision} is finer than floats as large as {largest:g} can hold:"
+            f" give {largest / 2**51:.1g} or more"
+        )
+    _, digits, exponent = Decimal(str(precision)).normalize().as_tuple()
+    return Grid(int("".join(map(str, digits))), int(exponent))
+
+
+def _times_power_of_ten(values: NDArray[np.float64], exponent: int) -> NDArray[np.float64]:
+    # Dividing by 100 rounds correctly, where multiplying by 0.01 does not.
+    while exponent:
+        part = min(abs(exponent), 300)
+        power = float(10**part)
+        with np.errstate(over="ignore"):
+            values = values * power if exponent > 0 else values / power
+        exponent += -part if exponent > 0 else part
+    return values

@@ -1,0 +1,140 @@
+"""The content of image, sound and array files."""
+
+import io
+import math
+import warnings
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Content: TypeAlias = Literal["image", "signal", "text"]
+
+MAX_CONTENT_BYTES = 1 << 29
+_IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
+_NPY = b"\x93NUMPY"
+_COMPRESSED = {
+    b"\x1f\x8b\x08": "gzip",
+    b"PK\x03\x04": "zip",
+    b"\x89PNG\r\n\x1a\n": "PNG",
+    b"\xff\xd8\xff": "JPEG",
+    b"\xfd7zXZ\0": "xz",
+    b"BZh91AY&SY": "bzip2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+}
+SIGNATURE_BYTES = max(map(len, _COMPRESSED))
+
+
+def compressed_format(opening: bytes) -> str | None:
+    """The name of the compressed format whose files begin like this, if any."""
+    return next((name for magic, name in _COMPRESSED.items() if opening.startswith(magic)), None)
+
+
+def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
+    """What a file holds, after unpacking it if it is gzip, bzip2, xz, zstd or a zip of one file."""
+    raw = _unpacked(raw)
+    if content == "text":
+        try:
+            return raw.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise ValueError(f"byte {error.start} is not UTF-8: save the text as UTF-8") from None
+    if raw.startswith(_NPY):
+        return read_array(raw)
+    return read_image(raw) if content == "image" else read_sound(raw)[0]
+
+
+def read_image(raw: bytes) -> NDArray[Any]:
+    """Pixels by row and column: bool, grey levels, or a last axis of colours."""
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(io.BytesIO(raw), formats=_IMAGE_FORMATS)
+        check_content_size(4 * image.width * image.height)
+        if getattr(image, "n_frames", 1) > 1:
+            raise ValueError("it has several frames: save the one you want by itself")
+        # A palette's indices mean nothing. Pillow holds 16-bit PGM in 32 bits.
+        pixels = np.asarray(image.convert("RGBA") if image.mode in ("P", "PA") else image)
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"it is not an image in one of {', '.join(_IMAGE_FORMATS)}") from None
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(f"the image cannot be read: {error}") from None
+    if image.mode == "1":
+        return pixels.view(np.uint8) != 0  # Pillow's true is the byte 255.
+    if image.mode == "I" and image.format == "PPM":
+        return pixels.astype(np.uint16)
+    if image.mode in ("P", "PA", "LA", "RGBA") and (pixels[..., -1] == 255).all():
+        pixels = pixels[..., :-1]
+    if pixels.ndim == 3 and pixels.shape[2] in (1, 3) and (pixels == pixels[..., :1]).all():
+        pixels = pixels[..., 0]  # A grey picture that was saved in colour.
+    return pixels
+
+
+def read_sound(raw: bytes) -> tuple[NDArray[Any], int]:
+    """A WAV file's samples, by time and then channel, and their rate."""
+    import struct
+
+    from scipy.io import wavfile
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", wavfile.WavFileWarning)  # About chunks of metadata.
+            rate, samples = wavfile.read(io.BytesIO(raw))
+    except (ValueError, TypeError, ArithmeticError, UnboundLocalError, struct.error) as error:
+        raise ValueError(f"it is not a readable WAV or .npy file: {error}") from None
+    return samples, rate
+
+
+def read_array(raw: bytes) -> NDArray[Any]:
+    """The array in a .npy file. Pickled objects are refused."""
+    import tokenize
+
+    stream = io.BytesIO(raw)
+    try:
+        old = np.lib.format.read_magic(stream) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(stream)
+        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > len(raw):
+            raise ValueError("it is shorter than its header says")
+        array: NDArray[Any] = np.load(io.BytesIO(raw), allow_pickle=False)
+    except (ValueError, TypeError, SyntaxError, EOFError, tokenize.TokenError) as error:
+        raise ValueError(f"the array cannot be read: {error}") from None
+    return array
+
+
+def _unpacked(raw: bytes) -> bytes:
+    import bz2
+    import gzip
+    import lzma
+    import zipfile
+    import zlib
+
+    import zstandard
+
+    def only_member(stream: io.BytesIO) -> Any:
+        archive = zipfile.ZipFile(stream)
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        if len(members) != 1:
+            raise ValueError(f"the zip archive holds {len(members)} files: unpack it first")
+        return archive.open(members[0])
+
+    def frames(stream: io.BytesIO) -> Any:
+        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+
+    openers: dict[str | None, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+    name = compressed_format(raw)
+    opener = (openers | {"zip": only_member, "zstd": frames}).get(name)
+    damage = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+    try:
+        raw = opener(io.BytesIO(raw)).read(MAX_CONTENT_BYTES + 1) if opener else raw
+    except (*damage, zstandard.ZstdError) as error:
+        raise ValueError(f"the {name} file cannot be unpacked: {error}") from None
+    check_content_size(len(raw))
+    return raw
+
+
+def check_content_size(size_bytes: int) -> None:
+    """Refuse what is too large to hold in memory whole."""
+    if size_bytes > MAX_CONTENT_BYTES:
+        raise ValueError(f"its content is over {MAX_CONTENT_BYTES >> 20} MiB: take a part of it")

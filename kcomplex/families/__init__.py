@@ -1,0 +1,1 @@
+"""Explicit models: fixed sets and distributions, with the searches that propose them."""

@@ -1,0 +1,1 @@
+"""The pictures. Importing any of these modules imports Matplotlib."""

@@ -1,0 +1,45 @@
+"""What all the pictures share: their figures, colours and labels."""
+
+import warnings
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kcomplex.data.outputs import written_whole
+from kcomplex.runtime.text import printable
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
+    "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442",
+)  # fmt: skip
+GREY = "#8c8c8c"
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure to save, in inches. It needs no screen, and pyplot does not know of it."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def axes_for(ax: Axes | None, width: float = 7, height: float = 4) -> Axes:
+    """The axes that a result's `plot` draws on: the user's, or new ones that pyplot will show."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(width, height), layout="constrained").subplots()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def label(text: object, most: int = 48) -> str:
+    """Users' text as a label: never mathematics, and cut at the front if long."""
+    shown = printable(text)
+    shown = shown if len(shown) <= most else "…" + shown[1 - most :]
+    return shown.replace("$", r"\$")
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure, whole or not at all."""
+    with written_whole(path) as draft, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(draft, dpi=130)

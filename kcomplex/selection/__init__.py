@@ -1,0 +1,1 @@
+"""Which model to believe: the one with the shortest total."""

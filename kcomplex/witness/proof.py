@@ -1,0 +1,178 @@
+"""`Witness`: a code that decodes back to the data."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder, DamagedCodeError, require
+from kcomplex.compressors.compressor import Setting
+from kcomplex.data.blocks import Block, block_form, start_bytes
+from kcomplex.data.value import Data, Form, as_data
+from kcomplex.families.model import Model
+from kcomplex.runtime.options import check_count
+from kcomplex.runtime.version import VERSION
+from kcomplex.witness.header import UNKNOWN, begin_block, code_extent, code_form
+from kcomplex.witness.methods import read_block
+
+DEFAULT_MAX_BYTES = 1 << 24
+
+
+class Seal(NamedTuple):
+    """What a witness knows beyond its counted bits, to refuse a wrong decoding."""
+
+    bits: int
+    size_bytes: int
+    checksums: tuple[int, ...]  # One a block.
+    conditional: bool = False
+    given_checksum: int | None = None  # Where the given data must be the very same bytes.
+    version: str = VERSION
+
+
+@dataclass(frozen=True, repr=False)
+class Witness:
+    """A prefix-free code for some data: the proof of a bound.
+
+    It is no archive: another version of kcomplex need not decode it. It pickles, to pass between
+    processes.
+
+    Parameters
+    ----------
+    code : bytes
+        The code, padded to whole bytes. Whatever follows its last bit is ignored.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> code = kc.complexity("to be or not to be").witness.code
+    >>> kc.Witness(code).decode()
+    'to be or not to be'
+    """
+
+    code: bytes
+    seal: Seal | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.code, bytes | bytearray | memoryview):
+            raise TypeError(f"code is a {type(self.code).__name__}: give bytes")
+
+    def __repr__(self) -> str:
+        return f"Witness({self.bits:,} bits)"
+
+    @property
+    def bits(self) -> int:
+        """The length of the code; for bare bytes, all their bits."""
+        return self.seal.bits if self.seal else 8 * len(self.code)
+
+    def decode(
+        self, given: object = None, *, using: object = None, max_bytes: int | None = None
+    ) -> Any:
+        """Give back the data: bytes, a str, or an array of the same dtype and shape.
+
+        Parameters
+        ----------
+        given : optional
+            The data that the bound was conditional on; x, for a regression.
+        using : optional
+            Your own compressor, family or basis, if one made the code.
+        max_bytes : int, optional
+            Refuse larger data, since a few bits can describe gigabytes. The default is the size of
+            the data that was measured, and 2**24 for bare bytes.
+
+        Raises
+        ------
+        ValueError
+            If the code is damaged or from another version, or `given` is not the same.
+        """
+        seal = self.seal
+        if max_bytes is None:
+            max_bytes = seal.size_bytes if seal else DEFAULT_MAX_BYTES
+        if seal:
+            given = _check_seal(seal, given)
+        try:
+            blocks = _read_blocks(self.code, given, using, check_count("max_bytes", max_bytes))
+            found = tuple(checksum(block) for block in blocks) if seal else None
+            require(not seal or found == seal.checksums, "it does not decode to what was measured")
+        except DamagedCodeError as error:
+            if given is None and using is None:
+                raise
+            raise ValueError(f"{error}; or given= or using= differs from the original") from None
+        whole, first = blocks[0].whole, blocks[0].data
+        if len(blocks) > 1:
+            values = np.concatenate([block.data.values.reshape(-1) for block in blocks])
+            first = Data(whole.kind, values.reshape(-1, *whole.shape[1:]), first.big_endian)
+        return first.restore()
+
+
+def checksum(block: Block) -> int:
+    """A check on a block's values and on their form."""
+    form = block.data.form
+    label = f"{form.kind:d}{form.dtype.str}{form.shape}{block.data.big_endian}"
+    return zlib.crc32(block.data.raw.data, zlib.crc32(label.encode()))
+
+
+def whole_block(data: Data) -> Block:
+    """The data as one block, which is how a model codes it."""
+    return Block(data, data.form, 0, True)
+
+
+def two_part_witness(model: Model, data: Data, *, conditional: bool = False) -> Witness:
+    """The code that states the model, and then the data under it."""
+    block = whole_block(data)
+    coder = begin_block(block, model.method)
+    model.write(coder)
+    model.encode(coder, data)
+    code = coder.finish()
+    return Witness(code.content, Seal(code.bits, data.raw.size, (checksum(block),), conditional))
+
+
+def decode_block(
+    coder: Coder, head: tuple[Form, bool] | None, start: int, setting: Setting, max_bytes: int
+) -> Block:
+    """Read the block at `start`. `head` is the input's form and byte order, unless it comes next."""
+    whole, big_endian = head or code_form(coder)
+    size, last = code_extent(coder, whole, start)
+    if (least_bytes := start_bytes(whole, max(whole.size, start + size))) > max_bytes:
+        raise ValueError(
+            f"the code describes at least {_rounded(least_bytes)} bytes, more than"
+            f" max_bytes={max_bytes:,}: it is damaged, or you must allow more"
+        )
+    form = block_form(whole, size)
+    if size:
+        place = start_bytes(whole, start)
+        values = read_block(coder, Setting(form, setting.given, setting.using, place)).values
+    else:
+        values = np.zeros(form.shape, form.dtype)
+    return Block(Data(whole.kind, values, big_endian), whole, start, last)
+
+
+def _rounded(count: int) -> str:
+    return f"{count:,}" if count < 1 << 60 else f"2^{count.bit_length() - 1}"
+
+
+def _read_blocks(code: bytes, given: object, using: object, max_bytes: int) -> list[Block]:
+    rest = np.frombuffer(code, np.uint8).copy()
+    blocks: list[Block] = []
+    head, start = None, 0
+    while not blocks or not blocks[-1].last:
+        coder = Coder(rest)
+        block = decode_block(coder, head, start, Setting(UNKNOWN, given, using), max_bytes)
+        rest = rest[-(-coder.finish().bits // 8) :]
+        head, start = (block.whole, block.data.big_endian), start + block.data.values.size
+        blocks.append(block)
+    return blocks
+
+
+def _check_seal(seal: Seal, given: object) -> object:
+    if seal.version != VERSION:
+        raise ValueError(
+            f"kcomplex {seal.version} made this witness, and this is {VERSION}: measure the data again"
+        )
+    if seal.conditional and given is None:
+        raise ValueError("this witness is conditional: decode it with given=, as it was measured")
+    if seal.given_checksum is not None:
+        given = as_data(given, "given")
+        if zlib.crc32(given.raw.data) != seal.given_checksum:
+            raise ValueError("given differs from the data that this witness is conditional on")
+    return given
