@@ -46,7 +46,10 @@ def side_by_side(files: dict[str, bytes], effort: str) -> dict[str, np.ndarray]:
             seconds, code = timed(lambda: compress(raw), 2)  # noqa: B023
             found[name].append((seconds, len(code)))
         last = [rows[-1] for rows in found.values()]
-        print(f"{file:14}" + "".join(f"{size:10,} {len(raw) / 1e6 / time:6.2f}" for time, size in last))
+        print(
+            f"{file:14}"
+            + "".join(f"{size:10,} {len(raw) / 1e6 / time:6.2f}" for time, size in last)
+        )
     return {name: np.array(rows) for name, rows in found.items()}
 
 
@@ -109,7 +112,9 @@ def small(_data: Path) -> None:
     forms = "".join(map(str, flips)), flips, flips.astype(int), flips.astype(float)
     worst = max(kc.complexity(form).bits for form in forms) - flips.size * kc.entropy(flips)
     report("100,000 flips of a 0.1 coin: bits over n H", worst, at_most=100)
-    report("1 KB given itself: bits", kc.complexity(noise[:1024], given=noise[:1024]).bits, at_most=64)
+    report(
+        "1 KB given itself: bits", kc.complexity(noise[:1024], given=noise[:1024]).bits, at_most=64
+    )
     samples = {"prose": (CORPORA / "prose.txt").read_bytes(), "noise": noise}
     for name, raw in (samples | {"flips": forms[0].encode()}).items():
         seconds, _ = timed(lambda: kc.complexity(raw[:100]), 500)  # noqa: B023
@@ -119,7 +124,9 @@ def small(_data: Path) -> None:
 def startup(_data: Path) -> None:
     """new processes"""
     importing = [sys.executable, "-c", "import kcomplex"]
-    report("import kcomplex: s", timed(lambda: subprocess.run(importing, check=True))[0], at_most=0.3)
+    report(
+        "import kcomplex: s", timed(lambda: subprocess.run(importing, check=True))[0], at_most=0.3
+    )
     report("--help: s", timed(lambda: command("--help"))[0], at_most=0.3)
     prose = CORPORA / "prose.txt"
     report("a small file: s", timed(lambda: command("estimate", prose), 5)[0], at_most=1.2)

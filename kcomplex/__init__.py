@@ -10,23 +10,76 @@ from kcomplex.runtime.version import VERSION
 
 if TYPE_CHECKING:
     from kcomplex.bounds.estimate import Estimate, complexity, surprisal
+    from kcomplex.bounds.explanation import Explanation
     from kcomplex.bounds.frequencies import entropy, relative_entropy
+    from kcomplex.coding.coder import Coder
+    from kcomplex.estimators.classifier import CompressionClassifier
+    from kcomplex.estimators.regressor import MDLRegressor
+    from kcomplex.families.model import Family, Model
+    from kcomplex.selection.arma import select_arma
+    from kcomplex.selection.curves import select_curve
+    from kcomplex.selection.features import select_features
+    from kcomplex.selection.histogram import select_histogram
+    from kcomplex.selection.markov import select_markov
+    from kcomplex.selection.online import prequential
+    from kcomplex.selection.result import Selection
+    from kcomplex.selection.segments import select_segments
+    from kcomplex.similarity.distance import distance_matrix, ncd
+    from kcomplex.structure.denoising import denoise
+    from kcomplex.structure.result import StructureFunction
+    from kcomplex.structure.search import structure_function
     from kcomplex.witness.proof import Witness
 
 __version__ = VERSION
 
 _MODULES = {
     "bounds.estimate": ["Estimate", "complexity", "surprisal"],
+    "bounds.explanation": ["Explanation"],
     "bounds.frequencies": ["entropy", "relative_entropy"],
+    "coding.coder": ["Coder"],
+    "estimators.classifier": ["CompressionClassifier"],
+    "estimators.regressor": ["MDLRegressor"],
+    "families.model": ["Family", "Model"],
+    "selection.arma": ["select_arma"],
+    "selection.curves": ["select_curve"],
+    "selection.features": ["select_features"],
+    "selection.histogram": ["select_histogram"],
+    "selection.markov": ["select_markov"],
+    "selection.online": ["prequential"],
+    "selection.result": ["Selection"],
+    "selection.segments": ["select_segments"],
+    "similarity.distance": ["distance_matrix", "ncd"],
+    "structure.denoising": ["denoise"],
+    "structure.result": ["StructureFunction"],
+    "structure.search": ["structure_function"],
     "witness.proof": ["Witness"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [
+    "Coder",
+    "CompressionClassifier",
     "Estimate",
+    "Explanation",
+    "Family",
+    "MDLRegressor",
+    "Model",
+    "Selection",
+    "StructureFunction",
     "Witness",
     "complexity",
+    "denoise",
+    "distance_matrix",
     "entropy",
+    "ncd",
+    "prequential",
     "relative_entropy",
+    "select_arma",
+    "select_curve",
+    "select_features",
+    "select_histogram",
+    "select_markov",
+    "select_segments",
+    "structure_function",
     "surprisal",
 ]
 

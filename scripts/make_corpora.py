@@ -27,7 +27,9 @@ def noisy_image() -> tuple[bytes, float]:
 def noisy_signal() -> tuple[bytes, float]:
     """A WAV file, and the bits of its noise."""
     turns = 2 * np.pi * np.arange(6000) / 8000
-    noisy = sources.rounded_noise(6000 * np.sin(220 * turns) + 2500 * np.sin(331 * turns), 200, seed=6)
+    noisy = sources.rounded_noise(
+        6000 * np.sin(220 * turns) + 2500 * np.sin(331 * turns), 200, seed=6
+    )
     stream = io.BytesIO()
     with wave.open(stream, "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
@@ -64,20 +66,28 @@ def generated() -> dict[str, tuple[bytes, float, str]]:
         ),
         "random.bin": (np.random.default_rng(4).bytes(4096), 8 * 4096, "4,096 uniform bytes"),
         "image.pgm": (*noisy_image(), "a disc on a ramp, 96 x 96, with Gaussian noise of sigma 6"),
-        "signal.wav": (*noisy_signal(), "two sines, 6,000 samples, with Gaussian noise of sigma 200"),
-        "lorenz.csv": (*lorenz_table(), "300 uniform x, and the Lorenz curve with noise of sigma 1"),
+        "signal.wav": (
+            *noisy_signal(),
+            "two sines, 6,000 samples, with Gaussian noise of sigma 200",
+        ),
+        "lorenz.csv": (
+            *lorenz_table(),
+            "300 uniform x, and the Lorenz curve with noise of sigma 1",
+        ),
     }
 
 
 def main(folder: Path) -> None:
     """Write all but the prose."""
-    files = {"prose.txt": {"made": "a short story, written by a language model", "entropy_bits": None}}
+    files = {
+        "prose.txt": {"made": "a short story, written by a language model", "entropy_bits": None}
+    }
     for name, (content, bits, made) in generated().items():
         (folder / name).write_bytes(content)
         files[name] = {"made": made, "entropy_bits": round(bits)}
     manifest = {
         "generator": "scripts/make_corpora.py, which holds the seeds",
-        "entropy_bits": "-log2 of the file's probability under its own source, which is not paid for",
+        "entropy_bits": "-log2 of the file's probability under its source, which is not paid for",
         "files": files,
     }
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")

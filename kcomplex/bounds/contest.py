@@ -13,12 +13,17 @@ from kcomplex.data.blocks import NOTHING, Block
 from kcomplex.data.value import Kind
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice
 from kcomplex.witness.header import UNKNOWN, begin_block
-from kcomplex.witness.methods import OWN_COMPRESSOR, method_named
+from kcomplex.witness.methods import FAMILIES, OWN_COMPRESSOR, landed, method_named
 from kcomplex.witness.proof import checksum, decode_block
 
 # In the order tried: the quick ones first, since their lengths tell the slow ones when to stay out.
-LINEUP = ("stored", "copy", "zstd", "mixing", "counting", "lz4", "zlib", "bz2", "lzma")
-_ENTRANTS = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
+LINEUP = landed(
+    *("stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna"),
+    *("mixing", "counting", "lz4", "zlib", "bz2", "lzma"),
+)
+_USUAL = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
+_ENTRANTS = {"fast": _USUAL, "default": _USUAL}
+_ENTRANTS["best"] = (*_USUAL, *(name for name in FAMILIES if name not in LINEUP))
 _FIRST_ZSTD = LINEUP.index("zstd")
 
 
@@ -71,7 +76,9 @@ def measure_block(block: Block, given: NDArray[np.uint8], rules: Rules) -> Outco
     code, method, _ = entries[0]
     shortest = {entry.method: entry.code for entry in reversed(entries)}
     least = min(each.ideal_bits for each in shortest.values())
-    ideal_bits = least - math.log2(sum(2 ** (least - each.ideal_bits) for each in shortest.values()))
+    ideal_bits = least - math.log2(
+        sum(2 ** (least - each.ideal_bits) for each in shortest.values())
+    )
     if rules.verify:
         _verify(block, code, given, rules)
     head, payload = (code.head, bytes(code.payload)) if rules.keep_code else (b"", b"")
@@ -94,12 +101,16 @@ def _enter(block: Block, given: NDArray[np.uint8], rules: Rules) -> list[Entry]:
     if rules.compressor is not None:
         own = not isinstance(rules.compressor, str)
         name = OWN_COMPRESSOR if own else str(rules.compressor)
-        entry = _write(block, job, name, Own(rules.compressor) if own else method_named(name), rules)
+        entry = _write(
+            block, job, name, Own(rules.compressor) if own else method_named(name), rules
+        )
         if entry is None:
-            raise ValueError(f"the compressor {name!r} has no code for this data: leave the choice open")
+            raise ValueError(
+                f"the compressor {name!r} has no code for this data: leave the choice open"
+            )
         return [entry]
     entries = []
-    for place, name in enumerate(_ENTRANTS):
+    for place, name in enumerate(_ENTRANTS[rules.effort]):
         compressor = QUICK_ZSTD if place == _FIRST_ZSTD else method_named(name)
         if compressor.promising(job) and (entry := _write(block, job, name, compressor, rules)):
             job.tried[name] = min(entry.code.bits, job.tried.get(name, entry.code.bits))
@@ -131,7 +142,7 @@ def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDAr
     costs = next(entry.ledger for entry in entries if entry.ledger is not None)
     if costs.size != data.values.size and data.kind is Kind.TEXT:
         costs = np.add.reduceat(costs, np.flatnonzero(data.raw & 0xC0 != 0x80))
-    return costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum())
+    return np.asarray(costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum()))
 
 
 def _verify(block: Block, code: Code, given: NDArray[np.uint8], rules: Rules) -> None:

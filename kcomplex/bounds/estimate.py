@@ -21,6 +21,7 @@ from kcomplex.data.blocks import (
     input_size,
     start_bytes,
 )
+from kcomplex.data.grid import rounded
 from kcomplex.data.value import Kind, as_data
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.parallel import parallel_map
@@ -58,7 +59,9 @@ class Lengths:
 
     def __repr__(self) -> str:
         conditional = ", conditional on it" if self.method.startswith(Own.name) else ""
-        return f"Estimate({self.bits:,} bits of {self.raw_bits:,} raw, by {self.method}{conditional})"
+        return (
+            f"Estimate({self.bits:,} bits of {self.raw_bits:,} raw, by {self.method}{conditional})"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, ready for JSON."""
@@ -92,6 +95,7 @@ def complexity(
     given: object = None,
     effort: Effort = "default",
     compressor: object = None,
+    precision: float | None = None,
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> Estimate:
@@ -109,6 +113,9 @@ def complexity(
     compressor : str or object, optional
         Use only "lz4", "zstd", "zlib", "bz2", "lzma" or "mixing", or your own object with
         `compress` and `decompress`, whose round trip is checked.
+    precision : float, optional
+        Measure an array of numbers only to the nearest multiple of this. The witness decodes to the
+        rounded values.
     progress : bool or callable
         True draws a bar on long work; a function is called with (done, total).
     n_jobs : int, optional
@@ -122,6 +129,8 @@ def complexity(
     (True, True)
     """
     known = None if given is None else as_data(given, "given").raw
+    if precision is not None:
+        data = rounded(as_data(data), precision)[0]
     outcomes = _measure(data, known, Rules(effort, compressor), progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
     seal = Seal(
@@ -159,7 +168,9 @@ def surprisal(
     known = None if given is None else as_data(given, "given").raw
     rules = Rules(effort, keep_code=False, trace=True)
     outcomes, shape = _measure(data, known, rules, progress, n_jobs)
-    return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(shape)
+    return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
+        shape
+    )
 
 
 def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Task]:
@@ -197,7 +208,11 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 
 
 def _measure(
-    data: object, given: NDArray[np.uint8] | None, rules: Rules, progress: Progress, n_jobs: int | None
+    data: object,
+    given: NDArray[np.uint8] | None,
+    rules: Rules,
+    progress: Progress,
+    n_jobs: int | None,
 ) -> tuple[list[Outcome], tuple[int, ...]]:
     """Each block's outcome, and the shape of one figure a position."""
     work = functools.partial(run_task, check_rules(rules))

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from kcomplex.bounds.contest import Outcome, Rules, check_rules
 from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
 from kcomplex.data.blocks import input_size
-from kcomplex.data.media import MAX_CONTENT_BYTES, SIGNATURE_BYTES, Content, check_content_size, compressed_format, read_content
+from kcomplex.data.media import (
+    MAX_CONTENT_BYTES,
+    SIGNATURE_BYTES,
+    Content,
+    check_content_size,
+    compressed_format,
+    read_content,
+)
 from kcomplex.data.value import Data, as_data
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -29,7 +36,11 @@ class Source(NamedTuple):
     def load(self) -> Data:
         """All of it at once."""
         origin = self.origin
-        with origin.open("rb") if isinstance(origin, Path) else contextlib.nullcontext(origin) as file:
+        with (
+            origin.open("rb")
+            if isinstance(origin, Path)
+            else contextlib.nullcontext(origin) as file
+        ):
             raw = file.read(MAX_CONTENT_BYTES + 1)
         check_content_size(len(raw))
         return as_data(read_content(raw, self.content) if self.content else raw)
@@ -81,10 +92,17 @@ def measure_all(
     total = None if None in sizes else sum(size or 0 for size in sizes)
     with Tracker(progress, total, "Measuring") as tracker:
         for index, outcome, profile in parallel_map(
-            work, tasks(), n_jobs=n_jobs, tracker=tracker, units=lambda each: each[1].block.data.values.size
+            work,
+            tasks(),
+            n_jobs=n_jobs,
+            tracker=tracker,
+            units=lambda each: each[1].block.data.values.size,
         ):
             found[index].append((outcome, profile))
-    return [errors.get(index) or _joined(blocks, packed.get(index)) for index, blocks in enumerate(found)]
+    return [
+        errors.get(index) or _joined(blocks, packed.get(index))
+        for index, blocks in enumerate(found)
+    ]
 
 
 def _size(source: Source) -> int | None:

@@ -15,7 +15,7 @@ from kcomplex.runtime.version import VERSION
 
 # Each is the function of that name in the module of that name. Those modules import the library
 # inside the function, so that --help is quick.
-COMMANDS = ("estimate",)
+COMMANDS = ("estimate", "structure", "select", "distance", "study")
 
 
 class _Notices(logging.Handler):
@@ -60,7 +60,9 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     """The entry point."""
-    gc.set_threshold(200_000)  # Collections while Numba is imported would be a tenth of a short run.
+    gc.set_threshold(
+        200_000
+    )  # Collections while Numba is imported would be a tenth of a short run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     LOGGER.addHandler(_Notices())
     LOGGER.setLevel(logging.INFO)

@@ -27,12 +27,16 @@ STANDARD_INPUT = Path("-")
 def estimate(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", readable=False, help="Files, folders, or - for standard input."),
+        typer.Argument(
+            metavar="PATH...", readable=False, help="Files, folders, or - for standard input."
+        ),
     ],
     effort: EffortOption = "default",
     given: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", readable=False, help="Measure what is left once FILE is known."),
+        typer.Option(
+            metavar="FILE", readable=False, help="Measure what is left once FILE is known."
+        ),
     ] = None,
     content: Annotated[
         Literal["image", "signal", "text"] | None,
@@ -59,7 +63,9 @@ def estimate(
         known = None if given is None else Source(given, content).load().raw
     except ValueError as error:
         raise ValueError(describe_error(error, given)) from None
-    sources = [Source(sys.stdin.buffer if file == STANDARD_INPUT else file, content) for file in files]
+    sources = [
+        Source(sys.stdin.buffer if file == STANDARD_INPUT else file, content) for file in files
+    ]
     rules = Rules(effort, verify=verify, trace=plot is not None)
     with workers(scheduler):
         results = measure_all(sources, known, rules, progress=True, n_jobs=jobs)
@@ -86,7 +92,10 @@ def _report(measured: list[tuple[str, "Measured"]], *, as_json: bool, verified: 
         extra = {"verified": True} if verified else {}
         print_json([{"path": name, **each.lengths.to_dict(), **extra} for name, each in measured])
     elif measured:
-        rows = [(name, each.lengths.bits, each.lengths.raw_bits, each.lengths.method) for name, each in measured]
+        rows = [
+            (name, each.lengths.bits, each.lengths.raw_bits, each.lengths.method)
+            for name, each in measured
+        ]
         if len(rows) > 1:
             rows.append(("total", sum(row[1] for row in rows), sum(row[2] for row in rows), ""))
         header = "file", "bytes", "bits", "bits/byte", "of raw", "method"

@@ -25,11 +25,14 @@ def _check_picture(path: Path | None) -> Path | None:
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 PlotOption = Annotated[
     Path | None,
-    typer.Option(metavar="OUT.png", callback=_check_picture, help="Draw a picture: PNG, SVG or PDF."),
+    typer.Option(
+        metavar="OUT.png", callback=_check_picture, help="Draw a picture: PNG, SVG or PDF."
+    ),
 ]
 EffortOption = Annotated[Effort, typer.Option(help="How hard to search.")]
 JobsOption = Annotated[
-    int | None, typer.Option(metavar="N", callback=_check_jobs, help="Workers. [default: all cores]")
+    int | None,
+    typer.Option(metavar="N", callback=_check_jobs, help="Workers. [default: all cores]"),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined, lean_kernel
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
 
 WINDOW_BITS = 62  # Of the interval's lower end: with a carry it still fits an int64.
 _TOP_SHIFT = WINDOW_BITS - 8
@@ -46,7 +46,7 @@ def code_bit(tape: Tape, bit: int, chance_of_one: float) -> int:
     scaled = chance_of_one * CERTAIN
     weight = int(scaled) if 1.0 <= scaled < CERTAIN else (CERTAIN - 1 if scaled > 1.0 else 1)
     width = tape.registers[WIDTH]
-    split = (width >> 32) * weight
+    split = (width >> 32) * weight + ((width >> 1 & 0x7FFFFFFF) * weight >> 31)  # Cannot overflow.
     if decoding(tape):
         bit = 1 if tape.registers[OFFSET] < split else 0
     zero = bit - 1  # A mask, since a branch on the bit would be mispredicted.
@@ -144,8 +144,8 @@ def _shrink(tape: Tape, skipped: int, width: int) -> None:
         written = registers[WRITTEN]
         if decoding(tape):
             # The window is 62 bits wide, so the next eight bits straddle two bytes.
-            upper = np.int64(code[written + 7]) if written + 7 < code.size else 0
-            lower = np.int64(code[written + 8]) if written + 8 < code.size else 0
+            upper = signed(code[written + 7]) if written + 7 < code.size else 0
+            lower = signed(code[written + 8]) if written + 8 < code.size else 0
             registers[OFFSET] = registers[OFFSET] << 8 | (upper & 3) << 6 | lower >> 2
         elif written < code.size:
             code[written] = low >> _TOP_SHIFT

@@ -20,7 +20,9 @@ from kcomplex.runtime.progress import advance
 
 VALUE_STEPS = 128  # The most coding steps that one value takes.
 _CHUNK = 1 << 13
-_FLAT_SHARE = 1 / 64  # Of the scale: a bracket this narrow is taken as flat, at a loss of 1e-5 bits.
+_FLAT_SHARE = (
+    1 / 64
+)  # Of the scale: a bracket this narrow is taken as flat, at a loss of 1e-5 bits.
 _MILLS_KNOTS = 2048
 
 
@@ -92,7 +94,9 @@ def code_value(tape: Tape, law: int, value: int, mean: float, scale: float) -> i
     while high - low > max(1.0, min(scale * _FLAT_SHARE, 2.0**32)):
         middle = (low + high) >> 1
         tail = upper_tail(law, (edge + middle) / scale)
-        if code_bit(tape, 1 if distance >= middle else 0, _share(tail - high_tail, low_tail - high_tail)):
+        if code_bit(
+            tape, 1 if distance >= middle else 0, _share(tail - high_tail, low_tail - high_tail)
+        ):
             low, low_tail = middle, tail
         else:
             high, high_tail = middle, tail

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.coder import Coder, integer_bits, require
 from kcomplex.data.grid import Grid
 from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Form, Kind
@@ -26,7 +26,9 @@ def code_alphabet(coder: Coder, form: Form, alphabet: NDArray[Any] | None = None
     if keys.dtype.kind == "V":
         count = coder.natural(keys.size - 1) + 1
         require(count <= form.size, "an alphabet is larger than its data")
-        words = [_code_word(coder, bytes(keys[k]) if keys.size else b"", dtype) for k in range(count)]
+        words = [
+            _code_word(coder, bytes(keys[k]) if keys.size else b"", dtype) for k in range(count)
+        ]
         return np.frombuffer(b"".join(words), dtype)
     if dtype.kind == "f" and coder.flag(_are_small_integers(alphabet)):
         integers = _code_runs(coder, np.sort(alphabet).astype(np.int16), form.size)
@@ -84,6 +86,11 @@ def round_scale(scale: float, mantissa_bits: int) -> float:
     """The nearest positive number that `code_scale` can state."""
     fraction, exponent = math.frexp(scale)
     return math.ldexp(round(math.ldexp(fraction, mantissa_bits + 1)), exponent - mantissa_bits - 1)
+
+
+def scale_bits(scale: float, mantissa_bits: int) -> int:
+    """The length of `code_scale`."""
+    return integer_bits(math.frexp(round_scale(scale, mantissa_bits))[1] - 1) + mantissa_bits
 
 
 def code_scale(coder: Coder, mantissa_bits: int, scale: float = 1.0) -> float:

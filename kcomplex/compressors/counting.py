@@ -15,7 +15,7 @@ from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Setting
 from kcomplex.data.symbols import Symbols
 from kcomplex.data.value import Data, Form
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.progress import advance
 
 _MAX_CELLS = 1 << 20  # Contexts times symbols.
@@ -119,7 +119,7 @@ def _code_chunk(
     """Code each symbol by halving the alphabet. The halves' counts stand at the split."""
     contexts, size, _ = counts.shape
     for at in range(indices.size):
-        symbol = np.int64(indices[at])
+        symbol = signed(indices[at])
         if contexts == 0:
             symbol = code_uniform(tape, symbol, size)
         else:

@@ -113,7 +113,9 @@ class Zstd(Library):
             write_content_size=False,
             **options,
         )
-        packer = zstandard.ZstdCompressor(compression_params=parameters, dict_data=_raw_dictionary(prefix))
+        packer = zstandard.ZstdCompressor(
+            compression_params=parameters, dict_data=_raw_dictionary(prefix)
+        )
         return packer.compress(raw)[1:]  # The frame's first byte has all its flags clear.
 
     def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
@@ -181,7 +183,11 @@ class Lzma(Library):
     """A raw LZMA2 stream without its end mark, with a dictionary over all the data."""
 
     name, window_bytes, errors, takes_prefix = "lzma", 1 << 30, (lzma.LZMAError,), False
-    levels: ClassVar = {"fast": 1, "default": 9 | lzma.PRESET_EXTREME, "best": 9 | lzma.PRESET_EXTREME}
+    levels: ClassVar = {
+        "fast": 1,
+        "default": 9 | lzma.PRESET_EXTREME,
+        "best": 9 | lzma.PRESET_EXTREME,
+    }
 
     def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
         filters = [self._filter(len(raw)) | {"preset": self.levels[effort]}]
@@ -212,7 +218,7 @@ class Own(Library):
         if not isinstance(payload, bytes | bytearray | memoryview):
             raise TypeError(f"the compressor gave a {type(payload).__name__}: it must give bytes")
         try:
-            restored = self.unpack(payload, prefix, len(raw))
+            restored = self.unpack(bytes(payload), prefix, len(raw))
         except Exception as error:
             raise ValueError(f"the compressor cannot decompress its own output: {error}") from error
         if restored != raw:

@@ -75,7 +75,9 @@ def _memory_blocks(data: Data) -> Iterator[Block]:
         step -= step % row
     for start in range(0, size, step):
         values = data.values.reshape(-1)[start : start + step]
-        piece = Data(data.kind, values.reshape(block_form(whole, values.size).shape), data.big_endian)
+        piece = Data(
+            data.kind, values.reshape(block_form(whole, values.size).shape), data.big_endian
+        )
         yield Block(piece, whole, start, start + step >= size)
 
 

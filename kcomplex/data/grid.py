@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.value import Data, Form
+
 MAX_STEPS = 1 << 60  # How far from zero a value may lie, in steps.
 _DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
 _MOST_DIGITS = 14
@@ -37,7 +39,49 @@ class Grid(NamedTuple):
         """The grid points: the same floats that parsing their decimals gives, on any machine."""
         if self == (1, 0):
             return steps
-        return _times_power_of_ten(steps * float(self.digits), self.exponent)
+        return _times_power_of_ten(steps.astype(np.float64) * self.digits, self.exponent)
+
+    def data(self, form: Form, steps: NDArray[np.int64]) -> Data:
+        """The grid points as data of this form. Those beyond its type's range go to its ends."""
+        values = self.values(steps)
+        if form.dtype.kind in "iu":
+            limits = np.iinfo(form.dtype)
+            highest = min(limits.max, 4 * MAX_STEPS)
+            values = np.clip(values, max(limits.min, -highest), highest)
+        with np.errstate(over="ignore"):
+            return form.filled(values)
+
+
+def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Data, Grid]:
+    """Numeric data moved to the nearest points of `find_grid`'s grid, and that grid."""
+    if not data.form.is_numeric:
+        raise TypeError(f"precision applies to arrays of real numbers, and {name} is not one")
+    check_finite(data.values, name)
+    grid = find_grid(data.values, precision)
+    if data.values.dtype.kind != "f" and grid.exponent < 0:
+        grid = Grid(1, 0)
+    values = grid.data(data.form, grid.steps(data.values)).values
+    return Data(data.kind, values, data.big_endian), grid
+
+
+def exact_grid(data: Data) -> Grid | None:
+    """The coarsest decimal grid that gives numeric data back bit for bit, if there is one."""
+    if not data.form.is_numeric or not np.isfinite(data.values).all():
+        return None
+    grid = find_grid(data.values)
+    common = int(np.gcd.reduce(grid.steps(data.values), axis=None)) or 1
+    for each in (Grid(common, grid.exponent), grid):
+        if np.array_equal(each.data(data.form, each.steps(data.values)).raw, data.raw):
+            return each
+    return None
+
+
+def check_finite(values: NDArray[Any], name: str) -> None:
+    """Refuse NaN and the infinities, naming the first."""
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        place = np.unravel_index(finite.argmin(), values.shape)
+        index = ", ".join(map(str, place))
+        raise ValueError(f"{name}[{index}] is {values[place]}: remove it, or fill it in")
 
 
 def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:

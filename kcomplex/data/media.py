@@ -45,7 +45,7 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
 
 def read_image(raw: bytes) -> NDArray[Any]:
     """Pixels by row and column: bool, grey levels, or a last axis of colours."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         with warnings.catch_warnings():
@@ -56,12 +56,12 @@ def read_image(raw: bytes) -> NDArray[Any]:
             raise ValueError("it has several frames: save the one you want by itself")
         # A palette's indices mean nothing. Pillow holds 16-bit PGM in 32 bits.
         pixels = np.asarray(image.convert("RGBA") if image.mode in ("P", "PA") else image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(f"it is not an image in one of {', '.join(_IMAGE_FORMATS)}") from None
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"the image cannot be read: {error}") from None
     if image.mode == "1":
-        return pixels.view(np.uint8) != 0  # Pillow's true is the byte 255.
+        return pixels.view(np.uint8).astype(bool)  # Pillow's true is the byte 255.
     if image.mode == "I" and image.format == "PPM":
         return pixels.astype(np.uint16)
     if image.mode in ("P", "PA", "LA", "RGBA") and (pixels[..., -1] == 255).all():

@@ -13,7 +13,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     wanted = [path for path in outputs if path is not None]
     if len({os.path.realpath(path) for path in wanted}) < len(wanted):
         raise ValueError("two outputs have the same name: give each its own")
-    sources = [path for path in inputs if path is not None and os.path.exists(path)] if wanted else []
+    sources = (
+        [path for path in inputs if path is not None and os.path.exists(path)] if wanted else []
+    )
     for path in wanted:
         folder = Path(os.path.realpath(path)).parent
         if not folder.is_dir() or not os.access(folder, os.W_OK):

@@ -27,7 +27,9 @@ def stitched_coins(n: int, shares: Sequence[float], seed: int = 0) -> Sample:
     """`n` flips, in equal stretches from coins with these chances of a 1."""
     chances = np.asarray(shares)[np.arange(n) * len(shares) // n]
     flips = np.random.default_rng(seed).random(n) < chances
-    return Sample(flips.astype(np.uint8), -float(np.log2(np.where(flips, chances, 1 - chances)).sum()))
+    return Sample(
+        flips.astype(np.uint8), -float(np.log2(np.where(flips, chances, 1 - chances)).sum())
+    )
 
 
 def markov_chain(n: int, order: int, symbols: int = 2, seed: int = 0) -> Sample:
@@ -47,7 +49,9 @@ def markov_chain(n: int, order: int, symbols: int = 2, seed: int = 0) -> Sample:
 def flipped(clean: NDArray[Any], share: float, seed: int = 0) -> Sample:
     """Binary values, each flipped with probability `share`. Only the flips count as bits."""
     flips = coin(clean.size, share, seed)
-    return Sample(clean ^ flips.values.reshape(clean.shape).astype(clean.dtype), flips.source_bits, clean)
+    return Sample(
+        clean ^ flips.values.reshape(clean.shape).astype(clean.dtype), flips.source_bits, clean
+    )
 
 
 def rounded_noise(clean: NDArray[Any], sigma: float, seed: int = 0) -> Sample:
@@ -79,11 +83,14 @@ def _lorenz_path() -> NDArray[np.float64]:
     for _ in range(24_500):
         slopes = [slope(*point)]
         for reach in (step / 2, step / 2, step):
-            slopes.append(slope(*(at + reach * by for at, by in zip(point, slopes[-1], strict=True))))
+            slopes.append(
+                slope(*(at + reach * by for at, by in zip(point, slopes[-1], strict=True)))
+            )
         x, y, z = (
-            at + step / 6 * (a + 2 * b + 2 * c + d) for at, a, b, c, d in zip(point, *slopes, strict=True)
+            at + step / 6 * (a + 2 * b + 2 * c + d)
+            for at, a, b, c, d in zip(point, *slopes, strict=True)
         )
         point = x, y, z
         path.append(x)
     kept = np.array(path[14_999:])
-    return (kept - kept.mean()) * math.sqrt(17 / float(kept.var()))
+    return np.asarray((kept - kept.mean()) * math.sqrt(17 / float(kept.var())))

@@ -26,7 +26,11 @@ def as_symbols(data: Data, max_symbols: int | None = None) -> Symbols | None:
         glance = np.sort(keys[:: keys.size // _GLANCE])
         if np.count_nonzero(glance[1:] != glance[:-1]) >= max_symbols:
             return None
-    if keys.size and keys.dtype.kind != "V" and int(keys.max()) - int(low := keys.min()) < _DENSE_SPAN:
+    if (
+        keys.size
+        and keys.dtype.kind != "V"
+        and int(keys.max()) - int(low := keys.min()) < _DENSE_SPAN
+    ):
         offsets = (keys - low).view(f"u{keys.itemsize}")
         present = np.zeros(int(offsets.max()) + 1, np.bool_)
         present[offsets] = True
@@ -41,7 +45,7 @@ def as_symbols(data: Data, max_symbols: int | None = None) -> Symbols | None:
 
 
 def sort_keys(values: NDArray[Any]) -> NDArray[Any]:
-    """A view of `values` in which two are equal only if all their bits are, as NaN and -0.0 need."""
+    """A view in which two values are equal only if all their bits are, as NaN and -0.0 need."""
     if values.dtype.kind in "iu":
         return values
     return values.view(f"{'u' if values.itemsize in (1, 2, 4, 8) else 'V'}{values.itemsize}")

@@ -36,6 +36,11 @@ class Form(NamedTuple):
         """The number of values."""
         return math.prod(self.shape)
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether this is an array of integers or reals."""
+        return self.kind is Kind.ARRAY and self.dtype.kind in "iuf"
+
     def filled(self, values: NDArray[Any]) -> "Data":
         """Data of this form with these values, cast and reshaped to fit."""
         return Data(self.kind, values.astype(self.dtype, copy=False).reshape(self.shape))
@@ -117,9 +122,13 @@ def _as_array(data: object, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} is a {type(data).__name__}: {_ACCEPTED}")
     kind, size_bytes = array.dtype.kind, array.dtype.itemsize
     if not 0 < size_bytes <= (size_bytes if kind in "SU" else _WIDEST_NUMBER_BYTES.get(kind, 0)):
-        raise TypeError(f"{name} has the dtype {array.dtype}, which cannot be measured: {_ACCEPTED}")
+        raise TypeError(
+            f"{name} has the dtype {array.dtype}, which cannot be measured: {_ACCEPTED}"
+        )
     if array.ndim > MAX_DIMENSIONS:
-        raise ValueError(f"{name} has {array.ndim} dimensions: reshape it to {MAX_DIMENSIONS} or fewer")
+        raise ValueError(
+            f"{name} has {array.ndim} dimensions: reshape it to {MAX_DIMENSIONS} or fewer"
+        )
     return array
 
 

@@ -1,15 +1,19 @@
 """What every model and every family provides."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.compressor import Setting
+from kcomplex.compressors.compressor import Compressor, Job, Setting
 from kcomplex.data.value import Data, Form
 from kcomplex.runtime.options import Effort
+
+_CONTEST_VALUES = 1 << 17
+_CONTEST_SYMBOLS = 20
 
 
 class Model(ABC):
@@ -42,7 +46,7 @@ class Model(ABC):
 
     @abstractmethod
     def decode(self, coder: Coder) -> Data:
-        """Read what `encode` wrote."""
+        """Read what `encode` wrote. Any other bits give some data or a ValueError."""
 
     @property
     def order(self) -> Hashable:
@@ -59,22 +63,14 @@ class Model(ABC):
         """The unquantised maximum-likelihood parameters, in the user's units."""
         return None
 
-    def parameter_bits(self) -> float:
-        """The length of `write`. Override it only with a quicker way to the same figure."""
-        coder = Coder()
-        self.write(coder)
-        return coder.ideal_bits
-
-    def data_bits(self, data: Data) -> float:
-        """-log2 p(data), the length of `encode`. Override it as for `parameter_bits`."""
-        coder = Coder()
-        self.encode(coder, data)
-        return coder.ideal_bits
+    @property
+    def centre(self) -> Data | None:
+        """The data without its noise, for a model that is something plus noise."""
+        return None
 
     def sample(self, rng: np.random.Generator) -> Data:
         """Data drawn from the model: random bits decode to exactly that."""
-        size_bytes = 2 * self.form.size * max(8, self.form.dtype.itemsize) + 1024
-        return self.decode(Coder(rng.bytes(size_bytes)))
+        return self.decode(Coder(random_code(self.form, rng)))
 
     def residuals(self, data: Data) -> Data | None:
         """What the model leaves unexplained. With the model, it must determine the data."""
@@ -82,22 +78,86 @@ class Model(ABC):
 
     def refined_bits(self, data: Data) -> float:
         """The length of an adaptive code for the data that is fed this model's predictions."""
-        return np.inf
+        return math.inf
+
+    def undivided_bits(self, data: Data) -> float | None:
+        """If `write` codes a centre, template or lexicon adaptively: that code's length on `data`.
+
+        A model that cannot beat this is the data itself in disguise.
+        """
+        return None
 
 
-class Family(ABC):
-    """Proposes models for some data, and reads them back."""
+def random_code(form: Form, rng: np.random.Generator) -> bytes:
+    """More random bytes than any typical data of this form takes to decode."""
+    return rng.bytes(2 * form.size * max(8, form.dtype.itemsize) + 1024)
+
+
+class Fit(NamedTuple):
+    """A model with the lengths of its two parts for some data, unrounded and without a header."""
+
+    model: Model
+    parameter_bits: float
+    data_bits: float
+
+    @property
+    def bits(self) -> float:
+        """Both parts."""
+        return self.parameter_bits + self.data_bits
+
+
+def parameter_bits(model: Model) -> float:
+    """The length of `model.write`."""
+    coder = Coder()
+    model.write(coder)
+    return coder.ideal_bits
+
+
+def measured(model: Model, data: Data) -> Fit:
+    """The lengths of both parts, found by coding them."""
+    coder = Coder()
+    model.encode(coder, data)
+    return Fit(model, parameter_bits(model), coder.ideal_bits)
+
+
+class Family(Compressor):
+    """Proposes models for some data, and reads them back. Its shortest model is a compressor."""
 
     name: ClassVar[str]
 
     @abstractmethod
-    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterable[Model]:
-        """Models of every size that the family can offer; none if it does not apply."""
+    def propose(
+        self, data: Data, effort: Effort, rng: np.random.Generator
+    ) -> Iterable[Model | Fit]:
+        """Models of every size that the family can offer for data that is not empty.
+
+        There are none if the family does not apply. A `Fit` saves coding a model whose lengths
+        are known already, to within a bit and 0.005%.
+        """
 
     @abstractmethod
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         """Read what `Model.write` wrote. Any other bits give some model or a ValueError."""
 
+    def fits(self, data: Data, effort: Effort = "default", seed: int = 0) -> list[Fit]:
+        """The proposals, each with its lengths."""
+        proposals = self.propose(data, effort, np.random.default_rng(seed))
+        return [each if isinstance(each, Fit) else measured(each, data) for each in proposals]
+
+    def promising(self, job: Job) -> bool:
+        """Adaptive codes are rarely beaten, except on short arrays and small alphabets."""
+        if job.effort != "best" or job.data.values.size > _CONTEST_VALUES:
+            return False
+        return job.data.form.is_numeric or bool(np.count_nonzero(job.counts) <= _CONTEST_SYMBOLS)
+
+    def write(self, coder: Coder, job: Job) -> str | None:
+        fits = self.fits(job.data, job.effort)
+        if not fits:
+            return None
+        model = min(fits, key=lambda fit: fit.bits).model
+        model.write(coder)
+        model.encode(coder, job.data)
+        return model.description
+
     def read(self, coder: Coder, setting: Setting) -> Data:
-        """Read a two-part code."""
         return self.read_model(coder, setting).decode(coder)

@@ -19,7 +19,9 @@ def plot_methods(lengths: Lengths, ax: Axes | None = None) -> Axes:
     colours = [BLUE if name == lengths.method else GREY for name in names]
     bars = ax.barh(range(len(names)), bits, color=colours)
     ax.bar_label(bars, [f"{each:,}" for each in bits], padding=3, fontsize="small")
-    ax.set_yticks(range(len(names)), [name if len(name) < 32 else name[:30] + "…" for name in names])
+    ax.set_yticks(
+        range(len(names)), [name if len(name) < 32 else name[:30] + "…" for name in names]
+    )
     ax.set(xlabel="bits", xlim=(0, 1.25 * max(bits)), ylim=(len(names) - 0.4, -0.6))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     return ax

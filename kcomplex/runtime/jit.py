@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+import numpy as np
 from numba.core.caching import FunctionCache
 
 from kcomplex.runtime.notices import notify_once
@@ -20,15 +21,20 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (kcomplex[\w.]*) import (\w*)", re.MULTILINE)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+# In a kernel `int(x)` leaves an unsigned x unsigned, and that, mixed with a signed value, becomes
+# a float. These two convert, and the type checker takes what they give for plain integers.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    return _cached(numba.njit(**_OPTIONS)(function))
+    return cast(Function, _cached(numba.njit(**_OPTIONS)(function)))
 
 
 def lean_kernel(function: Function) -> Function:
     """Compile a `kernel` that makes no arrays, and so need not count references to them."""
-    return _cached(numba.njit(**_OPTIONS, _nrt=False)(function))
+    return cast(Function, _cached(numba.njit(**_OPTIONS, _nrt=False)(function)))
 
 
 def inlined(function: Function) -> Function:

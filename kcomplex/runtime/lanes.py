@@ -148,7 +148,9 @@ def scatter(_typing: Any, array: Any, indices: Any, offset: Any, lanes: Any) -> 
 
 
 @intrinsic
-def buckets_to_rows(_typing: Any, table: Any, indices: Any, offset: Any, rows: Any, keep: Any) -> Any:
+def buckets_to_rows(
+    _typing: Any, table: Any, indices: Any, offset: Any, rows: Any, keep: Any
+) -> Any:
     """Transpose each lane's bucket, the BUCKET_WORDS from `table[index + offset]`, into `rows`.
 
     Row k, at `rows[k * WIDTH]`, gets word k of every bucket, masked with the lanes `keep`.

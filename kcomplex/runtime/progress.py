@@ -68,7 +68,10 @@ class Tracker:
 
             console = rich.console.Console(stderr=True)
             self._bar = rich.progress.Progress(
-                console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+                console=console,
+                transient=True,
+                redirect_stdout=False,
+                disable=not console.is_terminal,
             )
             self._bar.add_task(self.label, total=self.total)
             self._bar.start()

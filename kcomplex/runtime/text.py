@@ -3,9 +3,7 @@
 
 def printable(text: object) -> str:
     """`str(text)` with control characters and undecodable bytes written as escapes."""
-    return "".join(
-        letter if letter.isprintable() else _escaped(letter) for letter in str(text)
-    )
+    return "".join(letter if letter.isprintable() else _escaped(letter) for letter in str(text))
 
 
 def _escaped(letter: str) -> str:

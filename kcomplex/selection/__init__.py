@@ -1,1 +1,1 @@
-"""Which model to believe: the one with the shortest total."""
+"""Which model to believe: candidates ranked by description length, and by the usual criteria."""

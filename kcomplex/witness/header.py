@@ -22,7 +22,7 @@ _TYPES |= dict.fromkeys(["u2", "u4", "u8", "f2", "c8", "c16", "S", "M", "m"], 1)
 _UNITS = ["generic", "Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"]
 _MAX_WIDTH = 1 << 28
 _MAX_EXTENT = 1 << 56  # NumPy refuses even an empty array whose other sides multiply beyond this.
-_STREAM_TYPES = {Kind.BYTES: np.dtype("u1"), Kind.TEXT: np.dtype("u4")}
+_STREAM_TYPES: dict[Kind, np.dtype[Any]] = {Kind.BYTES: np.dtype("u1"), Kind.TEXT: np.dtype("u4")}
 UNKNOWN = Form(Kind.BYTES, np.dtype("u1"), (0,))
 
 
@@ -81,7 +81,10 @@ def _code_type(coder: Coder, dtype: np.dtype[Any]) -> np.dtype[Any]:
         return np.dtype(f"<{name}{width}")
     if name in ("M", "m"):
         unit, count = np.datetime_data(dtype) if dtype.kind in "Mm" else ("generic", 1)
-        unit, count = _UNITS[coder.uniform(_UNITS.index(unit), len(_UNITS))], coder.natural(count - 1) + 1
+        unit, count = (
+            _UNITS[coder.uniform(_UNITS.index(unit), len(_UNITS))],
+            coder.natural(count - 1) + 1,
+        )
         require(count < 1 << 31, "a unit of time is too long")
         return np.dtype(f"<{name}8" if unit == "generic" else f"<{name}8[{count}{unit}]")
     return np.dtype(f"<{name}")

@@ -2,32 +2,70 @@
 
 import functools
 import importlib
-from typing import Any
+import pathlib
+from typing import Any, cast
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.compressors.compressor import Setting
+from kcomplex.compressors.compressor import Compressor
 from kcomplex.compressors.libraries import Own
-from kcomplex.data.value import Data
-from kcomplex.families.model import Family
 
-OWN_COMPRESSOR, OWN_FAMILY = "own compressor", "own family"
+_OWN = OWN_COMPRESSOR, OWN_FAMILY, OWN_BASIS = "own compressor", "own family", "own basis"
 
 # Name: (weight, module:object). A method's name costs log2(total weight / its weight) bits, so the
 # weight goes to the methods that win on short data. Modules are imported when first needed.
-METHODS = {
-    "stored": (48, "compressors.verbatim:STORED"),
-    "counting": (56, "compressors.counting:COUNTING"),
-    "mixing": (40, "compressors.mixing.mixer:MIXING"),
+_COMPRESSORS = {
+    "stored": (40, "compressors.verbatim:STORED"),
+    "counting": (40, "compressors.counting:COUNTING"),
+    "mixing": (32, "compressors.mixing.mixer:MIXING"),
     "copy": (8, "compressors.verbatim:COPIED"),
+    "signal": (8, "compressors.signals.signal:SIGNAL"),
+    "image": (4, "compressors.signals.image:IMAGE"),
+    "container": (1, "compressors.signals.container:CONTAINER"),
+    "bilevel": (2, "compressors.bilevel:BILEVEL"),
+    "dna": (1, "compressors.dna:DNA"),
     "lz4": (1, "compressors.libraries:LZ4"),
     "zstd": (2, "compressors.libraries:ZSTD"),
     "zlib": (2, "compressors.libraries:ZLIB"),
     "bz2": (1, "compressors.libraries:BZ2"),
     "lzma": (1, "compressors.libraries:LZMA"),
-    "own": (1, ""),  # The escape: the user's own compressor or family.
+}
+_FAMILIES = {
+    "iid": (8, "families.symbols.iid:IID"),
+    "markov": (4, "families.symbols.markov:MARKOV"),
+    "tree": (2, "families.symbols.tree:TREE"),
+    "periodic": (4, "families.symbols.periodic:PERIODIC"),
+    "hidden": (1, "families.symbols.hidden:HIDDEN"),
+    "grammar": (1, "families.symbols.grammar:GRAMMAR"),
+    "piecewise": (2, "families.segments.piecewise:PIECEWISE"),
+    "ball": (2, "families.balls.ball:BALL"),
+    "rule": (32, "families.rules.rule:RULE"),
+    "polynomial": (4, "families.curves.polynomial:POLYNOMIAL"),
+    "fourier": (2, "families.curves.fourier:FOURIER"),
+    "spline": (2, "families.curves.spline:SPLINE"),
+    "wavelet": (2, "families.curves.wavelet:WAVELET"),
+    "arma": (2, "families.arma.arma:ARMA"),
+    "histogram": (1, "families.histogram:HISTOGRAM"),
+}
+METHODS = {
+    **_COMPRESSORS,
+    **_FAMILIES,
+    # These are only read: a search of their own makes their models.
+    "features": (1, "families.features:FEATURES"),
+    "split": (2, "witness.split:SPLIT"),
+    "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
 }
 _NAMES = list(METHODS)
 _WEIGHTS = [weight for weight, _ in METHODS.values()]
+
+
+def landed(*names: str) -> tuple[str, ...]:
+    """Those of the methods whose modules exist."""
+    root = pathlib.Path(__file__).parents[1]
+    paths = {name: METHODS[name][1].partition(":")[0].replace(".", "/") for name in names}
+    return tuple(name for name, path in paths.items() if (root / f"{path}.py").exists())
+
+
+FAMILIES = landed(*_FAMILIES)
 
 
 @functools.cache
@@ -38,25 +76,20 @@ def method_named(name: str) -> Any:
 
 
 def code_method(coder: Coder, name: str = "stored") -> str:
-    """Code a name from the table, OWN_COMPRESSOR or OWN_FAMILY."""
-    own = name in (OWN_COMPRESSOR, OWN_FAMILY)
+    """Code a name from the table, or OWN_COMPRESSOR, OWN_FAMILY or OWN_BASIS."""
+    own = name in _OWN
     coded = _NAMES[coder.choice(_NAMES.index("own" if own else name), _WEIGHTS)]
-    if coded == "own":
-        return OWN_FAMILY if coder.flag(name == OWN_FAMILY) else OWN_COMPRESSOR
-    return coded
+    return _OWN[coder.uniform(_OWN.index(name) if own else 0, 3)] if coded == "own" else coded
 
 
-def read_block(coder: Coder, setting: Setting) -> Data:
-    """Read a method's name, and then its code."""
-    name, using = code_method(coder), setting.using
-    if name in METHODS:
-        reader = method_named(name)
-    elif using is None:
+def read_method(coder: Coder, using: object) -> Compressor:
+    """Read a method's name; return what reads its code."""
+    name = code_method(coder)
+    if name in _OWN and using is None:
         raise ValueError(f"the code was made with your {name}: decode it with using=that object")
-    elif name == OWN_COMPRESSOR:
-        reader = Own(using)
-    else:
-        require(isinstance(using, Family), "it asks for a family, and using= is not one")
-        reader = using
-    data: Data = reader.read(coder, setting)
-    return data
+    if name == OWN_COMPRESSOR:
+        require(hasattr(using, "decompress"), "it asks for a compressor, and using= is not one")
+        return Own(using)
+    reader = using if name == OWN_FAMILY else method_named("own" if name == OWN_BASIS else name)
+    require(isinstance(reader, Compressor), "it asks for a family, and using= is not one")
+    return cast(Compressor, reader)

@@ -14,7 +14,7 @@ from kcomplex.families.model import Model
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.version import VERSION
 from kcomplex.witness.header import UNKNOWN, begin_block, code_extent, code_form
-from kcomplex.witness.methods import read_block
+from kcomplex.witness.methods import read_method
 
 DEFAULT_MAX_BYTES = 1 << 24
 
@@ -117,10 +117,10 @@ def whole_block(data: Data) -> Block:
     return Block(data, data.form, 0, True)
 
 
-def two_part_witness(model: Model, data: Data, *, conditional: bool = False) -> Witness:
+def two_part_witness(model: Model, data: Data, method: str, conditional: bool) -> Witness:
     """The code that states the model, and then the data under it."""
     block = whole_block(data)
-    coder = begin_block(block, model.method)
+    coder = begin_block(block, method)
     model.write(coder)
     model.encode(coder, data)
     code = coder.finish()
@@ -130,7 +130,7 @@ def two_part_witness(model: Model, data: Data, *, conditional: bool = False) -> 
 def decode_block(
     coder: Coder, head: tuple[Form, bool] | None, start: int, setting: Setting, max_bytes: int
 ) -> Block:
-    """Read the block at `start`. `head` is the input's form and byte order, unless it comes next."""
+    """Read the block at `start`. `head` is the input's form and byte order, if already read."""
     whole, big_endian = head or code_form(coder)
     size, last = code_extent(coder, whole, start)
     if (least_bytes := start_bytes(whole, max(whole.size, start + size))) > max_bytes:
@@ -141,7 +141,8 @@ def decode_block(
     form = block_form(whole, size)
     if size:
         place = start_bytes(whole, start)
-        values = read_block(coder, Setting(form, setting.given, setting.using, place)).values
+        reader = read_method(coder, setting.using)
+        values = reader.read(coder, Setting(form, setting.given, setting.using, place)).values
     else:
         values = np.zeros(form.shape, form.dtype)
     return Block(Data(whole.kind, values, big_endian), whole, start, last)
@@ -167,7 +168,7 @@ def _read_blocks(code: bytes, given: object, using: object, max_bytes: int) -> l
 def _check_seal(seal: Seal, given: object) -> object:
     if seal.version != VERSION:
         raise ValueError(
-            f"kcomplex {seal.version} made this witness, and this is {VERSION}: measure the data again"
+            f"kcomplex {seal.version} made this witness, and this is {VERSION}: measure anew"
         )
     if seal.conditional and given is None:
         raise ValueError("this witness is conditional: decode it with given=, as it was measured")

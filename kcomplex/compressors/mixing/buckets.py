@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.jit import inlined, unsigned
 from kcomplex.runtime.lanes import (
     BUCKET_WORDS,
     WIDTH,
@@ -65,7 +65,7 @@ def open_buckets(buckets: Buckets, group: int, contexts: Lanes, node: int) -> No
     slot = if_below(right_claim, left_claim, line + BUCKET_WORDS, line)
     header = if_below(right_claim, left_claim, right, left)
     found = if_below(header ^ check, 256, -1, 0)
-    rows = buckets.rows[np.uint64(group * OPEN_WORDS) :]
+    rows = buckets.rows[unsigned(group * OPEN_WORDS) :]
     buckets_to_rows(buckets.table, slot, 0, rows, found)
     uses = header & found & 255
     store(rows, 0, check | if_below(uses, 255, uses + 1, uses))
@@ -76,7 +76,7 @@ def open_buckets(buckets: Buckets, group: int, contexts: Lanes, node: int) -> No
 def close_buckets(buckets: Buckets, groups: int) -> None:
     """Write the first `groups` of open buckets back to the table."""
     for group in range(groups):
-        rows = buckets.rows[np.uint64(group * OPEN_WORDS) :]
+        rows = buckets.rows[unsigned(group * OPEN_WORDS) :]
         rows_to_buckets(buckets.table, load(buckets.slots, group * WIDTH), 0, rows)
 
 

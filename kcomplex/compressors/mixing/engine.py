@@ -7,7 +7,14 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.mixing.buckets import OPEN_WORDS, Buckets, close_buckets, fetch_buckets, new_buckets, open_buckets
+from kcomplex.compressors.mixing.buckets import (
+    OPEN_WORDS,
+    Buckets,
+    close_buckets,
+    fetch_buckets,
+    new_buckets,
+    open_buckets,
+)
 from kcomplex.compressors.mixing.features import (
     F,
     Memory,
@@ -37,7 +44,7 @@ from kcomplex.compressors.mixing.network import (
     predict,
 )
 from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT, Tree
-from kcomplex.runtime.jit import inlined, lean_kernel
+from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
 from kcomplex.runtime.progress import advance
 
@@ -55,7 +62,9 @@ _BIT, _ROW, _VOTES = range(3)
 _OWN_MIXERS = 4
 _SETS_PER_MIXER = 256
 _SALTS = np.arange(64, dtype=np.uint32) * np.uint32(0x9E3779B1)
-_TRUST_CLASSES = np.array([0,1,1,1,1,1,2,2,2,3,3,3,4,4,4,4]+[5]*6+[6]*10+[7]*32,np.uint8)
+_TRUST_CLASSES = np.array(
+    [0, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4] + [5] * 6 + [6] * 10 + [7] * 32, np.uint8
+)
 
 
 class Engine(NamedTuple):
@@ -133,7 +142,7 @@ def _run(
 @inlined
 def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
     """Work out all that depends on `history[:position]` alone."""
-    memory, f, byte = engine.memory, engine.memory.features, np.int64(history[position - 1])
+    memory, f, byte = engine.memory, engine.memory.features, signed(history[position - 1])
     note_byte(memory, byte)
     if engine.words:
         note_words(memory, byte)
@@ -164,7 +173,7 @@ def _code_byte(
     tape: Tape, engine: Engine, history: NDArray[np.uint8], position: int, coded: bool
 ) -> int:
     network, nodes, path = engine.network, engine.tree.nodes, engine.path
-    byte, parity = np.int64(history[position]), position & 1
+    byte, parity = signed(history[position]), position & 1
     outlook = engine.outlooks[parity]
     if outlook[_SURE]:
         repeats = 1 if byte == outlook[_PREDICTIONS] else 0
@@ -173,14 +182,14 @@ def _code_byte(
             repeats = code_bit(tape, repeats, 1 - (ended + 0.3) / (ended + went_on + _SURE_LENGTH))
         engine.repeats[repeats] += 1
         if repeats:
-            return int(np.int64(outlook[_PREDICTIONS]))
+            return int(signed(outlook[_PREDICTIONS]))
 
     # Nothing is learnt until the byte is complete. So when it is known, all its decisions can pass
     # through each stage together, which keeps the processor busy; a decoder takes one at a time.
     unknown = coded and decoding(tape)
     upcoming = engine.tree.ranks[history[min(position + 1, history.size - 1)]]
     ahead = -1 if decoding(tape) else _fetch_ahead(engine, parity ^ 1, engine.tree.root, upcoming)
-    rank, node = engine.tree.ranks[byte], np.int64(engine.tree.root)
+    rank, node = engine.tree.ranks[byte], signed(engine.tree.root)
     decided = consulted = opened = 0
     while node >= 0:
         while node >= 0:
@@ -198,7 +207,7 @@ def _code_byte(
             node = nodes[node, CHILD + bit]
         predict(network, decided, consulted)
         for decision in range(decided if coded else consulted, consulted):
-            bit = code_bit(tape, np.int64(path[decision, _BIT]), chance_of_one(network, decision))
+            bit = code_bit(tape, signed(path[decision, _BIT]), chance_of_one(network, decision))
             path[decision, _BIT] = bit
         if unknown:
             node = nodes[node, CHILD + bit]
@@ -237,7 +246,7 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
     for which in range(POINTERS):
         expected = engine.tree.ranks[outlook[_PREDICTIONS + 2 * which]]
         alive = (first <= expected) & (expected <= last) & (outlook[_SURE] == 0)
-        trust = np.int64(outlook[_PREDICTIONS + 2 * which + 1]) * alive
+        trust = signed(outlook[_PREDICTIONS + 2 * which + 1]) * alive
         vote = (trust > 0) * (1 + (expected >= split))
         step[_VOTES + which] = 4 * (which * TRUST_LEVELS + trust) + vote
         counters = with_lane(counters, which, engine.vote_counters[step[_VOTES + which]])
@@ -248,7 +257,7 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
         store(network.counters, decision * lane_count(network) + lane, counters)
     experienced = consult(network, decision)
     mixers = len(network.selectors)
-    sets = network.sets[np.uint64(decision * mixers) :]
+    sets = network.sets[unsigned(decision * mixers) :]
     sets[1] = _SETS_PER_MIXER + node
     sets[2] = 2 * _SETS_PER_MIXER + experienced
     sets[3] = 3 * _SETS_PER_MIXER + 9 * _TRUST_CLASSES[trusted] + votes
@@ -259,10 +268,10 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
 @inlined
 def _learn(engine: Engine, decision: int) -> None:
     network, step = engine.network, engine.path[decision]
-    learn(network, decision, np.int64(step[_BIT]))
+    learn(network, decision, signed(step[_BIT]))
     at = decision * lane_count(network)
     for lane in range(0, lane_count(network), WIDTH):
         row = step[_ROW] + lane // WIDTH * OPEN_WORDS
         store(engine.buckets.rows, row, load(network.counters, at + lane))
     for which in range(POINTERS):
-        engine.vote_counters[step[_VOTES + which]] = network.counters[np.uint64(at + which)]
+        engine.vote_counters[step[_VOTES + which]] = network.counters[unsigned(at + which)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.jit import inlined, signed
 
 
 class F(IntEnum):
@@ -100,9 +100,10 @@ _LETTER, _CAPITAL, _DIGIT, _BLANK, _NEWLINE, _STOP, _OTHER, _CONTROL = range(8)
 def _kind(byte: int) -> int:
     if byte >= 128:
         return _LETTER
-    tests = [str.islower, str.isupper, str.isdigit, " \t".count, "\r\n".count, ".!?".count]
-    tests += [str.isprintable, bool]
-    return next(kind for kind, test in enumerate(tests) if test(chr(byte)))
+    letter = chr(byte)
+    tests = [letter.islower(), letter.isupper(), letter.isdigit()]
+    tests += [letter in " \t", letter in "\r\n", letter in ".!?", letter.isprintable(), True]
+    return tests.index(True)
 
 
 KINDS = np.array([_kind(byte) for byte in range(256)], np.uint8)
@@ -127,7 +128,7 @@ def new_memory(size_bytes: int) -> Memory:
 @inlined
 def hashed(state: int, value: int) -> int:
     """Fold `value` into a 32-bit hash."""
-    mixed = ((np.int64(state) ^ value) + 1) * 0x2F0B4A87 & 0xFFFFFFFF
+    mixed = ((signed(state) ^ value) + 1) * 0x2F0B4A87 & 0xFFFFFFFF
     return int(mixed ^ mixed >> 15)
 
 
@@ -135,7 +136,7 @@ def hashed(state: int, value: int) -> int:
 def note_byte(memory: Memory, byte: int) -> None:
     """Update the features that every layout uses."""
     f = memory.features
-    older = np.int64(f[F.ORDER4])
+    older = signed(f[F.ORDER4])
     recent = (older << 8 | byte) & 0xFFFFFFFF
     f[F.BYTES13TO16] = f[F.BYTES13TO16] << 8 | f[F.BYTES9TO12] >> 24
     f[F.BYTES9TO12] = f[F.BYTES9TO12] << 8 | f[F.BYTES5TO8] >> 24
@@ -144,13 +145,13 @@ def note_byte(memory: Memory, byte: int) -> None:
     f[F.BYTE3], f[F.BYTE4] = older >> 8 & 255, recent >> 24
     f[F.ORDER2], f[F.ORDER3], f[F.ORDER4] = recent & 0xFFFF, recent & 0xFFFFFF, recent
     f[F.ORDER6] = hashed(f[F.ORDER5], byte)
-    f[F.ORDER5] = hashed(hashed(older, np.int64(0)), byte)
+    f[F.ORDER5] = hashed(hashed(older, signed(0)), byte)
     f[F.COARSE] = recent & 0xF0F0F0
-    f[F.AFTER1] = _follow(memory, np.int64(0), byte, byte)
+    f[F.AFTER1] = _follow(memory, signed(0), byte, byte)
     f[F.NEXT1] = f[F.AFTER1] & 255
-    f[F.AFTER2] = _follow(memory, np.int64(1), byte, recent & 0xFFFF)
-    f[F.AFTER3] = _follow(memory, np.int64(2), byte, recent & 0xFFFFFF)
-    kind, shape = np.int64(KINDS[byte]), np.int64(f[F.SHAPE])
+    f[F.AFTER2] = _follow(memory, signed(1), byte, recent & 0xFFFF)
+    f[F.AFTER3] = _follow(memory, signed(2), byte, recent & 0xFFFFFF)
+    kind, shape = signed(KINDS[byte]), signed(f[F.SHAPE])
     shape = shape if kind == shape & 7 else (shape << 3 | kind) & 0x3FFFF
     f[F.SHAPE], f[F.KINDS] = shape, shape & 255
 
@@ -162,7 +163,7 @@ def _follow(memory: Memory, cursor: int, byte: int, context: int) -> int:
     last = memory.cursors[cursor]
     followers[last] = followers[last] << 8 | byte
     memory.cursors[cursor] = hashed(context, cursor << 28) & (followers.size - 1)
-    return np.int64(followers[memory.cursors[cursor]])  # type: ignore[return-value]
+    return signed(followers[memory.cursors[cursor]])
 
 
 @inlined
@@ -191,8 +192,8 @@ def note_words(memory: Memory, byte: int) -> None:
     plain = 32 if _BLANK <= kind <= _NEWLINE else byte
     if plain != 32 or f[F.FLOW] & 255 != 32:
         f[F.FLOW] = f[F.FLOW] << 8 | plain
-    context = np.int64(f[F.WORD] if f[F.WORD] else f[F.WORD1] ^ f[F.GAP])
-    f[F.AFTER_WORD] = _follow(memory, np.int64(3), byte, context)
+    context = signed(f[F.WORD] if f[F.WORD] else f[F.WORD1] ^ f[F.GAP])
+    f[F.AFTER_WORD] = _follow(memory, signed(3), byte, context)
 
 
 @inlined
@@ -205,8 +206,8 @@ def note_line(memory: Memory, history: NDArray[np.uint8], position: int) -> None
         f[F.OPENER], f[F.FIRST_WORD] = 0, 0
     elif f[F.OPENER] == 0 and byte > 32:
         f[F.OPENER], f[F.INDENT] = byte, f[F.COLUMN]
-    column = position - np.int64(f[F.LINE_START])
-    above = np.int64(f[F.LINE]) + column
+    column = position - signed(f[F.LINE_START])
+    above = signed(f[F.LINE]) + column
     f[F.COLUMN] = min(column, 255)
     f[F.ABOVE] = history[above] if above < f[F.LINE_START] else 0
 
@@ -223,5 +224,5 @@ def note_record(memory: Memory, history: NDArray[np.uint8], position: int, strid
     f[F.UP2] = history[max(position - 2 * stride, 0)]
     f[F.UP3] = history[max(position - 3 * stride, 0)]
     f[F.UP_RIGHT] = history[max(position - stride + 1, 0)]
-    f[F.TREND] = (2 * np.int64(f[F.UP1]) - np.int64(f[F.UP2])) & 255
-    f[F.PLANE] = (np.int64(f[F.UP1] + f[F.BYTE1]) - np.int64(f[F.UP_LEFT])) & 255
+    f[F.TREND] = (2 * signed(f[F.UP1]) - signed(f[F.UP2])) & 255
+    f[F.PLANE] = (signed(f[F.UP1] + f[F.BYTE1]) - signed(f[F.UP_LEFT])) & 255

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.mixing.features import F, hashed
-from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.jit import inlined, signed
 
 MAX_PERIOD = 510  # In lines.
 _FIELDS = 64  # Later fields of a line share the last one's memory.
@@ -41,7 +41,7 @@ def note_fields(
     fields: Fields, f: NDArray[np.uint32], history: NDArray[np.uint8], position: int, period: int
 ) -> None:
     """Update the features of fields, after those of words."""
-    byte = np.int64(history[position - 1])
+    byte = signed(history[position - 1])
     if _SEPARATORS[byte]:
         _begin_field(fields, f, history, position, period)
     else:
@@ -53,18 +53,18 @@ def note_fields(
         if _SEPARATORS[byte]:
             f[drift] = 0 if f[drift] == 0 or f[drift] == 128 else 128
         else:
-            f[drift] = _drifted(np.int64(f[drift]), byte - np.int64(f[expected]))
+            f[drift] = _drifted(signed(f[drift]), byte - signed(f[expected]))
             f[at] += 0 if _SEPARATORS[f[expected]] else 1
         f[at] = min(f[at], position - 1)
         f[expected] = history[f[at]]
         f[ahead] = history[min(f[at] + 1, position - 1)] << 8 | f[expected]
         if f[expected] != 10 and not _SEPARATORS[history[min(f[at] + 1, position - 1)]]:
             f[ahead] |= history[min(f[at] + 2, position - 1)] << 16
-    left = np.int64(fields.guess[0])
+    left = signed(fields.guess[0])
     fields.guess[0] = max(left - 1, 0)
-    drift = _drifted(np.int64(f[F.GUESS_DRIFT]), byte - np.int64(f[F.GUESS]))
+    drift = _drifted(signed(f[F.GUESS_DRIFT]), byte - signed(f[F.GUESS]))
     f[F.GUESS_DRIFT] = 0 if _SEPARATORS[byte] else drift
-    f[F.GUESS] = fields.guess[left]if left else 0
+    f[F.GUESS] = fields.guess[left] if left else 0
     f[F.GUESS_REST] = (fields.guess[left - 1] if left > 1 else 0) | min(left, 4) << 8
 
 
@@ -80,7 +80,7 @@ def _drifted(drift: int, difference: int) -> int:
 def _begin_field(
     fields: Fields, f: NDArray[np.uint32], history: NDArray[np.uint8], position: int, period: int
 ) -> None:
-    byte = np.int64(history[position - 1])
+    byte = signed(history[position - 1])
     if f[F.TOKEN]:
         f[F.TOKEN2], f[F.TOKEN1], f[F.TOKEN] = f[F.TOKEN1], f[F.TOKEN], 0
     f[F.LABEL] = hashed(f[F.LABEL], byte)
@@ -89,17 +89,17 @@ def _begin_field(
         f[F.FIELD], f[F.LABEL] = 0, 0
     elif byte != 32 or f[F.BYTE2] != 32:
         f[F.FIELD] = min(f[F.FIELD] + 1, _FIELDS - 1)
-    starts, row, ring = fields.by_line[:, f[F.FIELD]], np.int64(f[F.ROW]), len(fields.by_line) - 1
+    starts, row, ring = fields.by_line[:, f[F.FIELD]], signed(f[F.ROW]), len(fields.by_line) - 1
     starts[row & ring] = position
     f[F.FIELD_AT], f[F.SEASON_AT] = starts[(row - 1) & ring], starts[(row - period) & ring]
     label = f[F.LABEL] & (_LABELS - 1)
     f[F.LABEL_AT], fields.by_label[label] = fields.by_label[label], position
 
-    above, decimals, digits = _number(history, np.int64(f[F.FIELD_AT]), position)
+    above, decimals, digits = _number(history, signed(f[F.FIELD_AT]), position)
     fields.guess[0] = 0
     if digits:
-        season = _number(history, np.int64(f[F.SEASON_AT]), position)[0]
-        before = _number(history, np.int64(starts[(row - period - 1) & ring]), position)[0]
+        season = _number(history, signed(f[F.SEASON_AT]), position)[0]
+        before = _number(history, signed(starts[(row - period - 1) & ring]), position)[0]
         padded = digits if history[f[F.FIELD_AT]] == 48 else 0
         _spell(fields.guess, above + season - before, decimals, padded)
 
@@ -109,7 +109,7 @@ def _number(history: NDArray[np.uint8], start: int, end: int) -> tuple[int, int,
     """The number at `start` without its point, its decimals and its digits."""
     value, digits, point, sign = 0, 0, -1, 1
     for at in range(start, min(end, start + _NUMBER_BYTES)):
-        byte = np.int64(history[at])
+        byte = signed(history[at])
         if 48 <= byte <= 57:
             value, digits = 10 * value + byte - 48, digits + 1
         elif byte == 46 and point < 0:

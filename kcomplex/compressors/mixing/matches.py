@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.mixing.features import F, hashed
-from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.jit import inlined, signed
 from kcomplex.runtime.lanes import prefetch
 
 POINTERS = 2
@@ -43,12 +43,12 @@ def note_matches(
 ) -> None:
     """Move the pointers past `history[position - 1]`. A `sparse` alphabet needs longer keys."""
     # A key's last byte is added last, so that an encoder can fetch the next slot a byte early.
-    long_key = hashed(hashed(f[F.ORDER4], position & 0), np.int64(f[F.BYTES5TO8] & 0xFFFFFF))
+    long_key = hashed(hashed(f[F.ORDER4], position & 0), signed(f[F.BYTES5TO8] & 0xFFFFFF))
     short_key = hashed(f[F.ORDER3], position & 0)
     if sparse:
-        short_key = hashed(hashed(f[F.ORDER4], position & 0), np.int64(f[F.BYTES5TO8]))
-        short_key = hashed(short_key, np.int64(f[F.BYTES9TO12] & 0xFFFFFF))
-        long_key = hashed(hashed(short_key, np.int64(f[F.BYTES9TO12])), np.int64(f[F.BYTES13TO16]))
+        short_key = hashed(hashed(f[F.ORDER4], position & 0), signed(f[F.BYTES5TO8]))
+        short_key = hashed(short_key, signed(f[F.BYTES9TO12] & 0xFFFFFF))
+        long_key = hashed(hashed(short_key, signed(f[F.BYTES9TO12])), signed(f[F.BYTES13TO16]))
     mask = matches.positions.shape[1] - 1
     for which in range(POINTERS):
         pointer = matches.pointers[which]
@@ -58,11 +58,11 @@ def note_matches(
             length = length + 1 if hit else 0
             misses = (misses if length < 16 else 0) if hit else misses + 1
             at = at + 1 if misses <= _MAX_MISSES else 0
-        slot = hashed(pointer[_KEY], np.int64(history[position - 1])) & mask
+        slot = hashed(pointer[_KEY], signed(history[position - 1])) & mask
         pointer[_KEY] = short_key if which else long_key
-        upcoming = hashed(pointer[_KEY], np.int64(history[position])) & mask
+        upcoming = hashed(pointer[_KEY], signed(history[position])) & mask
         prefetch(matches.positions[which], upcoming)
-        candidate = np.int64(matches.positions[which, slot])
+        candidate = signed(matches.positions[which, slot])
         matches.positions[which, slot] = position
         if candidate and candidate != at and (which or length < _CHECKED_BYTES):
             agreed = _agreement(history, candidate, position)

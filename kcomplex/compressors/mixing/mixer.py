@@ -32,7 +32,7 @@ _BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes
 class Plan(NamedTuple):
     """The choices that a decoder is told."""
 
-    view: View = View("text")  # noqa: B008
+    view: View = View("text")
     large: bool = False
     own_tree: bool = False
 
@@ -55,8 +55,11 @@ class Mixing(Compressor):
             return True
         starts = np.linspace(0, raw.size - _SAMPLE_BYTES, _SAMPLES).astype(int)
         sample = np.concatenate([raw[start : start + _SAMPLE_BYTES] for start in starts])
-        rate = _trial_bits(sample, likely_views(raw, job.counts, _stride(job.data.form))[0]) / sample.size
-        # On the whole, the mixer learns more than it can on samples, unless there is nothing to learn.
+        rate = (
+            _trial_bits(sample, likely_views(raw, job.counts, _stride(job.data.form))[0])
+            / sample.size
+        )
+        # The whole teaches the mixer more than samples do, unless there is nothing to learn.
         return bool(rate * raw.size * (1 if rate > 8 else 0.85) < job.best_bits)
 
     def write(self, coder: Coder, job: Job) -> str:
@@ -101,17 +104,25 @@ def write_bytes(
         middle = max(0, raw.size - _TRIAL_BYTES) // 2
         view = min(views, key=lambda each: _trial_bits(raw[middle : middle + _TRIAL_BYTES], each))
     leaves = np.count_nonzero(counts)
-    own_tree = raw.size >= leaves * (2 if leaves <= 4 else _BYTES_PER_LEAF) and given.size < raw.size / 4
+    own_tree = (
+        raw.size >= leaves * (2 if leaves <= 4 else _BYTES_PER_LEAF) and given.size < raw.size / 4
+    )
     _code(coder, Plan(view, large, bool(own_tree)), raw, counts, given)
 
 
-def read_bytes(coder: Coder, size_bytes: int, given: NDArray[np.uint8] = NOTHING) -> NDArray[np.uint8]:
+def read_bytes(
+    coder: Coder, size_bytes: int, given: NDArray[np.uint8] = NOTHING
+) -> NDArray[np.uint8]:
     """Decode what `write_bytes` wrote."""
     return _code(coder, Plan(), np.zeros(size_bytes, np.uint8), np.zeros(256, np.int64), given)
 
 
 def _code(
-    coder: Coder, plan: Plan, raw: NDArray[np.uint8], counts: NDArray[np.int64], given: NDArray[np.uint8]
+    coder: Coder,
+    plan: Plan,
+    raw: NDArray[np.uint8],
+    counts: NDArray[np.int64],
+    given: NDArray[np.uint8],
 ) -> NDArray[np.uint8]:
     name = _NAMES[coder.choice(_NAMES.index(plan.view.layout), [4, 1, 2, 1, 2])]
     layout = layout_of(name, large=coder.flag(plan.large))
@@ -121,7 +132,9 @@ def _code(
         step = least + coder.natural(plan.view.step - least)
         require(step <= most, "a record is too long")
     order = TEXT_ORDER if layout.words else NUMERIC_ORDER
-    tree = code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
+    tree = (
+        code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
+    )
     history = np.concatenate([given, raw])
     code_bytes(coder, new_engine(layout, tree, history.size, step), history, given.size)
     return history[given.size :]

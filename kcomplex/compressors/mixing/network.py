@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import (
     WIDTH,
     Lanes,
@@ -128,7 +128,7 @@ def predict(network: Network, first: int, stop: int) -> None:
         for lane in range(WIDTH, width, WIDTH):
             opinions = load(network.inputs, decision * width + lane)
             terms = terms + _weights(network, decision, lane) * opinions
-        network.logits[np.uint64(decision)] = total(terms)
+        network.logits[unsigned(decision)] = total(terms)
     for at in range(first, stop, WIDTH):
         store(network.chances, at, _logistic(load(network.logits, at)))
 
@@ -144,24 +144,26 @@ def _weights(network: Network, decision: int, lane: int) -> Lanes:
 
 @inlined
 def _set(network: Network, decision: int, selector: int) -> int:
-    return int(np.int64(network.sets[np.uint64(decision * len(network.selectors) + selector)]))
+    return int(signed(network.sets[unsigned(decision * len(network.selectors) + selector)]))
 
 
 @inlined
 def chance_of_one(network: Network, decision: int) -> float:
     """The prediction."""
-    return np.float64(network.chances[np.uint64(decision)])
+    return np.float64(network.chances[unsigned(decision)])
 
 
 @inlined
 def learn(network: Network, decision: int, bit: int) -> None:
     """Learn from a decision's outcome. Call it only when all of a symbol's are predicted."""
     tuning = network.tuning
-    error = np.float32(bit) - network.chances[np.uint64(decision)]
+    error = np.float32(bit) - network.chances[unsigned(decision)]
     if abs(error) > np.float32(tuning.settled):
         _train(network, decision, error)
     by_outcome = np.float32(2 * bit - 1) * np.float32(1 - tuning.drift_by_error)
-    pull = (by_outcome + error * np.float32(2 * tuning.drift_by_error)) * np.float32(_FULL_DRIFT / 2)
+    pull = (by_outcome + error * np.float32(2 * tuning.drift_by_error)) * np.float32(
+        _FULL_DRIFT / 2
+    )
     for lane in range(0, lane_count(network), WIDTH):
         at = decision * lane_count(network) + lane
         counter = load(network.counters, at)

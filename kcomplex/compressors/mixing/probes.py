@@ -88,7 +88,9 @@ def find_stride(raw: NDArray[np.uint8]) -> int:
         return 0
     best = int(shares.argmax()) + 2
     strong = shares > usual + 0.8 * (peak - usual)
-    return next(stride for stride in range(2, best + 1) if best % stride == 0 and strong[stride - 2])
+    return next(
+        stride for stride in range(2, best + 1) if best % stride == 0 and strong[stride - 2]
+    )
 
 
 def _find_period(lines: list[bytes]) -> int:

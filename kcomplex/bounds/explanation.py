@@ -1,0 +1,145 @@
+"""`Explanation`: a model of some data as users see it, with its lengths and its witness."""
+
+import functools
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kcomplex.bounds.estimate import Estimate, complexity
+from kcomplex.data.value import Data
+from kcomplex.families.model import Fit, Model
+from kcomplex.witness.header import begin_block
+from kcomplex.witness.proof import Witness, two_part_witness, whole_block
+
+END_BITS = 2  # The most that ending an arithmetic code adds to its unrounded length.
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Data to be explained, with what all its models share."""
+
+    data: Data
+    conditional: bool = False  # Whether a decoder needs x.
+
+    @functools.cached_property
+    def estimate(self) -> Estimate:
+        """The bound on K that owes nothing to any model."""
+        return complexity(self.data)
+
+    def header_bits(self, method: str) -> float:
+        """What a two-part code spends besides its two parts."""
+        if method not in self._header_bits:
+            header = begin_block(whole_block(self.data), method)
+            self._header_bits[method] = header.ideal_bits + END_BITS
+        return self._header_bits[method]
+
+    @functools.cached_property
+    def _header_bits(self) -> dict[str, float]:
+        return {}
+
+    def explain(
+        self, fit: Fit, *, score: float | None = None, method: str | None = None
+    ) -> "Explanation":
+        """Report a fit. `method` overrides the model's own, for a user's family."""
+        method = method or fit.model.method
+        model_bits = self.header_bits(method) + fit.parameter_bits
+        return Explanation(fit.model, self, method, model_bits, fit.data_bits, score)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """A model, and the two-part code that it gives the data.
+
+    Attributes
+    ----------
+    model_bits : float
+        The length of the model: the kind and size of the data, the family, and every parameter.
+    data_bits : float
+        -log2 p(data | model).
+    score : float or None
+        In a selection, the criterion's value in bits. Only `bits` is a bound.
+    """
+
+    model: Model
+    subject: Subject
+    method: str
+    model_bits: float
+    data_bits: float
+    score: float | None = None
+
+    def __repr__(self) -> str:
+        lengths = f"{self.model_bits:,.0f} + {self.data_bits:,.0f} bits"
+        return f"Explanation({self.family}: {self.description}; {lengths})"
+
+    @property
+    def family(self) -> str:
+        """The name of the model's family."""
+        return self.model.family
+
+    @property
+    def description(self) -> str:
+        """The model in a few plain words."""
+        return self.model.description
+
+    @property
+    def order(self) -> Hashable:
+        """A degree, or a number of lags, bins or segments."""
+        return self.model.order
+
+    @property
+    def parameters(self) -> Any:
+        """The parameters as coded, in your units."""
+        return self.model.parameters
+
+    @property
+    def estimates(self) -> Any:
+        """The unquantised maximum-likelihood parameters, in your units."""
+        return self.model.estimates
+
+    @property
+    def centre(self) -> Any:
+        """The data without its noise; None unless the model is something plus noise."""
+        centre = self.model.centre
+        return None if centre is None else self._restored(centre)
+
+    @property
+    def bits(self) -> float:
+        """The two-part length, an upper bound on K: the witness's, but for a few bits' rounding."""
+        return self.model_bits + self.data_bits
+
+    @functools.cached_property
+    def witness(self) -> Witness:
+        """The code that states the model, and then the data."""
+        subject = self.subject
+        return two_part_witness(self.model, subject.data, self.method, subject.conditional)
+
+    @functools.cached_property
+    def deficiency(self) -> float:
+        """Bits by which the data is seen to be atypical of the model.
+
+        It is `data_bits` less the shortest code found for the data given the model. A weak
+        compressor misses regularities, so a small value does not prove typicality.
+        """
+        if self.data_bits < 1:
+            return 0.0
+        data = self.subject.data
+        lengths = [self.subject.estimate.bits, self.model.refined_bits(data) + END_BITS]
+        if (residuals := self.model.residuals(data)) is not None:
+            lengths.append(complexity(residuals).bits)
+        return max(0.0, self.data_bits - min(lengths) - math.log2(len(lengths)))
+
+    def sample(self, seed: int | np.random.Generator | None = None) -> Any:
+        """Other data, of the same type and shape, that the model finds just as typical."""
+        return self._restored(self.model.sample(np.random.default_rng(seed)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, ready for JSON. The deficiency is left out: measuring it takes time."""
+        names = "family", "order", "description", "model_bits", "data_bits", "bits"
+        score = {} if self.score is None else {"score": self.score}
+        return {name: getattr(self, name) for name in names} | score
+
+    def _restored(self, data: Data) -> Any:
+        return Data(data.kind, data.values, self.subject.data.big_endian).restore()

@@ -1,0 +1,1 @@
+"""The scikit-learn classes. They check input and call the library: no mathematics."""

@@ -1,0 +1,1 @@
+"""Distances between data, from how well one describes another."""
