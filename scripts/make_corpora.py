@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kcomplex.data import sources
+from kcomplex.data.curve_sources import CURVES
 
 
 def letters(values: np.ndarray, alphabet: bytes) -> bytes:
@@ -40,7 +41,7 @@ def noisy_signal() -> tuple[bytes, float]:
 def lorenz_table() -> tuple[bytes, float]:
     """A CSV file, and the bits of its x and of its noise."""
     x = np.random.default_rng(7).integers(0, 10_000, 300) / 1000
-    noisy = sources.rounded_noise(100 * sources.lorenz_curve(x), 100, seed=8)
+    noisy = sources.rounded_noise(100 * CURVES["lorenz"](x), 100, seed=8)
     rows = "".join(f"{a:.3f},{b / 100:.2f}\n" for a, b in zip(x, noisy.values, strict=True))
     return f"x,y\n{rows}".encode(), noisy.source_bits + x.size * np.log2(10_000)
 

@@ -11,6 +11,7 @@ import numpy as np
 from kcomplex.bounds.estimate import Estimate, complexity
 from kcomplex.data.value import Data
 from kcomplex.families.model import Fit, Model
+from kcomplex.runtime.options import Effort
 from kcomplex.witness.header import begin_block
 from kcomplex.witness.proof import Witness, two_part_witness, whole_block
 
@@ -23,11 +24,12 @@ class Subject:
 
     data: Data
     conditional: bool = False  # Whether a decoder needs x.
+    effort: Effort = "default"
 
     @functools.cached_property
     def estimate(self) -> Estimate:
         """The bound on K that owes nothing to any model."""
-        return complexity(self.data)
+        return complexity(self.data, effort=self.effort)
 
     def header_bits(self, method: str) -> float:
         """What a two-part code spends besides its two parts."""

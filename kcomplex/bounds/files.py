@@ -13,12 +13,11 @@ from kcomplex.bounds.contest import Outcome, Rules, check_rules
 from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
 from kcomplex.data.blocks import input_size
 from kcomplex.data.media import (
-    MAX_CONTENT_BYTES,
     SIGNATURE_BYTES,
     Content,
-    check_content_size,
     compressed_format,
     read_content,
+    read_whole,
 )
 from kcomplex.data.value import Data, as_data
 from kcomplex.runtime.parallel import parallel_map
@@ -35,14 +34,7 @@ class Source(NamedTuple):
 
     def load(self) -> Data:
         """All of it at once."""
-        origin = self.origin
-        with (
-            origin.open("rb")
-            if isinstance(origin, Path)
-            else contextlib.nullcontext(origin) as file
-        ):
-            raw = file.read(MAX_CONTENT_BYTES + 1)
-        check_content_size(len(raw))
+        raw = read_whole(self.origin)
         return as_data(read_content(raw, self.content) if self.content else raw)
 
 

@@ -2,11 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kcomplex.cli.options import (
+    STANDARD_INPUT,
+    ContentOption,
     EffortOption,
     JobsOption,
     JsonOption,
@@ -14,14 +16,12 @@ from kcomplex.cli.options import (
     SchedulerOption,
     workers,
 )
-from kcomplex.cli.terminal import describe_error, notice, print_json, print_table
+from kcomplex.cli.terminal import about, describe_error, notice, print_json, print_table
 from kcomplex.data.folders import find_files
 from kcomplex.data.outputs import check_outputs
 
 if TYPE_CHECKING:
     from kcomplex.bounds.files import Measured
-
-STANDARD_INPUT = Path("-")
 
 
 def estimate(
@@ -38,10 +38,7 @@ def estimate(
             metavar="FILE", readable=False, help="Measure what is left once FILE is known."
         ),
     ] = None,
-    content: Annotated[
-        Literal["image", "signal", "text"] | None,
-        typer.Option("--as", help="Measure what each file holds, instead of its bytes."),
-    ] = None,
+    content: ContentOption = None,
     verify: Annotated[bool, typer.Option("--verify", help="Decode each code and compare.")] = False,
     as_json: JsonOption = False,
     plot: PlotOption = None,
@@ -59,10 +56,8 @@ def estimate(
     if not files and not failures:
         raise ValueError(f"there are no files in {', '.join(map(str, paths))}")
     check_outputs([plot], [*files, given])
-    try:
+    with about(given):
         known = None if given is None else Source(given, content).load().raw
-    except ValueError as error:
-        raise ValueError(describe_error(error, given)) from None
     sources = [
         Source(sys.stdin.buffer if file == STANDARD_INPUT else file, content) for file in files
     ]

@@ -1,13 +1,16 @@
 """Options that several commands take."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from kcomplex.runtime.options import Effort
+
+STANDARD_INPUT = Path("-")
 
 
 def _check_jobs(jobs: int | None) -> int | None:
@@ -30,6 +33,15 @@ PlotOption = Annotated[
     ),
 ]
 EffortOption = Annotated[Effort, typer.Option(help="How hard to search.")]
+ContentOption = Annotated[
+    Literal["image", "signal", "text"] | None,
+    typer.Option("--as", help="Measure what a file holds, instead of its bytes."),
+]
+PrecisionOption = Annotated[
+    float | None,
+    typer.Option(metavar="STEP", help="Measure numbers to this step. [default: as recorded]"),
+]
+SeedOption = Annotated[int, typer.Option(metavar="N", min=0, help="For what depends on chance.")]
 JobsOption = Annotated[
     int | None,
     typer.Option(metavar="N", callback=_check_jobs, help="Workers. [default: all cores]"),
@@ -37,6 +49,13 @@ JobsOption = Annotated[
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 ]
+
+
+def read_input(path: Path) -> bytes:
+    """All of a file, or of standard input for -."""
+    from kcomplex.data.media import read_whole
+
+    return read_whole(sys.stdin.buffer if path == STANDARD_INPUT else path)
 
 
 @contextlib.contextmanager

@@ -1,10 +1,11 @@
 """What the commands print: tables and JSON on standard output, notices on standard error."""
 
+import contextlib
 import json
 import math
 import os
 import sys
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from kcomplex.runtime.text import printable
@@ -23,6 +24,15 @@ def describe_error(error: Exception, path: object = None) -> str:
     if isinstance(error, OSError) and error.strerror:
         cause, path = error.strerror, path or (error.filename and os.fsdecode(error.filename))
     return f"{path}: {cause}" if path else cause
+
+
+@contextlib.contextmanager
+def about(path: object) -> Iterator[None]:
+    """Put a file's name before any complaint about input inside the block."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(describe_error(error, path)) from None
 
 
 def print_table(

@@ -3,7 +3,8 @@
 import io
 import math
 import warnings
-from typing import Any, Literal, TypeAlias
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ Content: TypeAlias = Literal["image", "signal", "text"]
 
 MAX_CONTENT_BYTES = 1 << 29
 _IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
-_NPY = b"\x93NUMPY"
+NPY_MAGIC = b"\x93NUMPY"
 _COMPRESSED = {
     b"\x1f\x8b\x08": "gzip",
     b"PK\x03\x04": "zip",
@@ -30,6 +31,17 @@ def compressed_format(opening: bytes) -> str | None:
     return next((name for magic, name in _COMPRESSED.items() if opening.startswith(magic)), None)
 
 
+def read_whole(origin: Path | BinaryIO) -> bytes:
+    """All of a file or stream, unless it is too large to hold."""
+    if isinstance(origin, Path):
+        check_content_size(origin.stat().st_size)
+        with origin.open("rb") as file:
+            return read_whole(file)
+    raw = origin.read(MAX_CONTENT_BYTES + 1)
+    check_content_size(len(raw))
+    return raw
+
+
 def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
     """What a file holds, after unpacking it if it is gzip, bzip2, xz, zstd or a zip of one file."""
     raw = _unpacked(raw)
@@ -38,7 +50,7 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
             return raw.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise ValueError(f"byte {error.start} is not UTF-8: save the text as UTF-8") from None
-    if raw.startswith(_NPY):
+    if raw.startswith(NPY_MAGIC):
         return read_array(raw)
     return read_image(raw) if content == "image" else read_sound(raw)[0]
 

@@ -1,7 +1,6 @@
 """Seeded sources with known answers."""
 
 import bisect
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -61,36 +60,3 @@ def rounded_noise(clean: NDArray[Any], sigma: float, seed: int = 0) -> Sample:
     half = 0.5 / (sigma * math.sqrt(2))
     bits = -np.log2((tail(gaps - half) - tail(gaps + half)) / 2).sum()
     return Sample(values.astype(np.int64), float(bits), clean)
-
-
-def lorenz_curve(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The test curve of Nannen's overfitting experiment, on [0, 10].
-
-    It is the first coordinate of Lorenz(10, 28, 8/3) from (1, 1, 1), for t in [15, 24.5], scaled to
-    variance 17.
-    """
-    path = _lorenz_path()
-    return np.interp(x, np.linspace(0, 10, path.size), path)
-
-
-@functools.cache
-def _lorenz_path() -> NDArray[np.float64]:
-    # The system is chaotic, so a fixed Runge-Kutta scheme keeps it the same on every machine.
-    def slope(x: float, y: float, z: float) -> tuple[float, float, float]:
-        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
-
-    step, point, path = 0.001, (1.0, 1.0, 1.0), []
-    for _ in range(24_500):
-        slopes = [slope(*point)]
-        for reach in (step / 2, step / 2, step):
-            slopes.append(
-                slope(*(at + reach * by for at, by in zip(point, slopes[-1], strict=True)))
-            )
-        x, y, z = (
-            at + step / 6 * (a + 2 * b + 2 * c + d)
-            for at, a, b, c, d in zip(point, *slopes, strict=True)
-        )
-        point = x, y, z
-        path.append(x)
-    kept = np.array(path[14_999:])
-    return np.asarray((kept - kept.mean()) * math.sqrt(17 / float(kept.var())))

@@ -16,25 +16,28 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
 GREY = "#8c8c8c"
 
 
-def new_figure(width: float, height: float) -> Figure:
-    """A figure to save, in inches. It needs no screen, and pyplot does not know of it."""
+def new_figure(width: float, height: float, *, shown: bool = False) -> Figure:
+    """A figure, in inches. Unless it is to be `shown`, pyplot does not know of it."""
+    if shown:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=(width, height), layout="constrained")
     return Figure(figsize=(width, height), layout="constrained")
 
 
 def axes_for(ax: Axes | None, width: float = 7, height: float = 4) -> Axes:
     """The axes that a result's `plot` draws on: the user's, or new ones that pyplot will show."""
     if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(figsize=(width, height), layout="constrained").subplots()
+        ax = new_figure(width, height, shown=True).subplots()
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def label(text: object, most: int = 48) -> str:
-    """Users' text as a label: never mathematics, and cut at the front if long."""
+def label(text: object, most: int = 48, *, keep_end: bool = True) -> str:
+    """Users' text as a label: never mathematics, and cut short if long, as a path is at its front."""
     shown = printable(text)
-    shown = shown if len(shown) <= most else "…" + shown[1 - most :]
+    if len(shown) > most:
+        shown = "…" + shown[1 - most :] if keep_end else shown[: most - 1] + "…"
     return shown.replace("$", r"\$")
 
 

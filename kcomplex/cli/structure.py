@@ -1,0 +1,116 @@
+"""`kcomplex structure`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kcomplex.cli.options import (
+    ContentOption,
+    EffortOption,
+    JobsOption,
+    JsonOption,
+    PlotOption,
+    PrecisionOption,
+    SeedOption,
+    read_input,
+)
+from kcomplex.cli.terminal import about, notice, print_json, print_table
+from kcomplex.data.outputs import check_outputs
+from kcomplex.runtime.text import printable
+
+if TYPE_CHECKING:
+    from kcomplex.structure.result import StructureFunction
+
+_MOST_ROWS = 14
+
+
+def structure(
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH",
+            readable=False,
+            help="PNG and PGM are images, WAV and .npy arrays, the rest symbols; - is standard input.",
+        ),
+    ],
+    denoised: Annotated[
+        Path | None,
+        typer.Option("--denoise", metavar="OUT", help="Write the data without its noise."),
+    ] = None,
+    bits: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="With --denoise: the best version within N bits."),
+    ] = None,
+    families: Annotated[
+        list[str] | None,
+        typer.Option("--family", metavar="NAME", help="Search only this family; repeat for more."),
+    ] = None,
+    content: ContentOption = None,
+    effort: EffortOption = "default",
+    precision: PrecisionOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+    plot: PlotOption = None,
+    jobs: JobsOption = None,
+) -> None:
+    """Split a file's bits into structure and noise."""
+    from kcomplex.data.documents import check_writable, read_document, write_document
+    from kcomplex.data.media import compressed_format
+    from kcomplex.structure.search import structure_function
+
+    if bits and not denoised:
+        raise typer.BadParameter("--bits needs --denoise OUT")
+    check_outputs([plot, denoised], [path])
+    with about(path):
+        raw = read_input(path)
+        document = read_document(raw, content)
+    if denoised:
+        check_writable(document, denoised)
+    if isinstance(document.values, bytes) and (packed := compressed_format(raw)):
+        notice(
+            f"{path} is {packed}, read as its bytes: for its content, pass --as image, signal or text"
+        )
+    with about(path):
+        result = structure_function(
+            document.values,
+            families=families,
+            effort=effort,
+            seed=seed,
+            precision=precision,
+            progress=True,
+            n_jobs=jobs,
+        )
+    if as_json:
+        print_json({"path": str(path), "read_as": document.kind} | result.to_dict())
+    else:
+        _report(result)
+    if plot:
+        from kcomplex.plots.canvas import save
+        from kcomplex.plots.structures import structure_figure
+
+        save(structure_figure(result, path.name), plot)
+    if denoised:
+        from kcomplex.structure.denoising import denoise
+
+        clean = denoise(document.values, bits=bits, progress=True, n_jobs=jobs)
+        write_document(document._replace(values=clean), denoised)
+
+
+def _report(result: "StructureFunction") -> None:
+    print(*map(printable, result.verdict.split("\n")), "", sep="\n")
+    frontier = [each for each in result.family_models if each.model_bits < result.complexity]
+    # Each family's shortest model, and others at even steps.
+    leaders = {each.family: each for each in sorted(frontier, key=lambda each: -each.bits)}
+    thinned = frontier[:: max(1, -(-len(frontier) // max(2, _MOST_ROWS - len(leaders))))]
+    shown = {result.best, *leaders.values(), *thinned, result.models[-1]}
+    rows = [
+        (
+            "*" * (each is result.best),
+            *(f"{bits:,.0f}" for bits in (each.model_bits, each.data_bits, each.bits)),
+            each.family,
+            each.description,
+        )
+        for each in sorted(shown, key=lambda each: (each.model_bits, -each.data_bits, each.family))
+    ]
+    print_table(("", "model bits", "data bits", "total", "family", "model"), rows, words=(0, 4, 5))

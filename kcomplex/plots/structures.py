@@ -1,0 +1,146 @@
+"""Pictures of structure functions."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import EngFormatter
+
+from kcomplex.bounds.explanation import Explanation
+from kcomplex.plots.canvas import BLUE, COLOURS, GREY, RED, axes_for, label, new_figure
+from kcomplex.structure.result import StructureFunction
+
+_CENTRES = 5
+_MARKERS = "osD"
+_MOST_POINTS = 4000
+
+
+def plot_structure(structure: StructureFunction, ax: Axes | None = None) -> Axes:
+    """h on the given axes, or the whole figure through pyplot."""
+    if ax is not None:
+        return _plot_h(structure, axes_for(ax), logarithmic=True)
+    return structure_figure(structure, shown=True).axes[0]
+
+
+def structure_figure(
+    structure: StructureFunction, title: str = "", *, shown: bool = False
+) -> Figure:
+    """h twice, then λ and β; for images and signals also the centres as α grows."""
+    centres = _centres(structure)
+    figure = new_figure(11, 9.6 if centres else 7.4, shown=shown)
+    best = label(structure.best.description, 110, keep_end=False)
+    figure.suptitle(f"{label(title)}: {best}" if title else best)
+    parts = figure.subfigures(
+        1 + bool(centres), squeeze=False, height_ratios=[7, 2.2][: 1 + bool(centres)]
+    )
+    whole, near, total, deficiency = map(axes_for, parts[0, 0].subplots(2, 2).flat)
+    _plot_h(structure, whole, logarithmic=False).set_title("h over all sizes", loc="left")
+    _plot_h(structure, near, logarithmic=True).set_title("h around the knee", loc="left")
+    _plot_lambda(structure, total).set_title("λ: the shortest two-part code", loc="left")
+    _plot_beta(structure, deficiency).set_title("β: the least deficiency", loc="left")
+    if centres:
+        _plot_centres(structure, centres, parts[1, 0])
+    return figure
+
+
+def _plot_h(structure: StructureFunction, ax: Axes, *, logarithmic: bool) -> Axes:
+    best, complexity = structure.best, structure.complexity
+    line = np.geomspace(1, max(complexity, 2), 300)
+    ax.plot(line, complexity - line, "--", color=GREY, label="sufficiency line, K − α")
+    # Between two frontier models h is the better of a step and a split.
+    places = np.unique([*structure.alpha[1:], *line[line > structure.alpha[1]]])
+    heights = [structure.at(alpha).data_bits for alpha in places]
+    ax.step(places, heights, where="post", color="black", linewidth=1, label="h(α)")
+    shown = [each for each in structure.family_models if each.model_bits <= 1.5 * complexity]
+    for index, family in enumerate(dict.fromkeys(each.family for each in shown)):
+        points = [(each.model_bits, each.data_bits) for each in shown if each.family == family]
+        marker, colour = _MARKERS[index // len(COLOURS) % 3], COLOURS[index % len(COLOURS)]
+        ax.plot(*np.transpose(points), marker, color=colour, markersize=5, label=label(family))
+    ax.plot(best.model_bits, best.data_bits, "o", color=RED, fillstyle="none", markersize=14)
+    ax.set_ylabel("data bits")
+    if logarithmic:
+        _frame(structure, ax)
+        right = min(max(8 * best.model_bits, 4 * structure.alpha[1]), 1.2 * complexity)
+        right = max(right, 1.2 * best.model_bits)
+        # The widest sets would flatten the rest, so the view starts at the first real gain.
+        useful = [each.data_bits for each in shown if each.data_bits < 3 * best.bits]
+        low, high = max(0, complexity - right), max(useful, default=best.data_bits)
+        margin = 0.08 * max(high - low, 10)
+        ax.set(xlim=(ax.get_xlim()[0], right), ylim=(low - margin, high + margin))
+    else:
+        top = min(structure.h[1], 3 * best.bits)
+        ax.set(xlabel="α, model bits", ylim=(-0.03 * top, 1.08 * top + 1))
+        ax.set_xlim(-0.02 * complexity, 1.03 * max(complexity, best.model_bits))
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _plot_lambda(structure: StructureFunction, ax: Axes) -> Axes:
+    ax.step(structure.alpha[1:], structure.lambda_[1:], where="post", color="black", label="λ(α)")
+    ax.axhline(structure.complexity, linestyle="--", color=GREY, label="the bound on K")
+    _frame(structure, ax)
+    useful = structure.lambda_[structure.lambda_ < 3 * structure.best.bits]
+    span = max(useful.max() - structure.complexity, 10)
+    ax.set(ylabel="bits", ylim=structure.complexity + np.array([-0.08, 1.1]) * span)
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _plot_beta(structure: StructureFunction, ax: Axes) -> Axes:
+    alpha, excess = structure.alpha[1:], structure.lambda_[1:] - structure.complexity
+    ax.step(alpha, excess, "--", where="post", color=GREY, label="λ(α) − K")
+    ax.step(alpha, structure.beta[1:], where="post", color=BLUE, label="β(α), measured")
+    ax.set_yscale("symlog", linthresh=10)
+    ax.set(ylabel="bits", ylim=(-1, 2 * max(excess[0], structure.beta[1], 10)))
+    _frame(structure, ax)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _frame(structure: StructureFunction, ax: Axes) -> None:
+    """A logarithmic α, on which the knee shows however early it comes."""
+    knee = structure.sophistication
+    ax.axvline(knee, color=RED, linewidth=1, linestyle=":", label=f"knee, {knee:,.0f} bits")
+    ax.set(xscale="log", xlabel="α, model bits (log scale)")
+    ax.set_xlim(0.7 * structure.alpha[1], 1.2 * max(structure.complexity, knee))
+    ax.xaxis.set_minor_formatter("")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _centres(structure: StructureFunction) -> list[Explanation]:
+    """A few models with centres, of growing size, and the data itself."""
+    values = structure.best.subject.data.values
+    image = values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (3, 4))
+    if not (structure.best.subject.data.form.is_numeric or values.dtype == bool):
+        return []
+    if not image and (values.ndim != 1 or np.unique(values[:_MOST_POINTS]).size < 3):
+        return []
+    models = sorted({structure.best, *structure.family_models}, key=lambda each: each.model_bits)
+    models = [each for each in models if each.model.centre is not None]
+    if not models:
+        return []
+    knee = models.index(structure.best) if structure.best in models else len(models) - 1
+    places = [*np.linspace(0, knee, _CENTRES - 1), (knee + len(models)) // 2]
+    return [*(models[place] for place in np.unique(np.int_(places))), structure.models[-1]]
+
+
+def _plot_centres(
+    structure: StructureFunction, models: list[Explanation], figure: SubFigure
+) -> None:
+    values = structure.best.subject.data.values
+    low, high = float(values.min()), float(values.max())
+    for model, ax in zip(models, figure.subplots(1, len(models)), strict=True):
+        centre = np.asarray(model.centre, np.float64)
+        if centre.ndim == 1 or (centre.ndim == 2 and centre.shape[1] <= 8):
+            step = -(-len(centre) // _MOST_POINTS)
+            ax.plot(centre[::step], linewidth=0.8)
+            ax.set_ylim(low - 0.05 * (high - low) - 1e-9, high + 0.05 * (high - low) + 1e-9)
+        else:
+            shades = np.clip((centre - low) / (high - low or 1), 0, 1)
+            ax.imshow(shades, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+        knee = model is structure.best
+        name = "the data" if model is models[-1] else f"α = {model.model_bits:,.0f}"
+        ax.set_title(name + ", the knee" * knee, fontsize="medium", color=RED if knee else "black")
+        ax.set(xticks=[], yticks=[])
