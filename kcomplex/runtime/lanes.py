@@ -1,4 +1,4 @@
-"""Vectors of sixteen float32 or uint32 lanes, as values inside kernels.
+"""Vectors of sixteen float or uint32 lanes, as values inside kernels.
 
 LLVM lowers them to whatever SIMD the processor has. Every operation is exact IEEE or integer
 arithmetic in a fixed order, so all processors compute the same bits. The arithmetic operators
@@ -258,7 +258,8 @@ def _define(operation: Any, on_floats: str, on_words: str) -> None:
 
     def lower(*arguments: Any) -> Any:
         call = _Emitter(*arguments)
-        instruction = getattr(call.builder, on_floats if call.result == _FLOATS else on_words)
+        real = isinstance(call.result.dtype, types.Float)
+        instruction = getattr(call.builder, on_floats if real else on_words)
         return instruction(call.spread(0, call.result), call.spread(1, call.result))
 
     type_callable(operation)(lambda _context: result)
