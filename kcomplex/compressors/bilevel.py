@@ -1,0 +1,185 @@
+"""An adaptive code for pictures of two values, from the pixels above and to the left.
+
+Counts in nested neighbourhoods each refine the estimate of the next smaller one, and a logistic
+mixer weighs the estimates. Flat surroundings, which are most of most pictures, take a short cut.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, code_bit, tally
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.elementary import exact_exp, exact_log
+from kcomplex.coding.values import code_alphabet
+from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.data.symbols import as_symbols
+from kcomplex.data.value import Data, Form
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
+from kcomplex.runtime.progress import advance
+
+# The surroundings are one integer: _REACH pixels of this row, then _SPAN of each row above.
+_REACH = 5
+_SPAN = 2 * _REACH + 1
+_PLACES = [(0, -1 - k) for k in range(_REACH)]
+_PLACES += [(up, _REACH - k) for up in range(1, _REACH + 1) for k in range(_SPAN)]
+_NEWEST = 1 + sum(1 << _REACH + _SPAN * row for row in range(_REACH))
+_KEPT = (1 << len(_PLACES)) - 1 - _NEWEST
+
+
+def _disc(squared_radius: int) -> int:
+    return sum(1 << k for k, (y, x) in enumerate(_PLACES) if y * y + x * x <= squared_radius)
+
+
+_MASKS = np.array([_disc(squared) for squared in (1, 2, 5, 10, 18, 50)])  # 2 to 60 pixels.
+_ORDERS = len(_MASKS)
+_FLAT = _disc(10)
+_SCATTER = 0x1E3779B97F4A7C15
+_MAX_TABLE_BITS = 20
+_MAX_COUNT = 60_000
+_BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts for.
+_SURE = 1e-6  # No estimate comes closer to 0 or 1.
+_FIRST_RATE, _LAST_RATE, _RATE_PIXELS = 0.02, 0.002, 1000.0
+_CHUNK = 1 << 18
+_FAST_PIXELS = 1 << 20
+
+
+class _Learned(NamedTuple):
+    counts: NDArray[np.uint16]  # By order, hashed neighbourhood and pixel.
+    flat_counts: NDArray[np.float64]  # By the surroundings' value and pixel.
+    weights: NDArray[np.float64]  # By the number of orders that know their neighbourhood.
+    uses: NDArray[np.float64]  # Of each row of weights.
+    slots: NDArray[np.int64]
+    logits: NDArray[np.float64]
+
+
+class Bilevel(Compressor):
+    """Arrays of two values, of any type, that have two or more sides longer than 1."""
+
+    def promising(self, job: Job) -> bool:
+        values = job.data.values
+        if values.ndim < 2 or (job.effort == "fast" and values.size > _FAST_PIXELS):
+            return False
+        return picture_shape(job.data.form) is not None and as_symbols(job.data, 2) is not None
+
+    def write(self, coder: Coder, job: Job) -> str | None:
+        form = job.data.form
+        shape, symbols = picture_shape(form), as_symbols(job.data, 2)
+        if shape is None or symbols is None or symbols.alphabet.size < 2:
+            return None
+        code_alphabet(coder, form, symbols.alphabet)
+        code_picture(coder, shape, symbols.indices.astype(np.uint8).reshape(shape))
+        return "bilevel"
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        form = setting.form
+        alphabet, shape = code_alphabet(coder, form), picture_shape(form)
+        require(alphabet.size == 2 and shape, "it is not a picture of two values")
+        return form.filled(alphabet[code_picture(coder, shape or (0, 0))])
+
+
+def picture_shape(form: Form) -> tuple[int, int] | None:
+    """Rows and columns, with a stack's pictures one under another; None for a string."""
+    sides = [side for side in form.shape if side != 1]
+    return (math.prod(sides[:-1]), sides[-1]) if len(sides) > 1 else None
+
+
+def code_picture(
+    coder: Coder, shape: tuple[int, int], pixels: NDArray[np.uint8] | None = None
+) -> NDArray[np.uint8]:
+    """Code zeros and ones. A decoder passes no `pixels`."""
+    height, width = shape
+    pixels = np.zeros(shape, np.uint8) if pixels is None else pixels
+    rim = np.concatenate([pixels[0], pixels[:, 0]])
+    outside = int(coder.flag(2 * int(rim.sum()) > rim.size))
+    # One margin serves as the right of a row and the left of the next.
+    canvas = np.zeros((height + _REACH + 1, width + _REACH), np.uint8)
+    inside = canvas[_REACH + 1 :, :width]
+    inside[:] = pixels ^ outside
+    learned = _nothing_learned(pixels.size)
+    for start in range((_REACH + 1) * canvas.shape[1], canvas.size, _CHUNK):
+        stop = min(start + _CHUNK, canvas.size)
+        _code_chunk(coder.tape(stop - start), canvas.ravel(), width, start, stop, learned)
+        advance(0)
+    return inside ^ np.uint8(outside)
+
+
+def _nothing_learned(size: int) -> _Learned:
+    slots = 1 << min(max(size.bit_length() + 1, 14), _MAX_TABLE_BITS)
+    weights = np.zeros((_ORDERS + 1, _ORDERS))
+    weights[:] = 0.1, 0.15, 0.2, 0.2, 0.2, 0.15
+    return _Learned(
+        counts=np.zeros((_ORDERS, slots, 2), np.uint16),
+        flat_counts=np.full((2, 2), 0.5),
+        weights=weights,
+        uses=np.zeros(_ORDERS + 1),
+        slots=np.zeros(_ORDERS, np.int64),
+        logits=np.zeros(_ORDERS),
+    )
+
+
+@lean_kernel
+def _code_chunk(
+    tape: Tape, canvas: NDArray[np.uint8], width: int, start: int, stop: int, learned: _Learned
+) -> None:
+    stride, around = width + _REACH, 0
+    for at in range(start - _SPAN + 1, start):
+        around = _moved(around, canvas, at, stride)
+    column = start % stride
+    for at in range(start, stop):
+        around = _moved(around, canvas, at, stride)
+        if column < width:
+            if around & _FLAT == 0 or around & _FLAT == _FLAT:
+                counts = learned.flat_counts[around & 1]
+                pixel = code_bit(tape, signed(canvas[at]), counts[1] / (counts[0] + counts[1]))
+                counts[pixel] += 1
+            else:
+                pixel = _code_mixed(tape, signed(canvas[at]), around, learned)
+            canvas[at] = pixel
+            tally(tape, 1)
+        column = column + 1 if column + 1 < stride else 0
+
+
+@inlined
+def _moved(around: int, canvas: NDArray[np.uint8], at: int, stride: int) -> int:
+    """The surroundings of `at`, from those of the pixel before it."""
+    around = around << 1 & _KEPT | signed(canvas[at - 1])
+    for row in range(_REACH):
+        place = max(at - (row + 1) * stride + _REACH, 0)
+        around |= signed(canvas[place]) << _REACH + _SPAN * row
+    return around
+
+
+@inlined
+def _code_mixed(tape: Tape, pixel: int, around: int, learned: _Learned) -> int:
+    counts, slots, logits = learned.counts, learned.slots, learned.logits
+    chance, logit, known = 0.5, 0.0, 0
+    for order in range(_ORDERS):
+        scattered = (around & _MASKS[order]) * _SCATTER
+        slot = slots[order] = ((scattered ^ scattered >> 29) * _SCATTER >> 40) & counts.shape[1] - 1
+        zeros, ones = signed(counts[order, slot, 0]), signed(counts[order, slot, 1])
+        if known == order and zeros + ones:
+            chance = min(
+                max((ones + _BACKOFF * chance) / (zeros + ones + _BACKOFF), _SURE), 1 - _SURE
+            )
+            logit, known = exact_log(chance / (1 - chance)), known + 1
+        logits[order] = logit
+    weights, mixed = learned.weights[known], 0.0
+    for order in range(_ORDERS):
+        mixed += weights[order] * logits[order]
+    chance = 1 / (1 + exact_exp(-mixed))
+    pixel = code_bit(tape, pixel, chance)
+    learned.uses[known] += 1
+    step = (pixel - chance) * (_LAST_RATE + _FIRST_RATE / (1 + learned.uses[known] / _RATE_PIXELS))
+    for order in range(_ORDERS):
+        weights[order] += step * logits[order]
+        seen = counts[order, slots[order]]
+        seen[pixel] += 1
+        if seen[pixel] > _MAX_COUNT:
+            seen[0], seen[1] = seen[0] >> 1, seen[1] >> 1
+    return pixel
+
+
+BILEVEL = Bilevel()

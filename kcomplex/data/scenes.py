@@ -1,0 +1,46 @@
+"""Seeded pictures and signals without noise, for tests of denoising."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_KNOTS = np.array([0.1, 0.13, 0.15, 0.23, 0.25, 0.4, 0.44, 0.65, 0.76, 0.78, 0.81])
+_STEPS = np.array([4, -5, 3, -4, 5, -4.2, 2.1, 4.3, -3.1, 2.1, -4.2])
+_PEAKS = np.array([4, 5, 3, 4, 5, 4.2, 2.1, 4.3, 3.1, 5.1, 4.2])
+_WIDTHS = np.array([5, 5, 6, 10, 10, 30, 10, 10, 5, 8, 5]) / 1000
+
+
+def cross(side: int = 64, degrees: float = 30) -> NDArray[np.uint8]:
+    """A cross of ones, turned about the middle of a square."""
+    y, x = (np.indices((side, side)) + 0.5) / side - 0.5
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    along, across = np.abs(x * cos + y * sin), np.abs(y * cos - x * sin)
+    inside = (np.minimum(along, across) < 0.11) & (np.maximum(along, across) < 0.39)
+    return np.asarray(inside, np.uint8)
+
+
+def shapes(side: int = 256, count: int = 8, seed: int = 0) -> NDArray[np.uint8]:
+    """Discs and polygons of ones, which may overlap."""
+    rng = np.random.default_rng(seed)
+    picture = np.zeros((side, side), np.bool_)
+    for index in range(count):
+        y, x = np.indices(picture.shape) / side - rng.uniform(0.1, 0.9, (2, 1, 1))
+        radius = rng.uniform(0.05, 0.14)
+        if index % 2:
+            edges = rng.integers(3, 7)
+            normals = 2 * np.pi * (np.arange(edges) + rng.random() + rng.random(edges) / 4) / edges
+            picture |= np.all([x * np.cos(a) + y * np.sin(a) < 0.8 * radius for a in normals], 0)
+        else:
+            picture |= np.hypot(x, y) < radius
+    return picture.astype(np.uint8)
+
+
+def donoho_johnstone(n: int = 2048) -> dict[str, NDArray[np.float64]]:
+    """Donoho and Johnstone's four test signals, each with standard deviation 1."""
+    t = np.arange(1, n + 1) / n
+    signals = {
+        "blocks": (t[:, None] >= _KNOTS) @ _STEPS,
+        "bumps": (1 + np.abs(t[:, None] - _KNOTS) / _WIDTHS) ** -4 @ _PEAKS,
+        "heavisine": 4 * np.sin(4 * np.pi * t) - np.sign(t - 0.3) - np.sign(0.72 - t),
+        "doppler": np.sqrt(t * (1 - t)) * np.sin(2.1 * np.pi / (t + 0.05)),
+    }
+    return {name: signal / signal.std() for name, signal in signals.items()}
