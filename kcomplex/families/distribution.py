@@ -53,6 +53,13 @@ class Counts(NamedTuple):
         """The sum of each row."""
         return np.bincount(self.rows, self.counts, self.starts.size - 1).astype(np.float64)
 
+    def take(self, rows: NDArray[np.int64]) -> "Counts":
+        """The table of only these rows."""
+        widths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, np.cumsum(widths))
+        cells = np.repeat(self.starts[rows] - starts[:-1], widths) + np.arange(starts[-1])
+        return Counts(starts, self.symbols[cells], self.counts[cells], self.alphabet_size)
+
     def shares(self) -> NDArray[np.float64]:
         """The dense table with each row scaled to sum to 1. An empty row is uniform."""
         rows, totals = self.rows, self.totals
@@ -82,16 +89,17 @@ class Table(NamedTuple):
     @property
     def probabilities(self) -> NDArray[np.float64]:
         """The dense table as coded: the same bits on every machine."""
-        return self._weights.shares()
+        return self.weights.shares()
 
     @property
     def data_bits(self) -> float:
         """The length of the code of the symbols that were counted."""
-        weights = self._weights
+        weights = self.weights
         return float(self.source.counts @ np.log2(weights.totals[weights.rows] / weights.counts))
 
     @property
-    def _weights(self) -> Counts:
+    def weights(self) -> Counts:
+        """The whole numbers that the coder uses."""
         return self.source._replace(counts=np.diff(self.rows.cumulative).astype(np.float64))
 
 
@@ -119,6 +127,13 @@ def quantise(counts: Counts | NDArray[Any], total: int, fineness: float = 1.0) -
     counts = counts if isinstance(counts, Counts) else sparse_counts(counts)
     levels = _levels(counts.totals * fineness, counts.alphabet_size, total)
     return _code(Coder(), counts, levels, total)
+
+
+def uniform_table(alphabet_size: int) -> Table:
+    """One uniform row, for a model that need not state it."""
+    source = Counts(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), alphabet_size)
+    rows = Rows(source.starts, source.symbols, np.zeros(1, np.int64), alphabet_size)
+    return Table(rows, source, np.zeros(1, np.int64), 0.0)
 
 
 def code_table(
@@ -166,9 +181,9 @@ def code_symbol(tape: Tape, table: Rows, row: int, symbol: int) -> int:
         return code_uniform(tape, symbol, table.alphabet_size)
     base, total = cumulative[first], cumulative[beyond] - cumulative[first]
     if decoding(tape):
-        cell = _last_at_most(cumulative, first, beyond, base + peek(tape, total))
+        cell = last_at_most(cumulative, first, beyond, base + peek(tape, total))
     else:
-        cell = _last_at_most(table.symbols, first, beyond, symbol)
+        cell = last_at_most(table.symbols, first, beyond, symbol)
         if table.symbols[cell] != symbol:
             return -1
     narrow(tape, cumulative[cell] - base, cumulative[cell + 1] - base, total)
@@ -176,7 +191,8 @@ def code_symbol(tape: Tape, table: Rows, row: int, symbol: int) -> int:
 
 
 @inlined
-def _last_at_most(rising: NDArray[Any], first: int, beyond: int, target: int) -> int:
+def last_at_most(rising: NDArray[Any], first: int, beyond: int, target: int) -> int:
+    """The last place in `first:beyond` that is at most `target`, or else `first`."""
     while beyond - first > 1:
         middle = (first + beyond) >> 1
         first, beyond = (middle, beyond) if rising[middle] <= target else (first, middle)
@@ -204,7 +220,7 @@ def _look_up(
         first, beyond = table.starts[rows[at]], table.starts[rows[at] + 1]
         found[at] = 1 / table.alphabet_size
         if first < beyond:
-            cell = _last_at_most(table.symbols, first, beyond, signed(indices[at]))
+            cell = last_at_most(table.symbols, first, beyond, signed(indices[at]))
             weight = cumulative[cell + 1] - cumulative[cell]
             share = weight / (cumulative[beyond] - cumulative[first])
             found[at] = share if table.symbols[cell] == indices[at] else 0.0

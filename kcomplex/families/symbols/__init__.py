@@ -1,0 +1,1 @@
+"""Families for strings of symbols: bytes, characters, or the values of an array."""

@@ -1,0 +1,205 @@
+"""Markov chains: a distribution for each string of the last `order` symbols.
+
+The first `order` symbols have no such past, and are uniform.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, code_uniform, tally
+from kcomplex.coding.coder import Coder, require
+from kcomplex.families.distribution import (
+    Counts,
+    Rows,
+    Table,
+    chances,
+    check_possible,
+    code_symbol,
+    code_table,
+)
+from kcomplex.families.model import Fit
+from kcomplex.families.symbols.counts import coarsenings, counted_cells
+from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel, plural
+from kcomplex.runtime.jit import lean_kernel, signed
+from kcomplex.runtime.options import Effort
+from kcomplex.runtime.progress import advance
+
+MAX_ORDER = 22
+MAX_CONTEXTS = 1 << 22
+_USUAL_ORDER = 16
+_USUAL_CONTEXTS = 1 << 18
+_CONTEXTS_PER_SYMBOL = 4  # Most may never occur, and such rows cost little.
+# Order k has the probability 1 / ((k + 1)(k + 2)), which is flatter at the start than Elias's.
+_ORDER_WEIGHTS = [(1 << 20) // ((order + 1) * (order + 2)) for order in range(MAX_ORDER + 1)]
+_CHUNK = 1 << 20
+
+
+class Chain(SymbolModel):
+    """A chain. A context's row is its symbols read as a number, the oldest first."""
+
+    family = "markov"
+
+    def __init__(self, spelling: Spelling, order: int, table: Table) -> None:
+        super().__init__(spelling)
+        self._order, self.table = order, table
+
+    @property
+    def order(self) -> int:
+        return self._order
+
+    @property
+    def description(self) -> str:
+        return f"a Markov chain of order {self.order} over {plural(self.spelling.size, 'symbol')}"
+
+    @property
+    def parameters(self) -> NDArray[np.float64]:
+        """`parameters[a, b, c]` is the probability of symbol c after a and then b, at order 2."""
+        return self.table.probabilities.reshape((self.spelling.size,) * (self.order + 1))
+
+    @property
+    def estimates(self) -> NDArray[np.float64]:
+        return self.table.source.shares().reshape((self.spelling.size,) * (self.order + 1))
+
+    def context(self, row: int) -> list[int]:
+        """The symbols that lead to a row, the oldest first."""
+        size = self.spelling.size
+        return [row // size**back % size for back in reversed(range(self.order))]
+
+    def rows(self, indices: Indices) -> NDArray[np.int64]:
+        """The row at each position, or -1 where the past is too short."""
+        size = self.spelling.size
+        rows = np.full(indices.size, -1)
+        rows[self.order :] = _grams(indices, size, self.order) // size
+        return rows
+
+    def write_parameters(self, coder: Coder) -> None:
+        size = self.spelling.size
+        coder.choice(self.order, _ORDER_WEIGHTS)
+        code_table(coder, size**self.order, size, self.form.size, self.table)
+
+    def code(self, coder: Coder, indices: Indices | None) -> Indices:
+        coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
+        row = 0
+        for start in range(0, coded.size, _CHUNK):
+            chunk = coded[start : start + _CHUNK]
+            opening = 0 if start else self.order
+            row = _code_chunk(coder.tape(chunk.size), self.table.rows, chunk, opening, row)
+            check_possible(row >= 0)
+            advance(0)
+        return coded
+
+    def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        return predictions(self.table, self.rows(indices), indices)
+
+
+def predictions(
+    table: Table, rows: NDArray[Any], indices: Indices
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The rows, and each symbol's probability under its own. Row -1 is uniform."""
+    found = chances(table, np.maximum(rows, 0), indices)
+    return rows, np.where(rows < 0, 1 / table.rows.alphabet_size, found)
+
+
+def order_bits(order: int) -> float:
+    """The length of the code of an order."""
+    return math.log2(sum(_ORDER_WEIGHTS) / _ORDER_WEIGHTS[order])
+
+
+def highest_order(spelling: Spelling, most_contexts: int = MAX_CONTEXTS) -> int:
+    """The highest order that data of this length and alphabet can be given."""
+    most = min(most_contexts, _CONTEXTS_PER_SYMBOL * spelling.length + 256)
+    order = 0
+    while 1 < spelling.size ** (order + 1) <= most and order + 1 < spelling.length:
+        order += 1
+    return order
+
+
+def usual_order(spelling: Spelling) -> int:
+    """The highest order that is tried by default."""
+    contexts = min(_USUAL_CONTEXTS, _CONTEXTS_PER_SYMBOL * spelling.length)
+    return min(highest_order(spelling, contexts), _USUAL_ORDER)
+
+
+def transition_counts(indices: Indices, size: int, top: int) -> list[Counts]:
+    """For each order up to `top`, the counts by context and symbol, from one pass."""
+    found = [counted_cells(_grams(indices, size, top), (size**top, size))]
+    for order in reversed(range(top)):
+        longer, first = found[-1], _grams(indices[: order + 1], size, order)
+        cells = (longer.rows * size + longer.symbols) % size ** (order + 1)
+        weights = np.append(longer.counts, 1.0)
+        found.append(counted_cells(np.append(cells, first), (size**order, size), weights))
+        advance(0)
+    return found[::-1]
+
+
+def fit_chain(spelling: Spelling, order: int, table: Table) -> Fit:
+    """The chain with a table that was quantised from `transition_counts`."""
+    data_bits = table.data_bits + order * math.log2(spelling.size)
+    return Chain(spelling, order, table).fit(data_bits, order_bits(order) + table.parameter_bits)
+
+
+def _grams(indices: Indices, size: int, order: int) -> NDArray[np.int64]:
+    """Each run of `order` + 1 symbols, read as a number."""
+    grams = np.empty(indices.size, np.int64)
+    _number_grams(indices, size, order, size**order, grams)
+    return grams[order:]
+
+
+@lean_kernel
+def _number_grams(
+    indices: Indices, size: int, order: int, oldest_weight: int, grams: NDArray[np.int64]
+) -> None:
+    context = 0
+    for at in range(indices.size):
+        grams[at] = context = context * size + indices[at]
+        context -= indices[at - order] * oldest_weight if at >= order else 0
+
+
+@lean_kernel
+def _code_chunk(tape: Tape, table: Rows, indices: Indices, opening: int, row: int) -> int:
+    """Code symbols, the first `opening` uniformly; return the next row, or -1 if impossible."""
+    for at in range(indices.size):
+        if at < opening:
+            symbol = code_uniform(tape, signed(indices[at]), table.alphabet_size)
+        else:
+            symbol = code_symbol(tape, table, row, signed(indices[at]))
+        if symbol < 0:
+            return -1
+        indices[at], row = symbol, (row * table.alphabet_size + symbol) % (table.starts.size - 1)
+        tally(tape, 1)
+    return row
+
+
+class Markov(SymbolFamily):
+    """Chains of each order, with their tables at several precisions."""
+
+    name = "markov"
+    most_symbols = 4096
+
+    def search(
+        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+    ) -> Iterator[Fit]:
+        shortest = math.inf
+        orders = transition_counts(indices, spelling.size, usual_order(spelling))
+        for order, counts in enumerate(orders):
+            tables = coarsenings(counts, spelling.length, most=4)
+            finest = fit_chain(spelling, order, next(tables))
+            yield finest
+            if finest.bits < shortest:
+                shortest = finest.bits
+                yield from (fit_chain(spelling, order, table) for table in tables)
+            elif finest.parameter_bits > shortest:
+                return
+            advance(1 / len(orders))
+
+    def read_parameters(self, coder: Coder, spelling: Spelling) -> Chain:
+        order, size = coder.choice(0, _ORDER_WEIGHTS), spelling.size
+        require(order <= highest_order(spelling), "an order is too high")
+        return Chain(spelling, order, code_table(coder, size**order, size, spelling.length))
+
+
+MARKOV = Markov()

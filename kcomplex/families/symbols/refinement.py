@@ -1,0 +1,120 @@
+"""An adaptive code that starts from a model's predictions, and learns where they fall short.
+
+Counts in ever longer contexts each correct the prediction before them, by absolute discounting,
+with the model's own at the bottom. The code mixes all these, with weights that it also learns.
+Each is a distribution that the past determines, so a decoder who has the model can follow. Only
+the length is needed, so only the probability of the symbol that came is computed.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
+from kcomplex.runtime.progress import advance
+
+# By the most symbols that they suit: how many symbols each context adds to the model's state.
+_CONTEXTS = {2: (0, 1, 3, 8, 20), 8: (0, 1, 2, 5, 11), 256: (0, 1, 2, 3, 5), 1 << 31: (0, 1, 2)}
+_DISCOUNT = 0.8
+_STRENGTH = 1.5  # How many symbols a shorter context's opinion is worth, beyond the discounts.
+_LEAST_RATE = 1 / 2048
+_SLOT_BITS = 20
+_CHUNK = 1 << 18
+_MIX = 0x2545F4914F6CDD1D
+_KEY, _SEEN = range(2)
+_DISTINCT_SHIFT = 40  # A context's slot holds its number of distinct symbols above its count.
+
+
+def refined_bits(
+    indices: NDArray[np.int32],
+    alphabet_size: int,
+    states: NDArray[Any],
+    chances: NDArray[np.float64],
+) -> float:
+    """The length of the code for a string to whose symbols a model gave these `chances`.
+
+    `states` are any whole numbers that a decoder knows at each position, such as the model's rows.
+    """
+    lengths = np.array(next(each for most, each in _CONTEXTS.items() if alphabet_size <= most))
+    slots = np.zeros((1 << min(_SLOT_BITS, indices.size.bit_length() + 5), 2), np.int64)
+    # For each number of contexts that were seen before: weights, and last how often that was so.
+    weights = np.zeros((lengths.size + 1, lengths.size + 2))
+    for known, row in enumerate(weights):
+        row[: known + 1] = 1 / (known + 1)
+    indices, states = indices.astype(np.int32), states.astype(np.int32)
+    mixed, opinions, filled = chances.copy(), np.zeros(lengths.size + 1), 0
+    for start in range(0, indices.size, _CHUNK):
+        span = start, min(start + _CHUNK, indices.size)
+        filled = _refine(indices, states, mixed, span, lengths, slots, filled, weights, opinions)
+        advance(0)
+    with np.errstate(divide="ignore"):
+        return float(-np.log2(mixed).sum())
+
+
+@lean_kernel
+def _refine(
+    indices: NDArray[np.int32],
+    states: NDArray[np.int32],
+    chances: NDArray[np.float64],
+    span: tuple[int, int],
+    lengths: NDArray[np.int64],
+    slots: NDArray[np.int64],
+    filled: int,
+    weights: NDArray[np.float64],
+    opinions: NDArray[np.float64],
+) -> int:
+    """Replace the model's chances by the code's; return how many slots are in use."""
+    for at in range(span[0], span[1]):
+        if 4 * filled > 3 * len(slots):  # Starting afresh bounds the memory.
+            for slot in range(len(slots)):
+                slots[slot, _KEY] = slots[slot, _SEEN] = filled = 0
+        opinions[0], context, back, known = chances[at], signed(states[at]) * _MIX, 0, 0
+        for length in lengths:
+            while back < min(length, at):
+                back += 1
+                context = (context ^ context >> 29) * _MIX + indices[at - back] + 1
+            # Contexts have negative keys, and may collide. A cell's key is exact, so sums are 1.
+            slot = _find(slots, context + length << 8 | length | -(1 << 63))
+            distinct = slots[slot, _SEEN] >> _DISTINCT_SHIFT
+            seen = slots[slot, _SEEN] - (distinct << _DISTINCT_SHIFT)
+            cell = _find(slots, (slot + 1 << 32) + indices[at])
+            count = slots[cell, _SEEN]
+            slots[cell, _SEEN] += 1
+            slots[slot, _SEEN] += 1 if count else 1 + (1 << _DISTINCT_SHIFT)
+            filled += (count == 0) + (seen == 0)
+            if seen == 0:
+                break
+            passed_down = (_STRENGTH + _DISCOUNT * distinct) * opinions[known]
+            known += 1
+            opinions[known] = (max(count - _DISCOUNT, 0.0) + passed_down) / (seen + _STRENGTH)
+        chances[at] = _mix(weights, known, opinions)
+    return filled
+
+
+@inlined
+def _find(slots: NDArray[np.int64], key: int) -> int:
+    """The slot of a key, which claims one if it is new."""
+    mask = len(slots) - 1
+    slot = (key ^ key >> 31) * _MIX >> 40 & mask
+    while slots[slot, _KEY] != key and slots[slot, _KEY] != 0:
+        slot = slot + 1 & mask
+    slots[slot, _KEY] = key
+    return slot
+
+
+@inlined
+def _mix(weights: NDArray[np.float64], known: int, opinions: NDArray[np.float64]) -> float:
+    """The weighted mean of the opinions. The weights then move toward their posterior."""
+    mixed = 0.0
+    for each in range(known + 1):
+        mixed += weights[known, each] * opinions[each]
+    if mixed > 0:
+        weights[known, -1] += 1
+        rate = max(4 / (weights[known, -1] + 8), _LEAST_RATE)
+        pull = rate / mixed
+        for each in range(known + 1):
+            # The small term keeps a weight alive, and is far below what rounding wastes.
+            weights[known, each] *= 1 - rate + pull * opinions[each]
+            weights[known, each] += 1e-18
+    return mixed

@@ -1,0 +1,49 @@
+"""The picture of a chain or a context tree: what follows each context."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kcomplex.plots.canvas import axes_for, label
+from kcomplex.selection.markov import MarkovSelection
+
+_MOST_CONTEXTS = 32
+_MOST_SYMBOLS = 30
+_MOST_FIGURES = 100  # Up to this many cells have their probability written in them.
+
+
+def plot_transitions(selection: MarkovSelection, ax: Axes | None = None) -> Axes:
+    """A grid of probabilities, for the commonest contexts and symbols."""
+    model = selection.best_model
+    spelling, counts = model.spelling, model.table.source
+    totals = counts.totals
+    rows = _commonest(totals, _MOST_CONTEXTS)
+    columns = _commonest(np.bincount(counts.symbols, counts.counts), _MOST_SYMBOLS)
+    contexts = {row: model.context(row) for row in rows}
+    rows.sort(key=lambda row: contexts[row][::-1])  # Contexts that end alike stand together.
+    shares = model.table.weights.take(np.array(rows)).shares()[:, columns]
+
+    ax = axes_for(ax, height=max(3, 1.8 + 0.17 * len(rows)))
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="probability")
+    if shares.size <= _MOST_FIGURES:
+        for (y, x), share in np.ndenumerate(shares):
+            colour = "white" if share > 0.6 else "black"
+            ax.text(x, y, f"{share:.2f}", ha="center", va="center", color=colour, size="small")
+    pasts = [label(spelling.shown(np.array(contexts[row], int)), 28) for row in rows]
+    symbols = [label(spelling.shown(np.array([column])), 12) for column in columns]
+    upright = sum(map(len, symbols)) > 100
+    ax.set_yticks(range(len(rows)), pasts if model.order else ["any"], size="small")
+    ax.set_xticks(range(len(columns)), symbols, size="small", rotation=90 * upright)
+    ax.set_xlabel(_named("next symbol", len(columns), spelling.size))
+    ax.set_ylabel(_named("context, oldest symbol first", len(rows), np.count_nonzero(totals)))
+    ax.set_title(label(model.description, 80), size="medium")
+    return ax
+
+
+def _commonest(counts: np.ndarray, most: int) -> list[int]:
+    leaders = np.argsort(-counts, kind="stable")[:most]
+    return sorted(leaders[counts[leaders] > 0].tolist())
+
+
+def _named(name: str, shown: int, count: int | np.integer) -> str:
+    return name if shown >= count else f"{name} (commonest {shown} of {count:,})"
