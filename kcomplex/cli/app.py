@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from kcomplex.cli.interrupts import enforce_interrupts
 from kcomplex.cli.terminal import describe_error, notice
 from kcomplex.runtime.notices import LOGGER
 from kcomplex.runtime.version import VERSION
@@ -64,6 +65,7 @@ def main() -> None:
         200_000
     )  # Collections while Numba is imported would be a tenth of a short run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    enforce_interrupts()
     LOGGER.addHandler(_Notices())
     LOGGER.setLevel(logging.INFO)
     status = run(sys.argv[1:])

@@ -31,7 +31,7 @@ def structure(
         typer.Argument(
             metavar="PATH",
             readable=False,
-            help="PNG and PGM are images, WAV and .npy arrays, the rest symbols; - is standard input.",
+            help="An image (PNG, PGM), an array (WAV, .npy), or any other file as symbols.",
         ),
     ],
     denoised: Annotated[
@@ -68,9 +68,7 @@ def structure(
     if denoised:
         check_writable(document, denoised)
     if isinstance(document.values, bytes) and (packed := compressed_format(raw)):
-        notice(
-            f"{path} is {packed}, read as its bytes: for its content, pass --as image, signal or text"
-        )
+        notice(f"{path} is {packed}, read as its bytes: for its content, see --as")
     with about(path):
         result = structure_function(
             document.values,

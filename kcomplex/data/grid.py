@@ -112,7 +112,10 @@ def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
             for part in (slice(_GLANCE), slice(_GLANCE, None))
         ):
             return grid
-    return Grid(1, top + 1 - _DEFAULT_DIGITS)
+    # An offset must not use up the digits that tell the values apart.
+    spread = float(floats.max() / 2 - floats.min() / 2) or largest
+    leading = min(top, math.floor(math.log10(spread) + math.log10(2)))
+    return Grid(1, max(leading + 1 - _DEFAULT_DIGITS, top + 1 - _MOST_DIGITS))
 
 
 def _stated_grid(precision: float, largest: float) -> Grid:

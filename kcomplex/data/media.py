@@ -1,6 +1,7 @@
 """The content of image, sound and array files."""
 
 import io
+import json
 import math
 import warnings
 from pathlib import Path
@@ -47,12 +48,17 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
     raw = _unpacked(raw)
     if content == "text":
         try:
-            return raw.decode("utf-8-sig")
+            return decode_text(raw)
         except UnicodeDecodeError as error:
             raise ValueError(f"byte {error.start} is not UTF-8: save the text as UTF-8") from None
     if raw.startswith(NPY_MAGIC):
         return read_array(raw)
     return read_image(raw) if content == "image" else read_sound(raw)[0]
+
+
+def decode_text(raw: bytes, errors: str = "strict") -> str:
+    """UTF-8, -16 or -32 as text, without a byte-order mark."""
+    return raw.decode(json.detect_encoding(raw), errors)
 
 
 def read_image(raw: bytes) -> NDArray[Any]:

@@ -34,7 +34,7 @@ def axes_for(ax: Axes | None, width: float = 7, height: float = 4) -> Axes:
 
 
 def label(text: object, most: int = 48, *, keep_end: bool = True) -> str:
-    """Users' text as a label: never mathematics, and cut short if long, as a path is at its front."""
+    """Users' text as a label: never mathematics, and cut short if long (a path at its front)."""
     shown = printable(text)
     if len(shown) > most:
         shown = "…" + shown[1 - most :] if keep_end else shown[: most - 1] + "…"

@@ -4,12 +4,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from kcomplex.plots.canvas import BLUE, ORANGE, RED, axes_for, label
+from kcomplex.plots.canvas import BLUE, ORANGE, RED, axes_for, label, new_figure
 from kcomplex.selection.result import Selection
 
 _MOST_BARS = 61
 _MOST_TICKS = 12
+
+
+def selection_figure(selection: Selection[Any], across: str | None, up: str | None) -> Figure:
+    """The data with its model, on axes of these names if any, beside the lengths by order."""
+    figure = new_figure(12, 4.6)
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    selection.plot(left)
+    left.set_xlabel(label(across) if across else left.get_xlabel())
+    left.set_ylabel(label(up) if up else left.get_ylabel())
+    plot_lengths(selection, right).set_title("the two parts of the code", loc="left")
+    return figure
 
 
 def plot_lengths(selection: Selection[Any], ax: Axes | None = None) -> Axes:

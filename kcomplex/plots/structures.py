@@ -123,7 +123,7 @@ def _centres(structure: StructureFunction) -> list[Explanation]:
         return []
     knee = models.index(structure.best) if structure.best in models else len(models) - 1
     places = [*np.linspace(0, knee, _CENTRES - 1), (knee + len(models)) // 2]
-    return [*(models[place] for place in np.unique(np.int_(places))), structure.models[-1]]
+    return [*(models[place] for place in sorted(set(map(int, places)))), structure.models[-1]]
 
 
 def _plot_centres(

@@ -137,17 +137,6 @@ def gather(_typing: Any, array: Any, indices: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def scatter(_typing: Any, array: Any, indices: Any, offset: Any, lanes: Any) -> Any:
-    """`array[indices + offset] = lanes`; of two lanes with one index the later wins."""
-
-    def emit(call: _Emitter) -> None:
-        for lane, address in enumerate(call.lane_addresses()):
-            call.builder.store(call.builder.extract_element(call.values[3], _INT(lane)), address)
-
-    return _emits(types.void(array, _WORDS, types.intp, _LanesType(array.dtype)), emit)
-
-
-@intrinsic
 def buckets_to_rows(
     _typing: Any, table: Any, indices: Any, offset: Any, rows: Any, keep: Any
 ) -> Any:

@@ -31,7 +31,7 @@ class StructureFunction:
         The frontier of the families' own models, before splits displace any.
     best : Explanation
         The estimated minimal sufficient statistic: the smallest family model whose total is
-        within `slack_bits` of the families' shortest. It is never a split, nor the data in disguise.
+        within `slack_bits` of the families' shortest. It is no split, nor the data in disguise.
     families : tuple of str
         The families that were searched. The knee is relative to them.
     deficiencies : tuple of (float, float)
@@ -161,7 +161,7 @@ class StructureFunction:
     def _least(
         self, points: list[tuple[float, float]], end: float | None = None
     ) -> NDArray[np.float64]:
-        """The least value among the (model bits, value) `points` up to each α, and the singleton."""
+        """The least value up to each α, among (model bits, value) `points` and the singleton."""
         last = self.models[-1]
         sizes, values = np.array([*points, (last.model_bits, last.bits if end is None else end)]).T
         return np.asarray(np.where(sizes <= self.alpha[:, None], values, np.inf).min(axis=1))

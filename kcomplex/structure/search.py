@@ -110,7 +110,7 @@ def _deficiencies(
     """Measure `best`, and as many models along the frontier as the work allows and can lower β."""
     subject = best.subject
     most = min(max(_DEFICIENCY_VALUES // subject.data.values.size, _LEAST_MEASURED), _MOST_MEASURED)
-    places = np.unique(np.linspace(0, len(frontier) - 1, most).round()) if frontier else []
+    places = np.linspace(0, len(frontier) - 1, min(most, len(frontier))).round()
     chosen = sorted({best, *(frontier[int(place)] for place in places)}, key=_size)
     found, least = [], math.inf
     for model in chosen:
@@ -133,7 +133,8 @@ def _propose(data: Data, effort: Effort, seed: int, family: str | Family) -> lis
 def _chosen(families: Iterable[str | Family] | None) -> list[str | Family]:
     if families is None:
         return list(FAMILIES)
-    chosen = [families] if isinstance(families, str | Family) else list(dict.fromkeys(families))
+    listed: Iterable[str | Family] = [families] if isinstance(families, str | Family) else families
+    chosen = list(dict.fromkeys(listed))
     if not chosen:
         raise ValueError("families is empty: name at least one, or leave it out")
     for family in chosen:

@@ -58,13 +58,12 @@ _SELECTIONS = _PREDICTIONS + 2 * POINTERS
 # Columns of `Engine.path`; the match pointers' counters follow them.
 _BIT, _ROW, _VOTES = range(3)
 
-# The first mixers are picked by the decision at hand; the others by the layout's selectors.
-_OWN_MIXERS = 4
-_SETS_PER_MIXER = 256
-_SALTS = np.arange(64, dtype=np.uint32) * np.uint32(0x9E3779B1)
-_TRUST_CLASSES = np.array(
-    [0, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4] + [5] * 6 + [6] * 10 + [7] * 32, np.uint8
-)
+# The first weight sets in a sum are picked by the decision at hand, the others by the layout.
+_OWN_SELECTORS = 4
+_SETS_PER_SELECTOR = 256
+_SALTS = np.arange(64, dtype=np.uint32) * np.uint32(0x9E3779B1)  # One for each lane's hash.
+# A match's trust, in eight classes that can pick a weight set.
+_TRUST_CLASSES = np.repeat(np.arange(8, dtype=np.uint8), [1, 5, 3, 3, 4, 6, 10, 32])
 
 
 class Engine(NamedTuple):
@@ -91,11 +90,13 @@ class Engine(NamedTuple):
 
 def new_engine(layout: Layout, tree: Tree, size_bytes: int, step: int) -> Engine:
     """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
-    lanes, mixers = layout.parts.size // PARTS, _OWN_MIXERS + layout.selectors.size
+    lanes, selectors = layout.parts.size // PARTS, _OWN_SELECTORS + layout.selectors.size
     table_bits = min(layout.max_table_bits, (size_bytes * lanes * 4 + 256).bit_length())
     period = step if layout.fields else 0
     return Engine(
-        network=new_network(layout.tuning, lanes, mixers, mixers * _SETS_PER_MIXER, tree.depth),
+        network=new_network(
+            layout.tuning, lanes, selectors, selectors * _SETS_PER_SELECTOR, tree.depth
+        ),
         buckets=new_buckets(table_bits, (tree.depth // 3 + 1) * lanes // WIDTH),
         tree=tree,
         memory=new_memory(size_bytes),
@@ -134,8 +135,9 @@ def _run(
         if 0 < position + lead < history.size:
             _look(engine, history, position + lead)
         coded = position >= known_bytes
-        history[position] = _code_byte(tape, engine, history, position, coded)
-        if coded:
+        byte = _code_byte(tape, engine, history, position, coded)
+        if coded:  # A known byte that the tree lacks is learnt as another, but stays what it is.
+            history[position] = byte
             tally(tape, 1)
 
 
@@ -157,8 +159,8 @@ def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
     outlook[_SURE] = engine.matches.pointers[0, LENGTH] >= _SURE_LENGTH
     for index in range(2 * POINTERS):
         outlook[_PREDICTIONS + index] = f[F.LONG_BYTE.value + index]
-    for index in range(len(engine.network.selectors) - _OWN_MIXERS):
-        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (_SETS_PER_MIXER - 1)
+    for index in range(len(engine.network.selectors) - _OWN_SELECTORS):
+        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (_SETS_PER_SELECTOR - 1)
     lanes = lane_count(engine.network)
     for lane in range(0, lanes, WIDTH):
         context = load(_SALTS, lane)
@@ -256,13 +258,15 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
             counters = load(engine.buckets.rows, row + lane // WIDTH * OPEN_WORDS)
         store(network.counters, decision * lane_count(network) + lane, counters)
     experienced = consult(network, decision)
-    mixers = len(network.selectors)
-    sets = network.sets[unsigned(decision * mixers) :]
-    sets[1] = _SETS_PER_MIXER + node
-    sets[2] = 2 * _SETS_PER_MIXER + experienced
-    sets[3] = 3 * _SETS_PER_MIXER + 9 * _TRUST_CLASSES[trusted] + votes
-    for mixer in range(_OWN_MIXERS, mixers):
-        sets[mixer] = mixer * _SETS_PER_MIXER + outlook[_SELECTIONS - _OWN_MIXERS + mixer]
+    selectors = len(network.selectors)
+    sets = network.sets[unsigned(decision * selectors) :]
+    sets[1] = _SETS_PER_SELECTOR + node
+    sets[2] = 2 * _SETS_PER_SELECTOR + experienced
+    sets[3] = 3 * _SETS_PER_SELECTOR + 9 * _TRUST_CLASSES[trusted] + votes
+    for selector in range(_OWN_SELECTORS, selectors):
+        sets[selector] = (
+            selector * _SETS_PER_SELECTOR + outlook[_SELECTIONS - _OWN_SELECTORS + selector]
+        )
 
 
 @inlined

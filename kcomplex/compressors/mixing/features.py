@@ -44,7 +44,6 @@ class F(IntEnum):
     WORD2 = auto()
     WORD3 = auto()
     WORD_LENGTH = auto()  # small
-    ENDING1 = auto()  # The last two letters of WORD1.
     AFTER_WORD = auto()  # The two bytes that last followed WORD.
     GAP = auto()  # The bytes between WORD1 and WORD.
     FLOW = auto()  # The last four bytes, with any run of white space as one space.
@@ -177,7 +176,6 @@ def note_words(memory: Memory, byte: int) -> None:
     else:
         if f[F.WORD]:
             f[F.WORD3], f[F.WORD2], f[F.WORD1] = f[F.WORD2], f[F.WORD1], f[F.WORD]
-            f[F.ENDING1] = f[F.ORDER3] >> 8
             if f[F.FIRST_WORD] == 0:
                 f[F.FIRST_WORD] = f[F.WORD]
             f[F.WORD], f[F.WORD_LENGTH], f[F.GAP] = 0, 0, 0

@@ -1,8 +1,8 @@
 """Which contexts the mixer uses for each kind of data, and how fast it learns there.
 
 A context is up to three features joined by "+". The first two lanes belong to the match pointers,
-so the usual mixer has 14 contexts, and the large one 46. Contexts and rates come from a greedy
-search over samples of each kind, none of them from the benchmark corpora.
+so the usual mixer has 14 contexts, and the large one 46. Except for small alphabets, contexts and
+rates come from a greedy search over samples of each kind, none from the benchmark corpora.
 """
 
 import functools
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 @functools.cache
 def layout_of(name: str, *, large: bool) -> Layout:
     """The usual or the large mixer for one kind of data."""
-    recipe = LAYOUTS[name][large]
+    recipe = LAYOUTS[name][-1 if large else 0]
     contexts = ["NONE"] * POINTERS + recipe.contexts.split()
     parts = np.zeros((PARTS, len(contexts)), np.uint32)
     for lane, context in enumerate(contexts):
@@ -60,7 +60,7 @@ def layout_of(name: str, *, large: bool) -> Layout:
     )
 
 
-# By kind of data: the usual recipe and the large one.
+# By kind of data: the usual recipe and, where more contexts pay, a large one.
 LAYOUTS = {
     "text": (
         Recipe(
@@ -70,7 +70,7 @@ LAYOUTS = {
             SHAPE+GAP
             """,
             "WORD_LENGTH KINDS",
-            Tuning(0.0003, 1.52, 338.0, 5.07, 0.015, 2.19, 127.0, 0.167, 0.9, 7.0, 1.5, 0.5),
+            Tuning(young_rate=1.52, first_step=2.19),
         ),
         Recipe(
             """
@@ -84,7 +84,7 @@ LAYOUTS = {
             WORD+BRACKET+OPENER LONG_BYTE+LONG_TRUST ORDER6
             """,
             "WORD_LENGTH KINDS BYTE1 OPENER MARK BYTE2",
-            Tuning(9.09e-05, 0.507, 507.0, 5.07, 0.015, 2.19, 127.0, 0.167, 0.9, 7.0, 1.5, 0.5),
+            Tuning(rate=9.09e-05, young_rate=0.507, youth=507.0, first_step=2.19),
         ),
     ),
     "table": (
@@ -95,7 +95,15 @@ LAYOUTS = {
             BYTE1+LABEL_AHEAD GUESS+GUESS_DRIFT+FIELD SEASON_BYTE+SEASON_DRIFT+FIELD SHAPE
             """,
             "FIELD KINDS",
-            Tuning(0.00045, 0.675, 225.0, 2.25, 0.015, 1.53, 127.0, 0.25, 1.0, 7.0, 2.25, 0.5),
+            Tuning(
+                rate=0.00045,
+                youth=225.0,
+                first_weight=2.25,
+                first_step=1.53,
+                drift_rate=0.25,
+                drift_by_error=1.0,
+                unanimity=2.25,
+            ),
         ),
         Recipe(
             """
@@ -111,7 +119,16 @@ LAYOUTS = {
             TOKEN+WORD2 ORDER5 SHAPE+WORD1+AFTER3
             """,
             "COLUMN KINDS BYTE1 LONG_TRUST FIELD BYTE3",
-            Tuning(6.05e-05, 0.225, 225.0, 3.38, 0.015, 1.53, 127.0, 0.25, 1.0, 7.0, 2.25, 0.5),
+            Tuning(
+                rate=6.05e-05,
+                young_rate=0.225,
+                youth=225.0,
+                first_weight=3.38,
+                first_step=1.53,
+                drift_rate=0.25,
+                drift_by_error=1.0,
+                unanimity=2.25,
+            ),
         ),
     ),
     "binary": (
@@ -122,7 +139,15 @@ LAYOUTS = {
             PLANE+BYTE1+UP_LEFT
             """,
             "BYTE1 BYTE2",
-            Tuning(0.000675, 0.45, 225.0, 3.38, 0.015, 1.79, 25.1, 0.375, 0.6, 7.0, 1.5, 0.5),
+            Tuning(
+                rate=0.000675,
+                young_rate=0.45,
+                youth=225.0,
+                first_weight=3.38,
+                count_limit=25.1,
+                drift_rate=0.375,
+                drift_by_error=0.6,
+            ),
         ),
         Recipe(
             """
@@ -136,7 +161,16 @@ LAYOUTS = {
             SHORT_BYTE+SHORT_TRUST+UP3
             """,
             "BYTE1 BYTE2 KINDS LONG_BYTE BYTE3 CHANGES",
-            Tuning(0.000205, 0.15, 225.0, 5.07, 0.015, 2.19, 25.1, 0.375, 0.6, 7.0, 2.25, 0.5),
+            Tuning(
+                rate=0.000205,
+                young_rate=0.15,
+                youth=225.0,
+                first_step=2.19,
+                count_limit=25.1,
+                drift_rate=0.375,
+                drift_by_error=0.6,
+                unanimity=2.25,
+            ),
         ),
     ),
     "records": (
@@ -146,7 +180,7 @@ LAYOUTS = {
             UP1+UP2+UP3 TREND+PHASE UP1 UP_RIGHT BYTE1 COARSE
             """,
             "POSITION4 PHASE",
-            Tuning(0.0003, 0.675, 338.0, 1.5, 0.015, 1.79, 127.0, 0.25, 0.9, 7.0, 1.5, 0.75),
+            Tuning(first_weight=1.5, drift_rate=0.25, unanimity_growth=0.75),
         ),
         Recipe(
             """
@@ -159,7 +193,14 @@ LAYOUTS = {
             UP1+PHASE
             """,
             "POSITION4 PHASE CHANGES KINDS SHORT_TRUST BYTE2",
-            Tuning(9.09e-05, 0.225, 507.0, 1.5, 0.015, 1.79, 127.0, 0.167, 1.0, 7.0, 1.5, 0.75),
+            Tuning(
+                rate=9.09e-05,
+                young_rate=0.225,
+                youth=507.0,
+                first_weight=1.5,
+                drift_by_error=1.0,
+                unanimity_growth=0.75,
+            ),
         ),
     ),
     "symbols": (
@@ -169,15 +210,14 @@ LAYOUTS = {
             BYTES5TO8 BYTE2+BYTE3 BYTE3+BYTE4 COLUMN+ABOVE+BYTE1 COLUMN AFTER3+ORDER2
             """,
             "BYTE1 ABOVE",
-            Tuning(0.0002, 0.3, 338.0, 1.0, 0.015, 1.9, 127.0, 0.167, 0.9, 4.0, 1.0, 0.5),
-        ),
-        Recipe(
-            """
-            NONE BYTE1 ORDER2 ORDER3 ORDER4 ORDER6 ORDER4+BYTES5TO8 ORDER4+BYTES5TO8+BYTES9TO12
-            BYTES5TO8 BYTE2+BYTE3 BYTE3+BYTE4 COLUMN+ABOVE+BYTE1 COLUMN AFTER3+ORDER2
-            """,
-            "BYTE1 ABOVE",
-            Tuning(0.0002, 0.3, 338.0, 1.0, 0.015, 1.9, 127.0, 0.167, 0.9, 4.0, 1.0, 0.5),
+            Tuning(
+                rate=0.0002,
+                young_rate=0.3,
+                first_weight=1.0,
+                first_step=1.9,
+                drift_scale=4.0,
+                unanimity=1.0,
+            ),
         ),
     ),
 }

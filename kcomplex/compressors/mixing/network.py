@@ -42,16 +42,16 @@ class Tuning(NamedTuple):
     """How fast the network learns. Layouts adjust these to their kind of data."""
 
     rate: float = 0.0003  # A weight set's learning rate in the long run,
-    young_rate: float = 0.3  # to which young_rate / (uses of the set + youth) is added.
-    youth: float = 150.0
-    first_weight: float = 1.5  # Shared among all the opinions.
+    young_rate: float = 0.675  # to which young_rate / (uses of the set + youth) is added.
+    youth: float = 338.0
+    first_weight: float = 5.07  # Shared among all the opinions.
     settled: float = 0.015  # An error below this is not worth an update of the weights.
-    first_step: float = 1.35  # A counter's first outcome moves it 1 / first_step of the way,
+    first_step: float = 1.79  # A counter's first outcome moves it 1 / first_step of the way,
     count_limit: float = 127.0  # and later ones no less than about 1 / count_limit.
-    drift_rate: float = 0.25  # How fast a context's drift follows its outcomes and errors,
-    drift_by_error: float = 0.6  # how far it is the errors that it follows,
+    drift_rate: float = 0.167  # How fast a context's drift follows its outcomes and errors,
+    drift_by_error: float = 0.9  # how far it is the errors that it follows,
     drift_scale: float = 7.0  # and the opinion that a full drift gives.
-    unanimity: float = 1.0  # The opinion of a context that has never varied,
+    unanimity: float = 1.5  # The opinion of a context that has never varied,
     unanimity_growth: float = 0.5  # to which this share of its logit is added.
 
 

@@ -1,0 +1,131 @@
+"""What the text of a cell can mean: nothing, a number in either convention, or a date."""
+
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas
+from numpy.typing import NDArray
+from pandas.tseries.api import guess_datetime_format
+
+# As R, pandas, databases and spreadsheets write a cell with no value.
+EMPTY = frozenset(["", "NA", "NaN", "nan", "NaT", "null", "NULL", "#N/A"])
+
+_GAPS = " \u00a0\u202f'’"  # Between groups of thousands, in either convention.
+_OTHER_MARK = {".": ",", ",": "."}
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+−]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_GAPS}][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+        rf"|[{mark}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+_TIME = r"(?:,?[ T]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
+_DATE = re.compile(
+    r"(?:\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
+    r"|\d\d?[- ][A-Z][a-z]{2,8}[- ](?:\d\d){1,2}|[A-Z][a-z]{2,8} (?:\d\d?, )?\d{4})" + _TIME
+)
+_NUMBERED_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)")
+
+
+class CellError(ValueError):
+    """A complaint about the cell at `index` among those that were passed."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number, with a decimal point or a decimal comma."""
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell looks like a date, with or without a time."""
+    return bool(_DATE.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number or a date."""
+    return is_number(cell) or is_date(cell)
+
+
+def certain_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks of the cells that can be read in only one convention."""
+    readings = ([mark for mark, form in _NUMBER.items() if form.fullmatch(cell)] for cell in cells)
+    return {marks[0] for marks in readings if len(marks) == 1}
+
+
+def parse_numbers(cells: Sequence[str], mark: str | None, usual: set[str]) -> NDArray[np.float64]:
+    """Cells as numbers. With no decimal `mark`, theirs if they show it, else the `usual`."""
+    mark = mark or _decimal_mark(cells, usual)
+    form = _NUMBER[mark].fullmatch
+    if not all(map(form, cells)):
+        index = next(index for index, cell in enumerate(cells) if not form(cell))
+        cause = "is not a number"
+        if is_number(cells[index]):
+            cause = f"does not have the decimal mark {mark!r} of the rest"
+        raise CellError(index, f"{cells[index]!r} {cause}")
+    plain = str.maketrans(f"{mark}−", ".-", _OTHER_MARK[mark] + _GAPS)
+    numbers = np.array("\n".join(cells).translate(plain).split(), np.float64)
+    if not np.isfinite(numbers).all():
+        index = int(np.isfinite(numbers).argmin())
+        raise CellError(index, f"{cells[index]!r} is too large")
+    return numbers
+
+
+def _decimal_mark(cells: Sequence[str], usual: set[str]) -> str:
+    doubtful = None
+    for index, cell in enumerate(cells):
+        if "." in cell or "," in cell:
+            if certain := certain_marks([cell]):
+                return certain.pop()
+            doubtful = index if doubtful is None and is_number(cell) else doubtful
+    # All that is left is like 1.234 or 1,234: a fraction, or over a thousand.
+    if doubtful is None or ("." in cells[doubtful] and "," not in usual):
+        return "."
+    if usual == {","} and "," in cells[doubtful]:
+        return ","
+    if usual == {"."}:
+        return "."
+    raise CellError(
+        doubtful,
+        f"{cells[doubtful]!r} may be a fraction or in the thousands: pass --decimal . or ,",
+    )
+
+
+def parse_dates(cells: Sequence[str], pattern: str | None) -> NDArray[np.datetime64]:
+    """Cells as instants in UTC, by a strptime `pattern` or by the only one that fits them all."""
+    readings = [
+        pandas.to_datetime(list(cells), format=each, errors="coerce", utc=True)
+        for each in ([pattern] if pattern else _date_patterns(cells[0]))
+    ]
+    whole = [each for each in readings if not each.hasnans]
+    if not whole:
+        index = int(min(readings, key=lambda each: each.isna().sum()).isna().argmax())
+        raise CellError(index, f"{cells[index]!r} is not a date like the rest: see --dates")
+    if (differing := whole[0] != whole[-1]).any():
+        index = int(differing.argmax())
+        raise CellError(
+            index,
+            f"{cells[index]!r} may have the day or the month first:"
+            " pass --dates with its pattern, such as %d/%m/%Y",
+        )
+    return np.asarray(whole[0].tz_localize(None))
+
+
+def _date_patterns(cell: str) -> list[str]:
+    if numbered := _NUMBERED_DATE.match(cell):
+        mark, year = numbered[1], "%Y" if len(numbered[2]) == 4 else "%y"
+        time = _guessed("2001-02-03" + cell[numbered.end() :]).removeprefix("%Y-%m-%d")
+        orders = [("%d", "%m"), ("%m", "%d")][: 1 if mark == "." else 2]
+        return [mark.join([*order, year]) + time for order in orders]
+    return ["ISO8601" if re.match(r"\d{4}-", cell) else _guessed(cell) or "mixed"]
+
+
+def _guessed(cell: str) -> str:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # That a day came first, which is no news.
+        return str(guess_datetime_format(cell) or "")

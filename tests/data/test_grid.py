@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from kcomplex.data.grid import exact_grid, find_grid, rounded
+from kcomplex.data.value import as_data
+
+
+@pytest.mark.parametrize(
+    ("values", "precision"),
+    [
+        ([12.34, 5.0], 0.01),
+        ([1200, 3400], 100),
+        ([0.1 + 0.2, 0.7], 0.1),
+        (np.array([12.34, 5.67]) / 1000, 1e-5),
+        (np.array([12.34, 5.67]) + 1e6, 0.01),
+        (np.float32([12.34, 0.07]), 0.01),
+        ([np.pi, -np.e], 1e-11),
+        (1e11 + np.array([np.pi, -np.e]), 0.01),
+        ([0, 0], 1),
+        ([1e300, 2.5e300], 1e299),
+    ],
+)
+def test_the_recorded_grid_is_found(values, precision):
+    assert find_grid(np.array(values)).precision == precision
+
+
+@given(
+    values=arrays(
+        st.sampled_from(["f2", "f4", "f8", "i1", "u2", "i8", "u8"]),
+        st.integers(1, 6),
+        elements={"allow_nan": False, "allow_infinity": False},
+    )
+)
+def test_rounded_data_is_near_and_lies_on_its_grid(values):
+    data, grid = rounded(as_data(values), None)
+    assert np.array_equal(grid.data(data.form, grid.steps(data.values)).raw, data.raw)
+    assert (
+        np.abs(data.values / 2.0 - values / 2.0).max()
+        <= 1e-11 * float(np.abs(values / 2.0).max()) + 1e-320
+    )
+
+
+def test_an_exact_grid_is_the_coarsest_and_loses_no_bit():
+    assert exact_grid(as_data([0.25, 1.5, -3.0])).precision == 0.25
+    assert exact_grid(as_data([np.pi, 1.0])) is None
+    assert exact_grid(as_data([-0.0, 1.0])) is None
+    assert exact_grid(as_data("12")) is None
+
+
+def test_errors_name_the_place():
+    with pytest.raises(ValueError, match=r"y\[1\] is nan"):
+        rounded(as_data([1.0, np.nan]), None, "y")
+    with pytest.raises(ValueError, match="finer than floats"):
+        rounded(as_data([1e9]), 1e-12)
