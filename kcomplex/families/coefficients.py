@@ -40,7 +40,7 @@ class Quantised(NamedTuple):
     @property
     def values(self) -> NDArray[np.float64]:
         """The coefficients: the same floats on every machine."""
-        return self.multiples * self.step
+        return np.asarray(self.multiples * self.step, np.float64)
 
 
 def quantise(

@@ -1,0 +1,1 @@
+"""Curves: a linear combination of functions of x, plus noise."""

@@ -1,0 +1,185 @@
+"""The x of a curve, sorted and mapped to [0, 1] in the same way on every machine."""
+
+import datetime
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.data.grid import check_finite
+from kcomplex.runtime.progress import advance
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+_CHUNK = 1 << 11  # Points whose table of functions stays in the cache.
+_FAR_SPANS = 3  # Further than this from zero, a formula in x itself would lose its digits.
+_EXACT_INTEGER = 1 << 53
+_DAY, _SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
+
+
+def as_column(values: object, name: str, *, times: bool = False) -> NDArray[Any]:
+    """What a user passed as `name`, as a flat array of finite numbers, or of times if allowed."""
+    accepted = "numbers or dates" if times else "numbers"
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise TypeError(f"{name} has masked values: leave those points out")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} is ragged: give one value for each point") from None
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        found = f"has the shape {array.shape}" if array.ndim else f"is a {type(values).__name__}"
+        raise ValueError(f"{name} {found}: give one column of {accepted}")
+    if array.dtype.kind == "O":
+        array = _from_objects(array, name)
+    if array.dtype.kind in "Mm" and times:
+        if (missing := np.isnat(array)).any():
+            raise ValueError(f"{name}[{missing.argmax()}] is NaT: remove it, or fill it in")
+        uneven = np.datetime_data(array.dtype)[0] in "YM"
+        return array.astype(f"{array.dtype.kind}8[D]") if uneven else array
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} has the dtype {array.dtype}: give {accepted}")
+    if array.dtype.kind == "b" or array.itemsize > 8:
+        array = array.astype(np.uint8 if array.dtype.kind == "b" else np.float64)
+    check_finite(array, name)
+    return array
+
+
+def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any]:
+    import pandas
+
+    if (missing := pandas.isna(array)).any():
+        raise ValueError(f"{name}[{missing.argmax()}] is missing: remove it, or fill it in")
+    if array.size and isinstance(array[0], pandas.Period):
+        return np.asarray(pandas.PeriodIndex(array).to_timestamp())
+    if array.size and isinstance(array[0], datetime.date):
+        return np.asarray(pandas.to_datetime(array, utc=True).tz_localize(None))
+    if array.size and isinstance(array[0], datetime.timedelta):
+        return np.asarray(pandas.to_timedelta(array))
+    for index, item in enumerate(array):
+        if isinstance(item, str) or not hasattr(item, "__float__"):
+            raise TypeError(f"{name}[{index}] is {item!r}: give a number")
+    return array.astype(np.float64)
+
+
+class Frame(NamedTuple):
+    """The variable of a formula: x itself, or t, which is x less `origin`, in `unit`s."""
+
+    low: float
+    high: float
+    origin: Any = None
+    unit: np.timedelta64 | None = None
+
+    @property
+    def span(self) -> float:
+        """The width of the data's range, or 1 if it has none."""
+        return self.high - self.low or 1.0
+
+    @property
+    def letter(self) -> str:
+        """The variable's name."""
+        return "x" if self.origin is None else "t"
+
+    @property
+    def legend(self) -> str:
+        """What follows a formula to say what t is."""
+        if self.unit is not None:
+            return (
+                f", where t is the {'days' if self.unit == _DAY else 'seconds'} since {self.origin}"
+            )
+        return "" if self.origin is None else f", where t = {self.less(-self.origin, 'x')}"
+
+    def anchored(self) -> "Frame":
+        """The same range, counted from its start if that is far from zero."""
+        if self.origin is None and abs(self.low) > _FAR_SPANS * self.span:
+            return Frame(0.0, self.high - self.low, self.low)
+        return self
+
+    @staticmethod
+    def less(amount: float, letter: str) -> str:
+        """A variable plus an amount, in words."""
+        return f"{letter} {'-' if amount <= 0 else '+'} {abs(amount)}".removesuffix(".0")
+
+    def places(self, x: NDArray[Any]) -> Floats:
+        """x on the scale where the data's range is [0, 1]."""
+        if self.unit is not None:
+            numbers = (x - self.origin) / self.unit
+        elif self.origin is not None and x.dtype.kind in "iu":
+            numbers = (x.astype(object) - self.origin).astype(np.float64)
+        else:
+            numbers = x.astype(np.float64) - float(self.origin or 0)
+        with np.errstate(over="ignore"):  # Halves, since the range itself may overflow.
+            return np.asarray((numbers / 2 - self.low / 2) / (self.high / 2 - self.low / 2 or 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Values of x in rising order."""
+
+    x: NDArray[Any]
+    places: Floats
+    frame: Frame
+    ranks: NDArray[np.intp] | None = None  # Where each came from; None if they came sorted.
+    given: bool = True  # False where x is only the index.
+
+    @classmethod
+    def of(cls, x: NDArray[Any], frame: Frame | None = None) -> "Axis":
+        """The axis of `as_column`'s result: over its own range, or in an earlier one's frame."""
+        ranks = None if np.all(x[1:] >= x[:-1]) else np.argsort(x, kind="stable")
+        x = x.copy() if ranks is None else x[ranks]
+        frame = frame or _frame_of(x)
+        return cls(x, frame.places(x), frame, ranks)
+
+    @classmethod
+    def index(cls, count: int) -> "Axis":
+        """The axis of a signal."""
+        x, frame = np.arange(count), Frame(0.0, count - 1.0)
+        return cls(x, frame.places(x), frame, given=False)
+
+    @functools.cached_property
+    def firsts(self) -> Integers:
+        """The first point at each distinct place."""
+        return np.flatnonzero(np.diff(self.places, prepend=-np.inf))
+
+    @functools.cached_property
+    def distinct(self) -> Floats:
+        """The places, each once."""
+        return self.places if self.firsts.size == self.places.size else self.places[self.firsts]
+
+    def sorted(self, values: NDArray[Any]) -> NDArray[Any]:
+        """One value for each point, from the user's order into the axis's."""
+        return values if self.ranks is None else values[self.ranks]
+
+    def unsorted(self, values: Floats) -> Floats:
+        """The reverse of `sorted`."""
+        if self.ranks is None:
+            return values
+        restored = np.empty_like(values)
+        restored[self.ranks] = values
+        return restored
+
+    def moved(self, places: Floats) -> "Axis":
+        """Other rising places, for functions that need no more than those."""
+        return Axis(self.x, places, self.frame)
+
+    def chunks(self) -> Iterator[tuple[slice, "Axis"]]:
+        """The axis in short stretches."""
+        for start in range(0, self.places.size, _CHUNK):
+            part = slice(start, start + _CHUNK)
+            yield part, Axis(self.x[part], self.places[part], self.frame)
+            advance(0)
+
+
+def _frame_of(x: NDArray[Any]) -> Frame:
+    low, high = x[0], x[-1]
+    if x.dtype.kind in "Mm":
+        unit = _DAY if high - low >= 2 * _DAY else _SECOND
+        return Frame(0.0, float((high - low) / unit), low, unit)
+    if x.dtype.kind in "iu" and max(-int(low), int(high)) > _EXACT_INTEGER:
+        return Frame(0.0, float(int(high) - int(low)), int(low))
+    return Frame(float(low), float(high))

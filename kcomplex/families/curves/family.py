@@ -1,0 +1,93 @@
+"""What the families of curves share: how they serve a signal, and how their models are read."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.laws import Law
+from kcomplex.compressors.compressor import Setting
+from kcomplex.data.grid import exact_grid
+from kcomplex.data.value import Data
+from kcomplex.families.curves.axis import Axis, Floats, as_column
+from kcomplex.families.curves.fitting import fit_curve
+from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.model import CurveModel, code_numbers
+from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.shape import Shape
+from kcomplex.families.model import Family, Fit
+from kcomplex.runtime.options import Effort
+
+_LEAST_VALUES = 8  # A signal with fewer distinct values is a string of symbols.
+_GLANCE = 1 << 14
+_SHORT_SIGNAL = 1 << 13
+_SIZE_RATIOS = 1.3, 2.0  # Between the models offered for a short signal, and for a long one.
+
+
+class CurveFamily(Family):
+    """Curves of one kind. They are fitted against x, or against a signal's index."""
+
+    @abstractmethod
+    def constant(self, axis: Axis) -> Shape:
+        """The family's shape of order 0."""
+
+    @abstractmethod
+    def ladders(self, sample: Sample) -> list[Ladder]:
+        """The candidates of order 1 and up, for a sample that has room for them."""
+
+    @abstractmethod
+    def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
+        """Read what `Shape.write` wrote."""
+
+    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+        """The weighted fits to average, given the weight of each rung of some of `ladders`."""
+        return [(float(each.sum()), ladder.posterior(each)) for ladder, each in shares.items()]
+
+    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
+        values = data.values
+        if not data.form.is_numeric or values.ndim != 1:
+            return
+        glance = values if values.size <= _GLANCE else rng.choice(values, _GLANCE)
+        if np.unique(glance).size < _LEAST_VALUES or (grid := exact_grid(data)) is None:
+            return
+        sample = Sample.of(Axis.index(values.size), data, grid)
+        rungs = sorted(
+            (
+                (int(ladder.sizes[rung]), float(bits), ladder, rung)
+                for ladder in self.ladders(sample)
+                for rung, bits in enumerate(ladder.bits)
+            ),
+            key=lambda each: each[:2],
+        )
+        if not rungs:
+            return
+        size, _, ladder, rung = min(rungs, key=lambda each: each[1])
+        yield (best := fit_curve(ladder, rung))
+        assert isinstance(best.model, CurveModel)
+        laws = sorted({Law.GAUSSIAN, best.model.noise.law})
+        # Below the best, only a model that beats the smaller ones; above it, a few of any.
+        ratio, least, last = _SIZE_RATIOS[values.size > _SHORT_SIGNAL], np.inf, 0
+        for columns, bits, ladder, rung in rungs:
+            if columns >= last * ratio and (columns > size * ratio or bits < least):
+                least, last = min(least, bits), columns
+                if columns != size:
+                    yield fit_curve(ladder, rung, laws)
+
+    def read_model(self, coder: Coder, setting: Setting) -> CurveModel:
+        form = setting.form
+        require(form.is_numeric and len(form.shape) == 1, "a curve is asked to give no signal")
+        if coder.flag():
+            require(setting.given is not None, "it refers to x, and none was passed as given=")
+            axis = Axis.of(_given(setting))
+        else:
+            axis = Axis.index(form.size)
+        shape = self.read_shape(coder, axis, setting.using)
+        require(shape.size <= 4 * form.size + 4, "a curve has too many coefficients")
+        return CurveModel(form, axis, shape, *code_numbers(coder, form, shape))
+
+
+def _given(setting: Setting) -> Floats:
+    x = as_column(setting.given, "given", times=True)
+    require(x.size == setting.form.size, f"it has {setting.form.size} values, and x {x.size}")
+    return x

@@ -1,0 +1,109 @@
+"""From a rung of a ladder to a model with a real two-part code."""
+
+import functools
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from kcomplex.coding.laws import Law
+from kcomplex.families.coefficients import Quantised, quantise, rung_near
+from kcomplex.families.curves.axis import Floats
+from kcomplex.families.curves.ladder import Ladder, leading
+from kcomplex.families.curves.model import CurveModel
+from kcomplex.families.curves.ridge import folded, solved
+from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.shape import Shape
+from kcomplex.families.model import Fit, parameter_bits
+from kcomplex.families.noise import Noise, fit_noise
+
+_CLEAR_BITS = 10.0  # A heavy-tailed law must save this much before the estimates follow it.
+_REWEIGHTINGS = 3
+_MOST_REWEIGHTINGS = 100
+_EXACT_STEPS = (0.4, 1.2)  # Steps to try, over √k, where the curve may hit every point.
+
+
+def fit_curve(ladder: Ladder, rung: int, laws: Collection[Law] = tuple(Law)) -> Fit:
+    """The shortest model found for one candidate."""
+    sample, shape = ladder.sample, ladder.shape.prefix(ladder.orders[rung])
+    triangle, variances = leading(ladder.triangle, shape.size), ladder.likeliest(rung)
+    guide = folded(triangle, variances)
+    rungs: list[int | None] = [None]
+    if triangle[-1, -1] ** 2 < sample.floor:
+        rungs += [rung_near(step / math.sqrt(shape.size)) for step in _EXACT_STEPS]
+    tried = (quantise(triangle, sample.count, guide, each) for each in rungs)
+    model, fit, residuals = min((_coded(sample, shape, each, laws) for each in tried), key=_bits)
+    estimate = functools.partial(_least_squares, ladder.plain, rung)
+
+    heavy = sample.weights is not None and model.noise.law is not Law.GAUSSIAN
+    if heavy and fit_noise(residuals, [Law.GAUSSIAN])[1] > fit.data_bits + _CLEAR_BITS:
+        for _ in range(_REWEIGHTINGS):
+            triangle = _reweighted(sample, shape, model.noise, residuals).triangle
+            quantised = quantise(triangle, sample.count, folded(triangle, variances))
+            again = _coded(sample, shape, quantised, laws)
+            if again[1].bits >= fit.bits:
+                break
+            model, fit, residuals = again
+        start = model.quantised.values
+        estimate = functools.partial(_maximum_likelihood, sample, shape, model.noise, start)
+    model.estimate = _Once(estimate)
+    return fit
+
+
+class _Once:
+    """A function that is called when first needed. Unlike `functools.cache`'s, it pickles."""
+
+    def __init__(self, function: "functools.partial[Floats | None]") -> None:
+        self._function = function
+
+    @functools.cached_property
+    def _result(self) -> Floats | None:
+        return self._function()
+
+    def __call__(self) -> Floats | None:
+        return self._result
+
+
+def _bits(coded: tuple[CurveModel, Fit, Floats]) -> float:
+    return coded[1].bits
+
+
+def _coded(
+    sample: Sample, shape: Shape, quantised: Quantised, laws: Collection[Law]
+) -> tuple[CurveModel, Fit, Floats]:
+    level = float(sample.level.steps)
+    # The coder's means include the level, and are rounded as that sum is.
+    residuals = sample.y - (shape.values(sample.axis, quantised.values) + level - level)
+    noise, data_bits = fit_noise(residuals, laws)
+    model = CurveModel(
+        sample.data.form, sample.axis, shape, sample.grid, noise, sample.level, quantised
+    )
+    return model, Fit(model, parameter_bits(model), data_bits), residuals
+
+
+def _reweighted(sample: Sample, shape: Shape, noise: Noise, residuals: Floats) -> Ladder:
+    """The weighted least squares that is one EM step towards the law's own maximum."""
+    z = residuals / max(noise.scale, 0.25)
+    if noise.law is Law.LAPLACE:
+        weights = 1 / np.maximum(np.abs(z), 0.02)
+    else:
+        freedom = 4 if noise.law is Law.STUDENT4 else 2
+        weights = (freedom + 1) / (freedom + z * z)
+    return Ladder(shape, sample.weighted(weights), [shape.order])
+
+
+def _least_squares(ladder: Ladder, rung: int) -> Floats | None:
+    return solved(leading(ladder.exact, ladder.sizes[rung])) if ladder.determined[rung] else None
+
+
+def _maximum_likelihood(sample: Sample, shape: Shape, noise: Noise, start: Floats) -> Floats | None:
+    settled = 1e-3 * noise.scale / math.sqrt(sample.count)
+    residuals = sample.y - shape.values(sample.axis, start)
+    for _ in range(_MOST_REWEIGHTINGS):
+        found = _least_squares(_reweighted(sample, shape, noise, residuals), 0)
+        if found is None:
+            break
+        before, residuals = residuals, sample.y - shape.values(sample.axis, found)
+        if np.abs(residuals - before).mean() < settled:
+            break
+    return found

@@ -1,0 +1,134 @@
+"""`CurveModel`: a curve with quantised coefficients, plus noise."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.values import code_grid
+from kcomplex.data.grid import MAX_STEPS, Grid
+from kcomplex.data.value import Form
+from kcomplex.families.coefficients import Quantised, code_coefficients, rung_near
+from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.sample import Level
+from kcomplex.families.curves.shape import Shape, Terms
+from kcomplex.families.noise import Noise, NoisyModel, code_noise
+
+_SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
+_CLOSE_STEPS = 2.0  # Estimates this near the coded coefficients are the same curve.
+
+
+@dataclass(eq=False, repr=False)
+class CurveModel(NoisyModel):
+    """A curve through data of one form, against x or against the index."""
+
+    form: Form
+    axis: Axis
+    shape: Shape
+    grid: Grid
+    noise: Noise
+    level: Level
+    quantised: Quantised
+    estimate: Callable[[], Floats | None] | None = None  # Gives the unquantised coefficients.
+
+    def __post_init__(self) -> None:
+        self.family = self.shape.family
+
+    @property
+    def method(self) -> str:
+        return self.shape.method
+
+    @property
+    def order(self) -> int:
+        return self.shape.order
+
+    @property
+    def means(self) -> Floats:
+        values = self.shape.values(self.axis, self.quantised.values)
+        return self.axis.unsorted(values + float(self.level.steps))
+
+    @property
+    def description(self) -> str:
+        shape = self.shape.describe(self.axis.frame) if self.order else "constant"
+        if self.shape.size <= 6 and len(formula := self.formula) <= _SHORT_FORMULA:
+            shape += f", {formula},"
+        return f"{shape} with {self.noise.describe(self.grid)}"
+
+    @property
+    def parameters(self) -> Floats:
+        """The factor of each of `terms`, as coded. A polynomial's are those of 1, x, x², ..."""
+        return self._factors(self.quantised.values)
+
+    @property
+    def estimates(self) -> Floats | None:
+        """The same by maximum likelihood; None if the points do not determine them.
+
+        That is least squares, unless the noise clearly has heavy tails.
+        """
+        estimated = self.estimate() if self.estimate else None
+        return None if estimated is None else self._factors(estimated)
+
+    @property
+    def terms(self) -> list[str]:
+        """What each of `parameters` multiplies."""
+        return [term for term, _ in self._terms(self.axis.frame, self.quantised.values)]
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """The terms of `formula`, and their factors.
+
+        These are the estimates where those only refine the coded curve, and else as coded.
+        """
+        coded = self.quantised.values
+        estimated = self.estimate() if self.estimate else None
+        if estimated is not None:
+            slack = _CLOSE_STEPS * self.quantised.step
+            coded = estimated if np.abs(estimated - coded).max() <= slack else coded
+        return dict(self._terms(self.axis.frame.anchored(), coded))
+
+    @property
+    def formula(self) -> str:
+        """The curve as an expression, in your units, with the digits that its noise deserves."""
+        coefficients, frame = self.coefficients, self.axis.frame.anchored()
+        signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
+        digits = 3 + math.log10(1 + signal / max(self.noise.scale, 1.0))
+        digits += self.shape.lost_digits(frame)
+        text = ""
+        for term, factor in coefficients.items():
+            shown = f"{abs(factor):.{min(round(digits), 17)}g}"
+            if term != "1":
+                shown = term if shown == "1" else f"{shown}*{term}"
+            text += f" {'-' if factor < 0 else '+'} {shown}"
+        legend = frame.legend if self.order and self.shape.uses_frame else ""
+        return f"y = {'-' * text.startswith(' -')}{text[3:]}{legend}"
+
+    def _factors(self, coefficients: Floats) -> Floats:
+        return np.array([factor for _, factor in self._terms(self.axis.frame, coefficients)])
+
+    def _terms(self, frame: Frame, coefficients: Floats) -> Terms:
+        with np.errstate(all="ignore"):  # The powers of an extreme x may overflow.
+            (one, first), *rest = self.shape.terms(frame, coefficients)
+            terms = [(one, first + self.level.steps), *rest]
+            return [(term, float(factor * self.grid.precision)) for term, factor in terms]
+
+    def write(self, coder: Coder) -> None:
+        coder.flag(self.axis.given)
+        self.shape.write(coder)
+        code_numbers(coder, self.form, self.shape, self)
+
+
+def code_numbers(
+    coder: Coder, form: Form, shape: Shape, model: CurveModel | None = None
+) -> tuple[Grid, Noise, Level, Quantised]:
+    """Code all of a model that follows its shape."""
+    grid = code_grid(coder, model.grid if model else None)
+    noise = code_noise(coder, form.size, model.noise if model else None)
+    usual_step = max(noise.scale, 0.25) * math.sqrt(12 / form.size)
+    multiple, shift = model.level if model else Level(0, 0)
+    usual_shift = max(0, rung_near(usual_step) // 2 - 2)
+    level = Level(coder.integer(multiple), usual_shift + coder.integer(shift - usual_shift))
+    require(0 <= level.shift < 64 and abs(level.steps) <= 2 * MAX_STEPS, "a level is too large")
+    quantised = code_coefficients(coder, shape.size, usual_step, model.quantised if model else None)
+    return grid, noise, level, quantised

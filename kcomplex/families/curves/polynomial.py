@@ -1,0 +1,105 @@
+"""Polynomials, in Legendre's basis: orthonormal on the data's range, not on its points.
+
+A fit that swings between the points thus has large coefficients, and pays for them.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder
+from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.family import CurveFamily
+from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.shape import Shape, Terms, code_order
+
+DEFAULT_DEGREE = 60
+_DECAY_POWERS = (0.0, 1.5, 3.0, 6.0)  # Coefficients of rough curves fall as a power of the degree,
+_DECAY_RATIOS = (0.7, 0.2)  # and those of analytic ones geometrically.
+
+
+@dataclass(frozen=True)
+class Polynomial(Shape):
+    """All polynomials up to a degree."""
+
+    family = "polynomial"
+    order: int
+
+    def prefix(self, order: int) -> Self:
+        return type(self)(order)
+
+    def columns(self, axis: Axis) -> Floats:
+        t = 2 * axis.places - 1
+        rows = np.empty((self.size, t.size))
+        rows[0] = 1
+        for degree in range(1, self.size):
+            row = np.multiply(t, rows[degree - 1], out=rows[degree])
+            if degree > 1:
+                row -= rows[degree - 2] * _coupling(degree - 1)
+            row *= 1 / _coupling(degree)
+        return rows
+
+    def write(self, coder: Coder) -> None:
+        code_order(coder, self.order)
+
+    def profiles(self) -> Floats:
+        degrees = np.arange(1.0, self.size)
+        powers = [degrees**-power for power in _DECAY_POWERS]
+        return np.array(powers + [ratio ** (degrees - 1) for ratio in _DECAY_RATIOS])
+
+    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+        # Clenshaw's recurrence, on polynomials in the frame's variable.
+        slope = 2 / np.float64(frame.span)
+        offset = -1 - frame.low * slope
+        later, last = np.zeros(self.size), np.zeros(self.size)
+        for degree in range(self.order, -1, -1):
+            sums = (offset * last + slope * np.append(0, last[:-1])) / _coupling(degree + 1)
+            sums -= later * (_coupling(degree + 1) / _coupling(degree + 2))
+            sums[0] += coefficients[degree]
+            later, last = last, sums
+        return [(power_of(frame.letter, power), factor) for power, factor in enumerate(last)]
+
+    def describe(self, frame: Frame) -> str:
+        return "straight line" if self.order == 1 else f"polynomial of degree {self.order}"
+
+    def lost_digits(self, frame: Frame) -> float:
+        furthest = max(abs(frame.low), abs(frame.high)) / frame.span
+        return max(self.order - 1, 0) * math.log10(1 + 6 * furthest)
+
+    def reach(self, order: float) -> float:
+        # Markov's inequality: over 1 / d² beyond its range, a polynomial grows by a small factor.
+        return math.inf if order <= 1 else 1 / order**2
+
+
+def power_of(base: str, power: int) -> str:
+    """A power as a term of a formula."""
+    return "1" if power == 0 else base if power == 1 else f"{base}**{power}"
+
+
+def _coupling(degree: int) -> float:
+    """b_j in t p_j = b_(j+1) p_(j+1) + b_j p_(j-1)."""
+    return degree / math.sqrt(4 * degree * degree - 1)
+
+
+@dataclass(frozen=True)
+class Polynomials(CurveFamily):
+    """The polynomials of each degree up to `max_degree`."""
+
+    name = "polynomial"
+    max_degree: int = DEFAULT_DEGREE
+
+    def constant(self, axis: Axis) -> Shape:
+        return Polynomial(0)
+
+    def ladders(self, sample: Sample) -> list[Ladder]:
+        degree = min(self.max_degree, sample.most_columns - 1)
+        return [Ladder(Polynomial(degree), sample, range(1, degree + 1))] if degree else []
+
+    def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
+        return Polynomial(code_order(coder))
+
+
+POLYNOMIAL = Polynomials()

@@ -1,0 +1,135 @@
+"""The points that curves are fitted to, and a summary of them that searches can afford."""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kcomplex.data.grid import Grid
+from kcomplex.data.value import Data
+from kcomplex.families.coefficients import ROUNDING_VARIANCE
+from kcomplex.families.curves.axis import Axis, Floats, Integers
+
+_SPLIT_ROUNDS = 2
+
+
+class Level(NamedTuple):
+    """About the mean of y, in steps of its grid. Coefficients count from it."""
+
+    multiple: int
+    shift: int
+
+    @property
+    def steps(self) -> int:
+        """The level itself."""
+        return self.multiple << self.shift
+
+
+class Cells(NamedTuple):
+    """Runs of neighbouring points, each standing for all its members."""
+
+    starts: Integers  # Indices into `Axis.distinct`.
+    places: Floats
+    weights: Floats
+    means: Floats
+    squares: float  # What a curve that is straight within each cell leaves unexplained.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """y in the order of its axis, in steps of its grid from `level`."""
+
+    axis: Axis
+    data: Data
+    grid: Grid
+    level: Level
+    y: Floats
+    weights: Floats | None = None  # The noise's variance is inversely proportional to them.
+    weight_bits: float = 0.0  # The length of stating those.
+
+    @classmethod
+    def of(cls, axis: Axis, data: Data, grid: Grid) -> "Sample":
+        """Data that lies on its grid, against its axis."""
+        steps = axis.sorted(grid.steps(data.values))
+        first = int(steps[0])
+        y = (steps - first).astype(np.float64)
+        shift = max(0, math.frexp(y.std() / math.sqrt(y.size))[1] - 1)
+        level = Level((first + round(y.mean()) + (1 << shift) // 2) >> shift, shift)
+        return cls(axis, data, grid, level, (steps - level.steps).astype(np.float64))
+
+    def weighted(self, weights: Floats | None, bits: float = 0.0) -> "Sample":
+        """The same points with other weights."""
+        return replace(self, weights=weights, weight_bits=bits)
+
+    @property
+    def count(self) -> int:
+        """The number of points."""
+        return self.y.size
+
+    @property
+    def floor(self) -> float:
+        """What rounding to the grid adds to any sum of squares."""
+        return self.count * ROUNDING_VARIANCE
+
+    @functools.cached_property
+    def most_columns(self) -> int:
+        """How many coefficients the points determine, with something left to tell the noise."""
+        if self.count <= 3 or self.y.min() == self.y.max():
+            return 1
+        return min(self.axis.firsts.size, self.count - 1)
+
+    @functools.cached_property
+    def masses(self) -> Floats:
+        """The weights, which are 1 by default."""
+        return np.ones(self.count) if self.weights is None else self.weights
+
+    @functools.cached_property
+    def log_weights(self) -> float:
+        """The sum of the weights' natural logarithms."""
+        return 0.0 if self.weights is None else float(np.log(self.weights).sum())
+
+    def cells(self, most: int) -> Cells:
+        """The distinct places; or, if there are over `most`, cells that end where y jumps."""
+        firsts, masses, places = self.axis.firsts, self.masses, self.axis.places
+        starts = np.arange(firsts.size) if firsts.size <= most else self._cut(most)
+        edges = firsts[starts]
+        sizes = np.diff(edges, append=self.count)
+        weights = np.add.reduceat(masses, edges)
+        means = np.add.reduceat(masses * self.y, edges) / weights
+        rises = self.y - np.repeat(means, sizes)
+        squares = float(masses @ np.square(rises))
+        if firsts.size <= most:
+            return Cells(starts, self.axis.distinct.copy(), weights, means, squares)
+        centres = np.add.reduceat(masses * places, edges) / weights
+        runs = places - np.repeat(centres, sizes)
+        sloped = np.diff(starts, append=firsts.size) > 1
+        explained = np.add.reduceat(masses * runs * rises, edges)[sloped] ** 2
+        explained /= np.add.reduceat(masses * runs * runs, edges)[sloped] + 1e-300
+        spare = self.count - starts.size
+        if spare > 2 * explained.size:
+            detrended = max(squares - explained.sum(), 0.0) * spare / (spare - explained.size)
+            squares = min(squares, detrended)
+        centres = np.clip(centres, places[edges], places[edges + sizes - 1])
+        return Cells(starts, centres, weights, means, squares)
+
+    def _cut(self, most: int) -> Integers:
+        """Even cells, each then split where two means fit best, so that no jump is blurred."""
+        firsts = self.axis.firsts
+        ends = np.append(firsts, self.count)
+        weights = np.append(0, np.cumsum(self.masses))[ends]
+        sums = np.append(0, np.cumsum(self.masses * self.y))[ends]
+        even = most >> _SPLIT_ROUNDS
+        starts = np.arange(even) * firsts.size // even
+        for _ in range(_SPLIT_ROUNDS):
+            stops = np.append(starts[1:], firsts.size)
+            sizes = stops - starts
+            whole = weights[stops] - weights[starts] + 1e-300
+            left = weights[:-1] - np.repeat(weights[starts], sizes)
+            gains = sums[:-1] - np.repeat(sums[starts], sizes)
+            gains -= left * np.repeat((sums[stops] - sums[starts]) / whole, sizes)
+            gains *= gains / (np.abs(left - left * left / np.repeat(whole, sizes)) + 1e-9)
+            best = np.flatnonzero(gains == np.repeat(np.maximum.reduceat(gains, starts), sizes))
+            starts = np.union1d(starts, best[np.searchsorted(best, starts)])
+        return starts

@@ -1,0 +1,101 @@
+"""`Shape`: the functions that a curve is a linear combination of."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder
+from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.sample import Sample
+
+Terms: TypeAlias = list[tuple[str, float]]  # Python expressions, "1" first, and their factors.
+
+MAX_ORDER = 200
+_ORDER_WEIGHTS = [(1 << 30) // ((order + 1) * (order + 2)) for order in range(MAX_ORDER + 1)]
+ORDER_BITS = np.log2(sum(_ORDER_WEIGHTS) / np.array(_ORDER_WEIGHTS))
+
+
+def code_order(coder: Coder, order: int = 0) -> int:
+    """Code an order in ORDER_BITS. Half the weight is the constant's."""
+    return coder.choice(order, _ORDER_WEIGHTS)
+
+
+class Shape(ABC):
+    """Functions of x, of which the first is 1. All are about as large, where they are not 0."""
+
+    family: ClassVar[str]
+    uses_frame: ClassVar[bool] = True  # Whether `terms` are in the frame's variable.
+    order: int
+
+    @property
+    def method(self) -> str:
+        """The entry in the table of methods whose family reads this shape."""
+        return self.family
+
+    @property
+    def size(self) -> int:
+        """The number of functions."""
+        return self.order + 1
+
+    @property
+    def searched(self) -> int:
+        """The number of parameters besides the coefficients: knots, a frequency."""
+        return 0
+
+    @abstractmethod
+    def columns(self, axis: Axis) -> Floats:
+        """A row of values for each function. Every machine must compute the same bits."""
+
+    @abstractmethod
+    def write(self, coder: Coder) -> None:
+        """Code all that the family's `read_shape` needs."""
+
+    @abstractmethod
+    def profiles(self) -> Floats:
+        """Priors, one a row: the relative variance of each coefficient but the first."""
+
+    @abstractmethod
+    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+        """The same curve as a sum of terms in the frame's variable."""
+
+    @abstractmethod
+    def describe(self, frame: Frame) -> str:
+        """The shape in a few plain words."""
+
+    def prefix(self, order: int) -> Self:
+        """The shape of a lower order, whose functions are the first of these."""
+        return self
+
+    def lost_digits(self, frame: Frame) -> float:
+        """About how many decimal digits cancel when `terms` are added up."""
+        return 0.0
+
+    def reach(self, order: float) -> float:
+        """How far beyond [0, 1] a fit of about this order may be followed."""
+        return math.inf
+
+    def values(self, axis: Axis, coefficients: Floats) -> Floats:
+        """The curve at each place, summed in a fixed order."""
+        values = np.zeros(axis.places.size)
+        for part, stretch in axis.chunks():
+            total = values[part]
+            for column, coefficient in zip(self.columns(stretch), coefficients, strict=True):
+                total += column * coefficient
+        return values
+
+    def table(self, sample: Sample, part: slice, stretch: Axis) -> Floats:
+        """The functions and then y on one stretch, weighted: [X y] transposed."""
+        table = np.vstack([self.columns(stretch), sample.y[part]])
+        if sample.weights is not None:
+            table *= np.sqrt(sample.weights[part])
+        return table
+
+    def products(self, sample: Sample) -> Floats:
+        """The weighted inner products of the functions and y."""
+        products = np.zeros((self.size + 1, self.size + 1))
+        for part, stretch in sample.axis.chunks():
+            table = self.table(sample, part, stretch)
+            products += table @ table.T
+        return products
