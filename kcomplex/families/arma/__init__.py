@@ -1,0 +1,1 @@
+"""Autoregressive and moving-average models of a series."""

@@ -1,0 +1,160 @@
+"""The ARMA orders of one series, and their lengths by each criterion."""
+
+import math
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from kcomplex.bounds.explanation import Subject
+from kcomplex.coding.coder import integer_bits
+from kcomplex.coding.values import scale_bits
+from kcomplex.data.grid import Grid
+from kcomplex.data.value import Data
+from kcomplex.families.arma.likelihood import (
+    Series,
+    Solution,
+    climb,
+    evaluate,
+    prior_curvature,
+    standardised,
+)
+from kcomplex.families.arma.model import in_units
+from kcomplex.families.arma.process import Floats
+from kcomplex.families.arma.rounding import on_lattice, with_noise
+from kcomplex.families.arma.search import TOLERANCE, Order, Search
+from kcomplex.families.model import Fit
+from kcomplex.selection.criteria import Candidates, Likelihoods
+from kcomplex.selection.holdout import as_lengths, folds, growing_blocks, student_bits
+
+_LN2 = math.log(2)
+_LOG_SCALE_RANGE = 20.0  # The prior on ln σ is flat, from the least noise to past the series' own.
+_MEDIAN_LAGS = 4.0  # A steeper prior on the orders misses weak last lags.
+_GROWTH = 1.5
+_FIRST_BLOCK = 4
+_FINE_TOLERANCE = 1e-7  # Nats, for estimates that users see.
+_PATIENCE = 2
+
+
+def most_lags(count: int) -> int:
+    """The most p + q that `count` values support. With many more, any series fits exactly."""
+    return max(0, (count - 2) // 2)
+
+
+class ArmaCandidates(Candidates):
+    """Every order gives a density to all the values: the first ones by the stationary law."""
+
+    def __init__(self, data: Data, grid: Grid, orders: list[Order]) -> None:
+        self.subject, self.grid, self.orders = Subject(data), grid, orders
+        self.names = [("arma", order) for order in orders]
+        self.steps = grid.steps(data.values)
+        self.series = standardised(self.steps)
+        self._estimates: dict[Order, Solution] = {}
+
+    @cached_property
+    def modes(self) -> dict[Order, Solution]:
+        """Each order's most probable point under the mixture's prior."""
+        return Search(self.series, self.orders, prior=True).run()
+
+    @cached_property
+    def maxima(self) -> dict[Order, Solution]:
+        """Each order's maximum of the likelihood."""
+        return Search(self.series, self.orders, prior=False).run(self.modes)
+
+    def estimate(self, order: Order) -> Solution:
+        """The maximum next to one order's mode, to full accuracy."""
+        if order not in self._estimates:
+            start = evaluate(self.series, order[0], self.modes[order].point)
+            self._estimates[order] = climb(self.series, start, False, _FINE_TOLERANCE)
+        return self._estimates[order]
+
+    def fit(self, index: int) -> Fit:
+        order, form = self.orders[index], self.subject.data.form
+        lattice = on_lattice(self.series, self.modes[order], _PATIENCE)
+        estimator = partial(self._estimate_in_units, order)
+        return with_noise(form, self.grid, self.steps, lattice, estimator)
+
+    def likelihoods(self) -> Likelihoods:
+        nats = np.array([self.maxima[order].nats for order in self.orders])
+        unit_bits = math.log2(self.series.spread) + math.log2(self.grid.precision)
+        parameters = np.array([p + q + 2.0 for p, q in self.orders])
+        return Likelihoods(nats / _LN2 + self.steps.size * unit_bits, parameters)
+
+    def mixture(self) -> Floats:
+        """By Laplace's approximation around each mode."""
+        modes, count = [self.modes[order] for order in self.orders], self.steps.size
+        fitted = np.array([mode.nats for mode in modes]) + count * math.log(self.series.spread)
+        stated: Floats = np.array(
+            [mode.cost(True) - mode.nats + _occam_nats(mode) for mode in modes]
+        )
+        stated += math.log(_LOG_SCALE_RANGE * math.sqrt(count / math.pi))
+        return as_lengths(fitted / _LN2) + stated / _LN2 + self._order_bits + self._frame_bits
+
+    def prequential(self) -> Floats:
+        """Each block is predicted by a search that has seen only the values before it."""
+        series, bits = self.series, np.zeros(len(self.orders))
+        first = series.values[:_FIRST_BLOCK] * series.spread
+        bits += student_bits(first, series.spread**2, _FIRST_BLOCK)
+        for block in growing_blocks(_FIRST_BLOCK, self.steps.size, _GROWTH):
+            past = standardised(self.steps[: block.start])
+            shifted = (self.steps[: block.stop] - self.steps[0]) / past.spread
+            whole = past._replace(values=shifted + past.values[0])
+            orders = [order for order in self.orders if sum(order) <= block.start // 4]
+            found = Search(past, orders, prior=True).run()
+            losses = {order: _loss_bits(whole, found[order], block, block.start) for order in found}
+            for p, q in self.orders:  # An order that is still too large stands on a smaller one.
+                losses.setdefault((p, q), losses.get((p, q - 1) if q else (p - 1, 0), 0.0))
+            bits += [losses[order] for order in self.orders]
+        return as_lengths(bits) + self._order_bits + self._frame_bits
+
+    def cv(self) -> Floats:
+        """Each stretch's one-step errors, under a fit that leaves those errors out."""
+        if self.steps.size < 2 * _FIRST_BLOCK:
+            return self._undefined()
+        bits = np.zeros(len(self.orders))
+        for fold in folds(self.steps.size):
+            rest = self.series._replace(held_out=fold)
+            for index, order in enumerate(self.orders):
+                start = evaluate(rest, order[0], self.modes[order].point)
+                solution = climb(rest, start, True, 10 * TOLERANCE)
+                bits[index] += _loss_bits(self.series, solution, fold, rest.counted)
+        return as_lengths(bits)
+
+    @property
+    def _order_bits(self) -> Floats:
+        """m lags have the probability c / ((m + c)(m + c + 1)), in either part."""
+        shifted = np.array(self.orders) + _MEDIAN_LAGS
+        return np.asarray(np.log2(shifted * (shifted + 1) / _MEDIAN_LAGS).sum(axis=1))
+
+    @property
+    def _frame_bits(self) -> float:
+        """Stating roughly the series' level and spread, on which the priors are centred."""
+        _, origin, spread, _ = self.series
+        return integer_bits(round(origin / spread)) + scale_bits(spread, 1)
+
+    def _estimate_in_units(self, order: Order) -> dict[str, Any]:
+        solution, (_, origin, spread, _) = self.estimate(order), self.series
+        process = solution.process._replace(mean=origin + spread * solution.process.mean)
+        return in_units(process, spread * math.sqrt(solution.variance), self.grid)
+
+
+def _occam_nats(mode: Solution) -> float:
+    """-ln of the volume of the posterior's peak."""
+    information, curvature = np.asarray(mode.information), prior_curvature(mode.point)
+    if information.ndim == 1:
+        log_determinant = np.log(information + curvature).sum()
+    else:
+        log_determinant = np.linalg.slogdet(information + np.diag(curvature))[1]
+    return float(log_determinant - mode.point.size * math.log(2 * math.pi)) / 2
+
+
+def _loss_bits(series: Series, solution: Solution, part: slice, fitted: int) -> float:
+    """The bits of `part` of the grid steps, under a solution that was fitted to `fitted` values."""
+    _, (means, variances, *_) = evaluate(series, solution.p, solution.point)
+    size = solution.point.size
+    freedom = max(fitted - size, 1)
+    variance = solution.variance * (fitted + size) / freedom  # Akaike's final prediction error.
+    errors = (series.values - means)[part]
+    return student_bits(
+        errors * series.spread, variance * series.spread**2 * variances[part], freedom
+    )
