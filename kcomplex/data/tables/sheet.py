@@ -134,7 +134,7 @@ def _read_workbook(raw: bytes, sheet: str | None) -> NDArray[np.object_]:
             book = pandas.ExcelFile(io.BytesIO(raw), engine="openpyxl")
             for each in book.book.worksheets:
                 _check_cells((each.max_row or 0) * (each.max_column or 0))
-            sheets = book.parse(None, header=None, dtype=object, na_filter=False)
+            sheets = pandas.read_excel(book, None, header=None, dtype=object, na_filter=False)
     except Exception as error:  # openpyxl passes on whatever its parsers raise.
         raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
     names = [name for name, frame in sheets.items() if frame.size]
