@@ -53,6 +53,12 @@ def entropy_bits(counts: Counts) -> float:
     return max(0.0, float(times_log(counts.totals).sum() - times_log(counts.counts).sum()))
 
 
+def surprise_bits(chances: NDArray[np.float64]) -> float:
+    """-log2 of the product: infinite if a chance is 0."""
+    with np.errstate(divide="ignore"):
+        return float(-np.log2(chances).sum())
+
+
 def coarsenings(counts: Counts, total: int, most: int) -> Iterator[Table]:
     """The best table for these counts, then ever cheaper ones: `most` in all, at most."""
     table = quantise(counts, total)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.families.symbols.counts import surprise_bits
+from kcomplex.families.symbols.slots import KEY, VALUE, claim, scramble
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import advance
 
@@ -21,8 +23,6 @@ _STRENGTH = 1.5  # How many symbols a shorter context's opinion is worth, beyond
 _LEAST_RATE = 1 / 2048
 _SLOT_BITS = 20
 _CHUNK = 1 << 18
-_MIX = 0x2545F4914F6CDD1D
-_KEY, _SEEN = range(2)
 _DISTINCT_SHIFT = 40  # A context's slot holds its number of distinct symbols above its count.
 
 
@@ -48,8 +48,7 @@ def refined_bits(
         span = start, min(start + _CHUNK, indices.size)
         filled = _refine(indices, states, mixed, span, lengths, slots, filled, weights, opinions)
         advance(0)
-    with np.errstate(divide="ignore"):
-        return float(-np.log2(mixed).sum())
+    return surprise_bits(mixed)
 
 
 @lean_kernel
@@ -68,20 +67,20 @@ def _refine(
     for at in range(span[0], span[1]):
         if 4 * filled > 3 * len(slots):  # Starting afresh bounds the memory.
             for slot in range(len(slots)):
-                slots[slot, _KEY] = slots[slot, _SEEN] = filled = 0
-        opinions[0], context, back, known = chances[at], signed(states[at]) * _MIX, 0, 0
+                slots[slot, KEY] = slots[slot, VALUE] = filled = 0
+        opinions[0], context, back, known = chances[at], scramble(signed(states[at])), 0, 0
         for length in lengths:
             while back < min(length, at):
                 back += 1
-                context = (context ^ context >> 29) * _MIX + indices[at - back] + 1
+                context = scramble(context + indices[at - back] + 1)
             # Contexts have negative keys, and may collide. A cell's key is exact, so sums are 1.
-            slot = _find(slots, context + length << 8 | length | -(1 << 63))
-            distinct = slots[slot, _SEEN] >> _DISTINCT_SHIFT
-            seen = slots[slot, _SEEN] - (distinct << _DISTINCT_SHIFT)
-            cell = _find(slots, (slot + 1 << 32) + indices[at])
-            count = slots[cell, _SEEN]
-            slots[cell, _SEEN] += 1
-            slots[slot, _SEEN] += 1 if count else 1 + (1 << _DISTINCT_SHIFT)
+            slot = claim(slots, ~(context << 8 | length))
+            distinct = slots[slot, VALUE] >> _DISTINCT_SHIFT
+            seen = slots[slot, VALUE] - (distinct << _DISTINCT_SHIFT)
+            cell = claim(slots, (slot + 1) << 32 | indices[at])
+            count = slots[cell, VALUE]
+            slots[cell, VALUE] += 1
+            slots[slot, VALUE] += 1 if count else 1 + (1 << _DISTINCT_SHIFT)
             filled += (count == 0) + (seen == 0)
             if seen == 0:
                 break
@@ -90,17 +89,6 @@ def _refine(
             opinions[known] = (max(count - _DISCOUNT, 0.0) + passed_down) / (seen + _STRENGTH)
         chances[at] = _mix(weights, known, opinions)
     return filled
-
-
-@inlined
-def _find(slots: NDArray[np.int64], key: int) -> int:
-    """The slot of a key, which claims one if it is new."""
-    mask = len(slots) - 1
-    slot = (key ^ key >> 31) * _MIX >> 40 & mask
-    while slots[slot, _KEY] != key and slots[slot, _KEY] != 0:
-        slot = slot + 1 & mask
-    slots[slot, _KEY] = key
-    return slot
 
 
 @inlined

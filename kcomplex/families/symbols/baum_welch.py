@@ -1,0 +1,146 @@
+"""Fitting hidden Markov models of ever more states, each grown from the one before.
+
+Rival starts race on a sample of the string, and only the winner sees all of it. Expectation-
+maximisation is sped up by Varadhan and Roland's squared extrapolation.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.families.symbols.forward_backward import Floats, Machine, expected_counts
+from kcomplex.runtime.options import Effort
+from kcomplex.runtime.progress import advance
+
+MAX_STATES = 12
+# Work is counted in multiplications for each symbol, as if no string were shorter than this.
+_WORK = {"fast": 400, "default": 2200, "best": 15_000}
+_SHORT_LENGTH = 30_000
+_PASS_SYMBOLS = 1500  # What starting a pass costs, in symbols.
+_SAMPLE_PIECES, _PIECE_LENGTH = 8, 1024
+_HEAT_CYCLES, _FINAL_CYCLES = 4, 20
+_SETTLED_BITS = 0.2
+_STAYS = (0.97, 0.7, 0.15)  # How often a split state's halves are tried as keeping to themselves.
+_SLOW_STAY = 0.998
+_CONTRAST = 0.5  # Of the halves' log emissions.
+_FLOOR = 1e-9
+
+
+class Climb(NamedTuple):
+    """Where a climb ended."""
+
+    bits: float
+    counts: Machine
+
+
+def normalised(counts: Machine) -> Machine:
+    """The maximum-likelihood machine for these counts, in which nothing is quite impossible."""
+    return Machine(*((each + _FLOOR) / (each + _FLOOR).sum(1, keepdims=True) for each in counts))
+
+
+class Trainer:
+    """Fits one string, and keeps count of the work that is left."""
+
+    def __init__(
+        self, indices: NDArray[np.int32], size: int, effort: Effort, rng: np.random.Generator
+    ) -> None:
+        self.indices, self.size, self.rng = indices, size, rng
+        self.budget = self.work_left = _WORK[effort] * max(indices.size, _SHORT_LENGTH)
+        self.sample = indices
+        if indices.size > 2 * _SAMPLE_PIECES * _PIECE_LENGTH:
+            starts = np.linspace(0, indices.size - _PIECE_LENGTH, _SAMPLE_PIECES).astype(int)
+            self.sample = np.concatenate([indices[at : at + _PIECE_LENGTH] for at in starts])
+
+    def machines(self) -> Iterator[Machine]:
+        """Expected counts for 2, 3, ... states, until two in a row gain nothing or work ends."""
+        length = self.indices.size
+        seen = np.bincount(self.indices).astype(np.float64)
+        counts = Machine(np.full((1, 1), float(length)), seen[None])
+        shortest, failures = expected_counts(normalised(counts), self.indices)[0], 0
+        for states in range(2, max(2, min(MAX_STATES, length // (2 * self.size))) + 1):
+            bits, counts = self._grown(counts)
+            yield counts
+            bits += (states * (states + self.size - 2) - self.size + 1) / 3 * math.log2(length)
+            shortest, failures = min(shortest, bits), 0 if bits < shortest else failures + 1
+            if failures == 2 or self.work_left < self.budget / 8:
+                return
+
+    def _grown(self, counts: Machine) -> Climb:
+        machine, usage = normalised(counts), counts.emissions.sum(axis=1)
+        busiest = np.argsort(-usage, kind="stable").tolist()
+        splits = [(busiest[0], stay) for stay in _STAYS] + [(each, 0.9) for each in busiest[1:3]]
+        starts = [self._split(machine, state, stay) for state, stay in splits]
+        starts.append(self._random(len(usage) + 1))
+        heats = [self._climb(start, self.sample, _HEAT_CYCLES) for start in starts]
+        leader = min(heats, key=lambda climb: climb.bits)
+        finalists = [normalised(leader.counts)]
+        if self.sample is not self.indices:
+            settled = self._climb(finalists[0], self.sample, _FINAL_CYCLES // 2)
+            # What the sample lacks must not be so unlikely that the whole cannot revive it.
+            finalists = [normalised(Machine(*(each + 0.1 for each in settled.counts)))]
+        if len(usage) == 1:  # Long, faint regimes do not show in short pieces.
+            slow = self._split(machine, 0, _SLOW_STAY, _CONTRAST / 4)
+            rivals = [self._climb(start, self.indices, 2) for start in (*finalists, slow)]
+            finalists = [normalised(min(rivals, key=lambda climb: climb.bits).counts)]
+        return self._climb(finalists[0], self.indices, _FINAL_CYCLES)
+
+    def _split(
+        self, machine: Machine, state: int, stay: float, contrast: float = _CONTRAST
+    ) -> Machine:
+        """The machine with one state as two, which lean opposite ways in a random direction."""
+        count = len(machine.transitions)
+        copies, halves = [*range(count), state], [state, count]
+        transitions, emissions = machine.transitions[copies][:, copies], machine.emissions[copies]
+        transitions[:, halves] /= 2
+        transitions[np.ix_(halves, halves)] *= 2 * np.array([[stay, 1 - stay], [1 - stay, stay]])
+        lean = self.rng.normal(size=self.size)
+        lean -= lean @ emissions[state]
+        lean = np.clip(lean / math.sqrt(lean**2 @ emissions[state] + _FLOOR), -3, 3)
+        emissions[halves] *= np.exp(contrast * np.array([lean, -lean]))
+        return normalised(Machine(transitions, emissions))
+
+    def _random(self, states: int) -> Machine:
+        shares = np.bincount(self.sample, minlength=self.size) + 0.1
+        transitions = self.rng.exponential(size=(states, states)) ** 3
+        emissions = shares * self.rng.exponential(size=(states, self.size)) ** 2
+        return normalised(Machine(transitions, emissions))
+
+    def _climb(self, machine: Machine, indices: NDArray[np.int32], cycles: int) -> Climb:
+        """Take two steps, leap along the curve that they trace, and step again if that helped."""
+        reach, last = 4.0, self._step(machine, indices)
+        for _ in range(cycles):
+            if self.work_left <= 0:
+                break
+            once = normalised(last.counts)
+            second = self._step(once, indices)
+            twice = normalised(second.counts)
+            leap, length = _extrapolate(machine, once, twice, reach)
+            third = self._step(leap, indices)
+            helped = third.bits < second.bits
+            reach = reach * 4 if helped and length == reach else reach if helped else length / 2
+            machine = normalised(third.counts) if helped else twice
+            before, last = last, self._step(machine, indices)
+            if before.bits - last.bits < _SETTLED_BITS:
+                break
+        return last
+
+    def _step(self, machine: Machine, indices: NDArray[np.int32]) -> Climb:
+        states = len(machine.transitions)
+        work = (indices.size + _PASS_SYMBOLS) * states * (states + 3)
+        self.work_left -= work
+        advance(work / self.budget)
+        return Climb(*expected_counts(machine, indices))
+
+
+def _extrapolate(
+    start: Machine, once: Machine, twice: Machine, reach: float
+) -> tuple[Machine, float]:
+    """The leap, and its length in steps. In square roots, any point is a machine."""
+    roots: list[Floats] = [np.sqrt(np.hstack(each)) for each in (start, once, twice)]
+    slope, bend = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
+    length = max(1.0, min(math.sqrt((slope**2).sum() / ((bend**2).sum() + 1e-30)), reach))
+    leap = (roots[0] + 2 * length * slope + length**2 * bend) ** 2
+    return normalised(Machine(leap[:, : len(leap)], leap[:, len(leap) :])), length

@@ -1,0 +1,136 @@
+"""Strings with a period: a noisy template, or a distribution for each place in the period."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder
+from kcomplex.data.value import Data
+from kcomplex.families.distribution import (
+    Counts,
+    Table,
+    chances,
+    code_symbols,
+    code_table,
+    sparse_counts,
+)
+from kcomplex.families.model import Fit
+from kcomplex.families.symbols.counts import coarsenings, entropy_bits
+from kcomplex.families.symbols.periods import likely_periods, majority, phase_counts
+from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel
+from kcomplex.families.symbols.template import (
+    MIXED_SYMBOLS,
+    code_period,
+    fit_template,
+    read_template,
+)
+from kcomplex.runtime.options import Effort
+from kcomplex.runtime.progress import advance
+
+_CANDIDATES = {"fast": 2, "default": 4, "best": 16}
+_LEAST_REPEATS = 4  # For each symbol of the alphabet, before a phase is given its own distribution.
+_MOST_PARTS = 48  # Partial templates, at even steps, for each buys about as much as the last.
+_PART_SYMBOLS = 1 << 18  # But no more parts than twice this over the period,
+_LEAST_PARTS = 4  # and no fewer than these.
+_WORTH_MIXING_BITS = 16
+
+
+class Phases(SymbolModel):
+    """Independent symbols, whose distribution depends on the position modulo the period."""
+
+    family = "periodic"
+
+    def __init__(self, spelling: Spelling, table: Table) -> None:
+        super().__init__(spelling)
+        self.table = table
+
+    @property
+    def order(self) -> int:
+        """The period."""
+        return self.table.levels.size
+
+    @property
+    def description(self) -> str:
+        return f"a period of {self.order:,}, with a distribution for each place in it"
+
+    @property
+    def parameters(self) -> NDArray[np.float64]:
+        """By place in the period, the probability of each symbol of `alphabet`."""
+        return self.table.probabilities
+
+    @property
+    def estimates(self) -> NDArray[np.float64]:
+        return self.table.source.shares()
+
+    @property
+    def centre(self) -> Data | None:
+        """Each place's usual symbol, if on the whole these come more often than not."""
+        shares = self.parameters
+        if shares.max(axis=1).mean() <= 0.5:
+            return None
+        return self.spelling.data(shares.argmax(axis=1)[self._rows])
+
+    def write_parameters(self, coder: Coder) -> None:
+        code_period(coder, self.spelling, self.order, by_phase=True)
+        code_table(coder, self.order, self.spelling.size, self.form.size, self.table)
+
+    def code(self, coder: Coder, indices: Indices | None) -> Indices:
+        return code_symbols(coder, self.table, self._rows, indices)
+
+    def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        # All phases share one state, or the refinement would have to learn each apart.
+        return np.zeros_like(indices), chances(self.table, self._rows, indices)
+
+    @property
+    def _rows(self) -> Indices:
+        return np.resize(np.arange(self.order, dtype=np.int32), self.form.size)
+
+
+class Periodic(SymbolFamily):
+    """Models for each likely period, and parts of the best one's template."""
+
+    name = "periodic"
+    most_symbols = 4096
+
+    def search(
+        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+    ) -> Iterator[Fit]:
+        periods = likely_periods(indices, spelling.size, _CANDIDATES[effort])
+        shortest, leader = entropy_bits(sparse_counts(np.bincount(indices))), None
+        for period in periods:
+            counts = phase_counts(indices, spelling.size, period)
+            template = majority(counts)
+            if template.min() < template.max():  # A constant one is a die in disguise.
+                yield (whole := fit_template(spelling, counts, template))
+                if whole.bits - spelling.bits < shortest:
+                    shortest, leader = whole.bits - spelling.bits, (counts, whole)
+            if _LEAST_REPEATS * period * spelling.size <= spelling.length:
+                for table in coarsenings(counts, spelling.length, most=2):
+                    yield Phases(spelling, table).fit(table.data_bits)
+            advance(0.5 / len(periods))
+        if leader:
+            yield from _variants(spelling, *leader)
+
+    def read_parameters(self, coder: Coder, spelling: Spelling) -> SymbolModel:
+        period, by_phase = code_period(coder, spelling)
+        if by_phase:
+            return Phases(spelling, code_table(coder, period, spelling.size, spelling.length))
+        return read_template(coder, spelling, period)
+
+
+def _variants(spelling: Spelling, counts: Counts, whole: Fit) -> Iterator[Fit]:
+    """The template as the mixer codes it, if that is shorter; and its parts."""
+    template, mixed = majority(counts), False
+    if spelling.size <= MIXED_SYMBOLS and template.size > _WORTH_MIXING_BITS:
+        shrunk = fit_template(spelling, counts, template, mixed=True)
+        if mixed := shrunk.bits < whole.bits - _WORTH_MIXING_BITS:
+            yield shrunk
+    parts = max(_LEAST_PARTS, min(2 * _PART_SYMBOLS // template.size, _MOST_PARTS))
+    for known in sorted({template.size * part // parts for part in range(1, parts)} - {0}):
+        yield fit_template(spelling, counts, template[:known], mixed=mixed)
+        advance(0.5 / parts)
+
+
+PERIODIC = Periodic()

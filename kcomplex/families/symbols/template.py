@@ -1,0 +1,203 @@
+"""A template that repeats, with noise. A partial one states only the start of each period."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
+from kcomplex.data.value import Data, Kind
+from kcomplex.families.distribution import (
+    Counts,
+    Table,
+    chances,
+    code_symbols,
+    code_table,
+    quantise,
+    uniform_table,
+)
+from kcomplex.families.model import Fit
+from kcomplex.families.symbols.refinement import refined_bits
+from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel
+
+MIXED_SYMBOLS = 256  # The mixer takes bytes.
+
+
+class Flaws(NamedTuple):
+    """How a string departs from its template."""
+
+    misses: Table  # Whether a symbol differs: one row, or one for each symbol of the template.
+    shifts: Table  # If so, by how many places in the alphabet, less one.
+    gaps: Table  # The symbols where the template says nothing.
+
+
+class Template(SymbolModel):
+    """The first symbols of every period are those of `template`, but for independent errors."""
+
+    family = "periodic"
+
+    def __init__(
+        self, spelling: Spelling, period: int, template: Indices, flaws: Flaws, mixed: bool
+    ) -> None:
+        super().__init__(spelling)
+        self.period, self.template, self.flaws, self.mixed = period, template, flaws, mixed
+
+    @property
+    def order(self) -> int:
+        """The period."""
+        return self.period
+
+    @property
+    def description(self) -> str:
+        seen, known = self.flaws.misses.source, self.template.size
+        share = seen.counts @ seen.symbols / max(seen.counts.sum(), 1)
+        noise = f"with {100 * share:.3g}% changed" if share else "exactly"
+        part = "a" if known == self.period else f"the first {known:,} of a"
+        shown = self.spelling.shown(self.template)
+        return f"{part} template of {self.period:,} symbols ({shown}), repeated {noise}"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The period, the template, and the chance of a change: overall, or by symbol."""
+        template = self.alphabet[self.template]
+        return {
+            "period": self.period,
+            "template": Data(self.form.kind, template).restore(),
+            "change": self.flaws.misses.probabilities[:, 1].squeeze()[()],
+        }
+
+    @property
+    def centre(self) -> Data:
+        """The template, repeated. Where it says nothing stands the likeliest symbol."""
+        filler = self.flaws.gaps.probabilities.argmax()
+        return self.spelling.data(np.where(self._expected < 0, filler, self._expected))
+
+    def write_parameters(self, coder: Coder) -> None:
+        code_period(coder, self.spelling, self.period, by_phase=False)
+        _code_template(coder, self.spelling, self.period, self)
+
+    def code(self, coder: Coder, indices: Indices | None) -> Indices:
+        size, expected, flaws = self.spelling.size, self._expected, self.flaws
+        coded = np.zeros(expected.size, np.int32) if indices is None else self._shifted(indices)
+
+        def part(table: Table, rows: NDArray[Any], symbols: NDArray[Any]) -> Indices:
+            return code_symbols(coder, table, rows, None if indices is None else symbols)
+
+        inside, outside = np.flatnonzero(expected >= 0), np.flatnonzero(expected < 0)
+        missed = inside[part(flaws.misses, self._rows(expected[inside]), coded[inside] > 0) > 0]
+        coded[missed] = part(flaws.shifts, np.zeros_like(missed), coded[missed] - 1) + 1
+        coded[outside] = part(flaws.gaps, np.zeros_like(outside), coded[outside])
+        return np.asarray((coded + np.maximum(expected, 0)) % size)
+
+    def residuals(self, data: Data) -> Data | None:
+        if self.template.size < self.period:
+            return None  # They would be mostly the data itself, which is measured anyway.
+        shifted = self._shifted(self.spelling.indices(data))
+        return Data(Kind.ARRAY, shifted.astype(np.min_scalar_type(self.spelling.size - 1)))
+
+    def refined_bits(self, data: Data) -> float:
+        """Of the shifts from the template, among which bursts of errors show."""
+        shifted, expected = self._shifted(self.spelling.indices(data)), self._expected
+        rows, first = self._rows(np.maximum(expected, 0)), np.zeros_like(shifted)
+        inside = chances(self.flaws.misses, rows, shifted > 0)
+        inside *= np.where(shifted > 0, chances(self.flaws.shifts, first, shifted - 1), 1)
+        found = np.where(expected < 0, chances(self.flaws.gaps, first, shifted), inside)
+        return refined_bits(shifted, self.spelling.size, np.where(expected < 0, -1, rows), found)
+
+    def undivided_bits(self, data: Data) -> float | None:
+        if not self.mixed:
+            return None
+        coder = Coder()
+        write_bytes(coder, self.spelling.indices(data).astype(np.uint8))
+        return self.spelling.bits + coder.ideal_bits
+
+    @property
+    def _expected(self) -> Indices:
+        """The template's symbol at each position, or -1."""
+        period = np.full(self.period, -1, np.int32)
+        period[: self.template.size] = self.template
+        return np.resize(period, self.form.size)
+
+    def _rows(self, expected: Indices) -> Indices:
+        return expected if self.flaws.misses.levels.size > 1 else np.zeros_like(expected)
+
+    def _shifted(self, indices: Indices) -> Indices:
+        return np.asarray((indices - np.maximum(self._expected, 0)) % self.spelling.size)
+
+
+def code_period(
+    coder: Coder, spelling: Spelling, period: int = 2, *, by_phase: bool = False
+) -> tuple[int, bool]:
+    """Code a period, and whether each phase has a distribution in place of a template's symbol."""
+    period = coder.natural(period - 2) + 2
+    require(period <= spelling.length, "a period is longer than its data")
+    return period, coder.flag(by_phase, odds_against=3)
+
+
+def read_template(coder: Coder, spelling: Spelling, period: int) -> Template:
+    """Read what follows the period."""
+    return _code_template(coder, spelling, period, None)
+
+
+def _code_template(
+    coder: Coder, spelling: Spelling, period: int, model: Template | None
+) -> Template:
+    size, length = spelling.size, spelling.length
+    require(size > 1, "a template has only one symbol")
+    known = model.template.size if model else 1
+    known = coder.uniform(known - 1, period - 1) + 1 if coder.flag(known < period) else period
+    mixed = size <= MIXED_SYMBOLS and coder.flag(bool(model and model.mixed), odds_against=3)
+    if not mixed:
+        rows = np.zeros(known, np.int8)
+        template = code_symbols(coder, uniform_table(size), rows, model.template if model else None)
+    elif model:
+        template = model.template
+        write_bytes(coder, template.astype(np.uint8))
+    else:
+        template = read_bytes(coder, known).astype(np.int32)
+        require(template.max() < size, "a symbol is not in the alphabet")
+    misses, shifts, gaps = model.flaws if model else (None, None, None)
+    by_symbol = coder.flag(misses is not None and misses.levels.size > 1, odds_against=3)
+    flaws = Flaws(
+        code_table(coder, size if by_symbol else 1, 2, length, misses),
+        _code_optional(coder, size - 1, length, shifts),
+        _code_optional(coder, size if known < period else 1, length, gaps),
+    )
+    return Template(spelling, period, template, flaws, mixed)
+
+
+def _code_optional(coder: Coder, size: int, length: int, table: Table | None) -> Table:
+    """Code a distribution, or in one bit that it is uniform."""
+    if size > 1 and coder.flag(table is not None and bool(table.levels[0])):
+        return code_table(coder, 1, size, length, table)
+    return uniform_table(size)
+
+
+def fit_template(
+    spelling: Spelling, counts: Counts, template: Indices, *, mixed: bool = False
+) -> Fit:
+    """The model with this whole or partial template, from the counts by phase."""
+    size, length, edge = spelling.size, spelling.length, counts.starts[template.size]
+    expected = np.repeat(template, np.diff(counts.starts[: template.size + 1]))
+    shifted, weights = (counts.symbols[:edge] - expected) % size, counts.counts[:edge]
+    by_symbol = np.bincount(2 * expected + (shifted > 0), weights, 2 * size).reshape(size, 2)
+    tables = [quantise(each, length) for each in (by_symbol.sum(axis=0), by_symbol)]
+    misses = min(tables, key=lambda table: table.parameter_bits + table.data_bits)
+    shifts, shift_bits = _fit_optional(length, np.bincount(shifted, weights, size)[1:])
+    gaps, gap_bits = _fit_optional(
+        length, np.bincount(counts.symbols[edge:], counts.counts[edge:], size)
+    )
+    model = Template(spelling, counts.starts.size - 1, template, Flaws(misses, shifts, gaps), mixed)
+    return model.fit(misses.data_bits + shift_bits + gap_bits)
+
+
+def _fit_optional(length: int, counts: NDArray[Any]) -> tuple[Table, float]:
+    """The better of the counts' own distribution and the uniform one, with its data bits."""
+    uniform_bits = float(counts.sum()) * math.log2(counts.size)
+    if uniform_bits:
+        table = quantise(counts, length)
+        if table.parameter_bits + table.data_bits < uniform_bits:
+            return table, table.data_bits
+    return uniform_table(counts.size), uniform_bits
