@@ -1,0 +1,1 @@
+"""Where a histogram's edges may lie, what they cost, and how they are found."""

@@ -1,0 +1,1 @@
+"""Series that change now and then: in mean, variance or trend, or in symbols' frequencies."""

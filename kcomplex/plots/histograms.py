@@ -1,0 +1,36 @@
+"""The picture of a chosen histogram."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kcomplex.plots.canvas import BLUE, GREY, SKY, axes_for, label
+from kcomplex.selection.histogram import HistogramSelection
+
+_MOST_MARKS = 500
+_LONG_TAILS = 60  # A range of this many times the middle half's needs logarithmic axes.
+_TALL_SPIKE = (
+    50  # So does a density of this many times that which a quarter of the values lie under.
+)
+
+
+def plot_histogram(selection: HistogramSelection, ax: Axes | None = None) -> Axes:
+    """The density as steps, with logarithmic axes where linear ones would show only one bar."""
+    ax, edges, density = axes_for(ax), selection.edges, selection.density
+    values = np.sort(selection.candidates.subject.data.values, axis=None).astype(np.float64)
+    ax.stairs(density, edges, fill=True, color=SKY, alpha=0.45)
+    ax.stairs(density, edges, color=BLUE)
+    marks = values[np.linspace(0, values.size - 1, min(values.size, _MOST_MARKS)).astype(int)]
+    ax.plot(marks, 0 * marks + 0.015, "|", color=GREY, transform=ax.get_xaxis_transform())
+    lower, upper = values[values.size // 4], values[3 * values.size // 4]
+    long_tails = 0 < upper - lower < (edges[-1] - edges[0]) / _LONG_TAILS
+    if long_tails and edges[0] > 0:
+        ax.set_xscale("log")
+    elif long_tails and abs(lower) < _LONG_TAILS * (upper - lower):
+        ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(max(-lower, upper))))
+    order = density.argsort()
+    usual = density[order[np.searchsorted(selection.counts[order].cumsum(), values.size / 4)]]
+    if long_tails or density.max() > _TALL_SPIKE * usual:
+        ax.set_yscale("log")
+    ax.set(xlabel=label(selection.name), ylabel="density")
+    ax.set_title(label(selection.best.description, 90), loc="left", fontsize="medium")
+    return ax
