@@ -62,8 +62,8 @@ def _best_pairs(
 
 def _keys(left: NDArray[np.int32], right: NDArray[np.int32], count: int) -> NDArray[Any]:
     """One number for each pair. Narrow ones sort faster."""
-    keys: NDArray[Any] = left.astype(np.int32 if count * count < 1 << 31 else np.int64)
-    return keys * count + right
+    wide: NDArray[Any] = left.astype(np.int32 if count * count < 1 << 31 else np.int64)
+    return np.asarray(wide * count + right)
 
 
 def _gains(
