@@ -40,7 +40,7 @@ from kcomplex.runtime.progress import advance
 _CODE_POINTS = 0x110000
 _FEW_SYMBOLS = 4096  # A larger alphabet is stated only if its symbols recur,
 _LEAST_REPEATS = 4  # this often on average.
-_CHEAP_ALPHABET_BITS = 64
+_TRIFLING_BITS = 64
 _CHUNK = 1 << 18
 
 
@@ -265,7 +265,7 @@ class Independent(Family):
         spelling = spell(form, symbols)
         strings = Die(spelling).fit(form.size * math.log2(spelling.size))
         # That bits are held as "0" and "1", or in int64, is no structure: their curve starts at n.
-        if spelling.bits > _CHEAP_ALPHABET_BITS or everything.data_bits <= strings.data_bits:
+        if spelling.bits > _TRIFLING_BITS or everything.bits < strings.bits + _TRIFLING_BITS:
             yield everything
         yield strings
         if spelling.size > 1:

@@ -24,6 +24,7 @@ from kcomplex.families.symbols.template import (
     MIXED_SYMBOLS,
     code_period,
     fit_template,
+    part_lengths,
     read_template,
 )
 from kcomplex.runtime.options import Effort
@@ -31,9 +32,8 @@ from kcomplex.runtime.progress import advance
 
 _CANDIDATES = {"fast": 2, "default": 4, "best": 16}
 _LEAST_REPEATS = 4  # For each symbol of the alphabet, before a phase is given its own distribution.
-_MOST_PARTS = 48  # Partial templates, at even steps, for each buys about as much as the last.
-_PART_SYMBOLS = 1 << 18  # But no more parts than twice this over the period,
-_LEAST_PARTS = 4  # and no fewer than these.
+_PART_SYMBOLS = 1 << 19  # Of a long template, so few parts are offered that they fit in this.
+_LEAST_PARTS = 4
 _WORTH_MIXING_BITS = 16
 
 
@@ -98,12 +98,14 @@ class Periodic(SymbolFamily):
         self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         periods = likely_periods(indices, spelling.size, _CANDIDATES[effort])
-        shortest, leader = entropy_bits(sparse_counts(np.bincount(indices))), None
+        unordered_bits = entropy_bits(sparse_counts(np.bincount(indices)))
+        shortest, leader = unordered_bits, None
         for period in periods:
             counts = phase_counts(indices, spelling.size, period)
             template = majority(counts)
             if template.min() < template.max():  # A constant one is a die in disguise.
-                yield (whole := fit_template(spelling, counts, template))
+                (whole,) = fit_template(spelling, counts, template)
+                yield whole
                 if whole.bits - spelling.bits < shortest:
                     shortest, leader = whole.bits - spelling.bits, (counts, whole)
             if _LEAST_REPEATS * period * spelling.size <= spelling.length:
@@ -111,7 +113,7 @@ class Periodic(SymbolFamily):
                     yield Phases(spelling, table).fit(table.data_bits)
             advance(0.5 / len(periods))
         if leader:
-            yield from _variants(spelling, *leader)
+            yield from _variants(spelling, *leader, unordered_bits)
 
     def read_parameters(self, coder: Coder, spelling: Spelling) -> SymbolModel:
         period, by_phase = code_period(coder, spelling)
@@ -120,17 +122,22 @@ class Periodic(SymbolFamily):
         return read_template(coder, spelling, period)
 
 
-def _variants(spelling: Spelling, counts: Counts, whole: Fit) -> Iterator[Fit]:
+def _variants(
+    spelling: Spelling, counts: Counts, whole: Fit, unordered_bits: float
+) -> Iterator[Fit]:
     """The template as the mixer codes it, if that is shorter; and its parts."""
     template, mixed = majority(counts), False
     if spelling.size <= MIXED_SYMBOLS and template.size > _WORTH_MIXING_BITS:
-        shrunk = fit_template(spelling, counts, template, mixed=True)
+        (shrunk,) = fit_template(spelling, counts, template, mixed=True)
         if mixed := shrunk.bits < whole.bits - _WORTH_MIXING_BITS:
-            yield shrunk
-    parts = max(_LEAST_PARTS, min(2 * _PART_SYMBOLS // template.size, _MOST_PARTS))
-    for known in sorted({template.size * part // parts for part in range(1, parts)} - {0}):
-        yield fit_template(spelling, counts, template[:known], mixed=mixed)
-        advance(0.5 / parts)
+            yield (whole := shrunk)
+    # In a part, a bit spent on anything else must buy as much as a bit of the template would.
+    price = (unordered_bits - whole.data_bits) / (whole.parameter_bits - spelling.bits)
+    parts = part_lengths(template.size)
+    stride = -(-len(parts) // max(_LEAST_PARTS, _PART_SYMBOLS // template.size))
+    for known in parts[stride - 1 :: stride]:
+        yield from fit_template(spelling, counts, template[:known], mixed=mixed, price=price)
+        advance(0.5 * stride / len(parts))
 
 
 PERIODIC = Periodic()

@@ -1,5 +1,6 @@
 """A template that repeats, with noise. A partial one states only the start of each period."""
 
+import bisect
 import math
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ from kcomplex.families.symbols.refinement import refined_bits
 from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel
 
 MIXED_SYMBOLS = 256  # The mixer takes bytes.
+_PARTS = 64
+_NEAR_TIE = 2
 
 
 class Flaws(NamedTuple):
@@ -136,6 +139,11 @@ def code_period(
     return period, coder.flag(by_phase, odds_against=3)
 
 
+def part_lengths(period: int) -> list[int]:
+    """The lengths of partial templates. Steps are even, as each buys about as much as the last."""
+    return sorted({period * part // _PARTS for part in range(_PARTS)} - {0})
+
+
 def read_template(coder: Coder, spelling: Spelling, period: int) -> Template:
     """Read what follows the period."""
     return _code_template(coder, spelling, period, None)
@@ -146,8 +154,9 @@ def _code_template(
 ) -> Template:
     size, length = spelling.size, spelling.length
     require(size > 1, "a template has only one symbol")
-    known = model.template.size if model else 1
-    known = coder.uniform(known - 1, period - 1) + 1 if coder.flag(known < period) else period
+    known, parts = model.template.size if model else period, part_lengths(period)
+    if coder.flag(known < period):
+        known = parts[coder.uniform(bisect.bisect_left(parts, known), len(parts))]
     mixed = size <= MIXED_SYMBOLS and coder.flag(bool(model and model.mixed), odds_against=3)
     if not mixed:
         rows = np.zeros(known, np.int8)
@@ -176,28 +185,39 @@ def _code_optional(coder: Coder, size: int, length: int, table: Table | None) ->
 
 
 def fit_template(
-    spelling: Spelling, counts: Counts, template: Indices, *, mixed: bool = False
-) -> Fit:
-    """The model with this whole or partial template, from the counts by phase."""
+    spelling: Spelling, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
+) -> list[Fit]:
+    """The model with this whole or partial template, from the counts by phase.
+
+    Each bit that is spent on the flaws must save `price` bits of data. Where a distribution for the
+    gaps only just does, the smaller model without it follows.
+    """
     size, length, edge = spelling.size, spelling.length, counts.starts[template.size]
+
+    def cost(table: Table) -> float:
+        return price * table.parameter_bits + table.data_bits
+
+    def or_uniform(seen: NDArray[Any]) -> tuple[Table, float]:
+        uniform_bits = float(seen.sum()) * math.log2(seen.size)
+        if uniform_bits and cost(table := quantise(seen, length, 1 / price)) < uniform_bits:
+            return table, table.data_bits
+        return uniform_table(seen.size), uniform_bits
+
     expected = np.repeat(template, np.diff(counts.starts[: template.size + 1]))
     shifted, weights = (counts.symbols[:edge] - expected) % size, counts.counts[:edge]
     by_symbol = np.bincount(2 * expected + (shifted > 0), weights, 2 * size).reshape(size, 2)
-    tables = [quantise(each, length) for each in (by_symbol.sum(axis=0), by_symbol)]
-    misses = min(tables, key=lambda table: table.parameter_bits + table.data_bits)
-    shifts, shift_bits = _fit_optional(length, np.bincount(shifted, weights, size)[1:])
-    gaps, gap_bits = _fit_optional(
-        length, np.bincount(counts.symbols[edge:], counts.counts[edge:], size)
-    )
-    model = Template(spelling, counts.starts.size - 1, template, Flaws(misses, shifts, gaps), mixed)
-    return model.fit(misses.data_bits + shift_bits + gap_bits)
-
-
-def _fit_optional(length: int, counts: NDArray[Any]) -> tuple[Table, float]:
-    """The better of the counts' own distribution and the uniform one, with its data bits."""
-    uniform_bits = float(counts.sum()) * math.log2(counts.size)
-    if uniform_bits:
-        table = quantise(counts, length)
-        if table.parameter_bits + table.data_bits < uniform_bits:
-            return table, table.data_bits
-    return uniform_table(counts.size), uniform_bits
+    tables = [quantise(each, length, 1 / price) for each in (by_symbol.sum(axis=0), by_symbol)]
+    misses = min(tables, key=cost)
+    shifts, shift_bits = or_uniform(np.bincount(shifted, weights, size)[1:])
+    gaps, gap_bits = or_uniform(np.bincount(counts.symbols[edge:], counts.counts[edge:], size))
+    choices = [(gaps, gap_bits)]
+    uniform_bits = float(counts.counts[edge:].sum()) * math.log2(size)
+    if gaps.levels[0] and uniform_bits - gap_bits < _NEAR_TIE * price * gaps.parameter_bits:
+        choices.append((uniform_table(size), uniform_bits))
+    period, known_bits = counts.starts.size - 1, misses.data_bits + shift_bits
+    return [
+        Template(spelling, period, template, Flaws(misses, shifts, gaps), mixed).fit(
+            known_bits + bits
+        )
+        for gaps, bits in choices
+    ]
