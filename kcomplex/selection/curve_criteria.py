@@ -11,7 +11,7 @@ import numpy as np
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.curves.axis import Axis, Floats
-from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.ladder import Ladder, tail_squares
 from kcomplex.runtime.jit import lean_kernel, unsigned
 
 _EXACT_SHARE = (
@@ -24,7 +24,7 @@ _NEW_DIRECTION = 1e-9  # Of a point's functions: less than this is rounding, not
 
 def residual_squares(ladder: Ladder) -> Floats:
     """Each rung's sum of squared residuals, in steps. All exact fits get the same."""
-    tails = np.cumsum(np.square(ladder.exact[::-1, -1]))[::-1]
+    tails = tail_squares(ladder.exact)
     return np.where(ladder.determined, np.maximum(tails[ladder.sizes], _dust(ladder)), np.nan)
 
 
@@ -109,8 +109,7 @@ def _level_bits(ladder: Ladder) -> float:
 
 def _dust(ladder: Ladder) -> float:
     sample = ladder.sample
-    total = float(sample.y @ sample.y)
-    if not total:
+    if not (total := sample.total_squares):
         return sample.floor
     return max(min(sample.count / 4, _EXACT_SHARE * total), 1e-27 * total)
 

@@ -43,7 +43,7 @@ def _tamed(curve: Posterior, axis: Axis, distinct: int, variance: bool) -> Float
         slope, values = float(curve.mean @ slopes), curve.mean @ columns
         bends = float(np.std(values - slope * centred))
         trend = abs(slope) * centred.std()
-        horizon = (trend / (_STRAIGHT * bends + 1e-12 * trend + 1e-300)) ** 2 + 1e-100
+        horizon = (trend / (_STRAIGHT * bends + 1e-12 * trend + 1e-300)) ** 4 + 1e-100
         followed = horizon * np.tanh(beyond / horizon)
         moments[0] += slope * followed
         # Doubt grows by the slope's own, by the trend that was dropped, and by unseen bends.

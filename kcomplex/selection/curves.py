@@ -1,16 +1,17 @@
 """`select_curve`: the curve through (x, y) that describes y most briefly."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kcomplex.data.grid import rounded
 from kcomplex.data.value import as_data
 from kcomplex.families.curves.axis import Axis, Floats, as_column
+from kcomplex.families.curves.basis import Function, own_basis
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.ladder import Posterior
 from kcomplex.families.curves.model import CurveModel
@@ -26,12 +27,11 @@ from kcomplex.selection.curve_criteria import fits_exactly
 from kcomplex.selection.curve_prediction import averaged
 from kcomplex.selection.curve_search import search
 from kcomplex.selection.result import Selection
-from kcomplex.witness.methods import landed, method_named
+from kcomplex.witness.methods import method_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Function: TypeAlias = Callable[[NDArray[Any]], ArrayLike]
 Name: TypeAlias = tuple[str, int]
 
 MAX_POINTS = 1 << 24
@@ -268,11 +268,13 @@ def select_curve(
 def _families(
     names: str | Iterable[str] | None, max_degree: int | None, basis: object
 ) -> list[CurveFamily]:
-    known: dict[str, CurveFamily] = {name: method_named(name) for name in landed(*FAMILIES)}
+    known: dict[str, CurveFamily] = {name: method_named(name) for name in FAMILIES}
     if max_degree is not None:
         if check_count("max_degree", max_degree) > MAX_ORDER:
             raise ValueError(f"max_degree is {max_degree}: give at most {MAX_ORDER}")
         known["polynomial"] = Polynomials(int(max_degree))
+    if basis is not None:
+        known["basis"] = own_basis(basis)
     wanted = list(known) if names is None else [names] if isinstance(names, str) else list(names)
     if not wanted:
         raise ValueError(f"families is empty: choose from {', '.join(map(repr, known))}")

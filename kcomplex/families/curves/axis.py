@@ -86,12 +86,15 @@ class Frame(NamedTuple):
         return "x" if self.origin is None else "t"
 
     @property
+    def unit_name(self) -> str:
+        """What the variable counts, if x is a time."""
+        return "" if self.unit is None else "days" if self.unit == _DAY else "seconds"
+
+    @property
     def legend(self) -> str:
         """What follows a formula to say what t is."""
         if self.unit is not None:
-            return (
-                f", where t is the {'days' if self.unit == _DAY else 'seconds'} since {self.origin}"
-            )
+            return f", where t is the {self.unit_name} since {self.origin}"
         return "" if self.origin is None else f", where t = {self.less(-self.origin, 'x')}"
 
     def anchored(self) -> "Frame":

@@ -20,6 +20,7 @@ from kcomplex.families.model import Family, Fit
 from kcomplex.runtime.options import Effort
 
 _LEAST_VALUES = 8  # A signal with fewer distinct values is a string of symbols.
+_ORDER_RATIO = 1.15
 _GLANCE = 1 << 14
 _SHORT_SIGNAL = 1 << 13
 _SIZE_RATIOS = 1.3, 2.0  # Between the models offered for a short signal, and for a long one.
@@ -85,6 +86,15 @@ class CurveFamily(Family):
         shape = self.read_shape(coder, axis, setting.using)
         require(shape.size <= 4 * form.size + 4, "a curve has too many coefficients")
         return CurveModel(form, axis, shape, *code_numbers(coder, form, shape))
+
+
+def thinned(orders: list[int], best: int) -> list[int]:
+    """Of rising orders, all that are small or near the best, and ever fewer of the rest."""
+    kept: list[int] = []
+    for order in orders:
+        if not kept or order >= kept[-1] * _ORDER_RATIO or abs(order - best) <= 2:
+            kept.append(order)
+    return kept
 
 
 def _given(setting: Setting) -> Floats:

@@ -35,11 +35,9 @@ class Posterior(NamedTuple):
     def moments(self, axis: Axis, variance: bool) -> Floats:
         """The curve's mean at each place, and its variance if that is wanted."""
         moments = np.zeros((2, axis.places.size))
-        for part, stretch in axis.chunks():
-            columns = self.shape.columns(stretch)
-            moments[0, part] = self.mean @ columns
-            if variance:
-                moments[1, part] = np.square(self.root.T @ columns).sum(axis=0)
+        moments[0] = self.shape.values(axis, self.mean)
+        for part, stretch in axis.chunks() if variance else ():
+            moments[1, part] = np.square(self.root.T @ self.shape.columns(stretch)).sum(axis=0)
         return moments
 
 
@@ -187,6 +185,11 @@ def leading(triangle: Floats, size: int) -> Floats:
     kept[:size, :size], kept[:size, size] = triangle[:size, :size], triangle[:size, -1]
     kept[size, size] = np.linalg.norm(triangle[size:, -1])
     return kept
+
+
+def tail_squares(triangle: Floats) -> Floats:
+    """The residual sum of squares when X keeps its first 0, 1, 2, ... columns."""
+    return np.cumsum(np.square(triangle[::-1, -1]))[::-1]
 
 
 def _root(covariance: Floats) -> Floats:

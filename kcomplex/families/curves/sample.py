@@ -86,6 +86,11 @@ class Sample:
         return np.ones(self.count) if self.weights is None else self.weights
 
     @functools.cached_property
+    def total_squares(self) -> float:
+        """The weighted sum of the squares of y."""
+        return float(self.masses @ np.square(self.y))
+
+    @functools.cached_property
     def log_weights(self) -> float:
         """The sum of the weights' natural logarithms."""
         return 0.0 if self.weights is None else float(np.log(self.weights).sum())

@@ -9,6 +9,7 @@ import numpy as np
 from kcomplex.coding.coder import Coder
 from kcomplex.families.curves.axis import Axis, Floats, Frame
 from kcomplex.families.curves.sample import Sample
+from kcomplex.runtime.jit import lean_kernel
 
 Terms: TypeAlias = list[tuple[str, float]]  # Python expressions, "1" first, and their factors.
 
@@ -78,11 +79,9 @@ class Shape(ABC):
 
     def values(self, axis: Axis, coefficients: Floats) -> Floats:
         """The curve at each place, summed in a fixed order."""
-        values = np.zeros(axis.places.size)
+        values, coefficients = np.zeros(axis.places.size), np.ascontiguousarray(coefficients)
         for part, stretch in axis.chunks():
-            total = values[part]
-            for column, coefficient in zip(self.columns(stretch), coefficients, strict=True):
-                total += column * coefficient
+            _add_up(self.columns(stretch), coefficients, values[part])
         return values
 
     def table(self, sample: Sample, part: slice, stretch: Axis) -> Floats:
@@ -99,3 +98,10 @@ class Shape(ABC):
             table = self.table(sample, part, stretch)
             products += table @ table.T
         return products
+
+
+@lean_kernel
+def _add_up(columns: Floats, coefficients: Floats, values: Floats) -> None:
+    for row in range(len(columns)):
+        for at in range(values.size):
+            values[at] += columns[row, at] * coefficients[row]

@@ -1,0 +1,58 @@
+"""Fourier series: of any smooth curve over a window, or of a periodic one at its own frequency."""
+
+from dataclasses import dataclass, replace
+
+from kcomplex.coding.coder import Coder
+from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.family import CurveFamily
+from kcomplex.families.curves.frequency import find_period
+from kcomplex.families.curves.harmonics import Harmonics, code_harmonics
+from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.shape import Shape
+
+_MOST_HARMONICS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class _Periodic(Ladder):
+    deviation: float = 0.0  # The standard error of the shape's cycles.
+
+
+class Fourier(CurveFamily):
+    """With Gaussian spectra as priors, the window's series are stationary Gaussian processes."""
+
+    name = "fourier"
+
+    def constant(self, axis: Axis) -> Shape:
+        return Harmonics(0)
+
+    def ladders(self, sample: Sample) -> list[Ladder]:
+        if sample.most_columns < 3:
+            return []
+        # A prior lets a series have more coefficients than there are points.
+        window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
+        ladders = [Ladder(window, sample, range(1, window.order + 1), window.kind_bits)]
+        if found := find_period(sample):
+            shape, deviation, bits = found
+            orders = range(1, shape.order + 1)
+            ladders.append(_Periodic(shape, sample, orders, shape.kind_bits + bits, deviation))
+        return ladders
+
+    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+        """Doubt about a frequency is carried by one fit on each side of it."""
+        spread = {}
+        for ladder, each in shares.items():
+            if isinstance(ladder, _Periodic) and isinstance(shape := ladder.shape, Harmonics):
+                for side in (-1, 1):
+                    moved = replace(shape, cycles=shape.cycles + side * ladder.deviation)
+                    spread[Ladder(moved, ladder.sample, ladder.orders)] = each / 2
+            else:
+                spread[ladder] = each
+        return super().posteriors(spread)
+
+    def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
+        return code_harmonics(coder, Harmonics(0))
+
+
+FOURIER = Fourier()

@@ -1,0 +1,135 @@
+"""`Harmonics`: sines and cosines at the multiples of one frequency, on top of a trend."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.values import code_scale
+from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.polynomial import Polynomial
+from kcomplex.families.curves.shape import Shape, Terms, code_order
+from kcomplex.runtime.jit import lean_kernel
+
+# A curve that does not repeat gets a period of 4/3 of the range, so that its ends need not meet.
+WINDOW_CYCLES = 0.75
+MAX_TREND = 3
+MOST_MANTISSA_BITS = 50
+_TREND_WEIGHTS = (4, 2, 1, 1)
+_BANDWIDTHS = (1.5, 2.4, 3.8, 6.0, 10.0, 16.0, 25.0)  # Of Gaussian spectra, in harmonics.
+_MATERN = ((0.0, 1.0), (0.0, 2.0), (3.0, 2.0), (8.0, 2.0), (20.0, 2.0))  # Corner and power.
+
+
+@dataclass(frozen=True)
+class Harmonics(Shape):
+    """The order is the number of harmonics."""
+
+    family = "fourier"
+    order: int
+    cycles: float = WINDOW_CYCLES  # Of the first harmonic, over the data's range.
+    mantissa_bits: int | None = None  # Of `cycles`; None if the curve does not repeat.
+    trend: int = 0  # The degree of the polynomial beneath.
+
+    @property
+    def periodic(self) -> bool:
+        """Whether the frequency was found in the data."""
+        return self.mantissa_bits is not None
+
+    @property
+    def size(self) -> int:
+        return 1 + self.trend + 2 * self.order
+
+    @property
+    def searched(self) -> int:
+        return int(self.periodic)
+
+    @property
+    def kind_bits(self) -> float:
+        """The length of stating whether the curve repeats, and its trend's degree."""
+        return 1 + self.periodic * math.log2(sum(_TREND_WEIGHTS) / _TREND_WEIGHTS[self.trend])
+
+    def prefix(self, order: int) -> Self:
+        return replace(self, order=order)
+
+    def columns(self, axis: Axis) -> Floats:
+        rows = np.empty((self.size, axis.places.size))
+        rows[0] = 1
+        if self.trend:  # Beyond the data, only the trend's straight part goes on.
+            held = axis.moved(np.clip(axis.places, 0, 1))
+            rows[: self.trend + 1] = Polynomial(self.trend).columns(held)
+            rows[1] = Polynomial(1).columns(axis)[1]
+        if self.order:
+            _fill_harmonics(axis.places, self.cycles, rows[self.trend + 1 :])
+        return rows
+
+    def write(self, coder: Coder) -> None:
+        code_harmonics(coder, self)
+
+    def profiles(self) -> Floats:
+        harmonic = np.arange(2 * self.order) // 2 + 1.0
+        if self.periodic:
+            spectra = [harmonic**-power for power in (0, 2, 4)]
+            trends = (1, 100) if self.trend else (1,)
+            return np.array([np.r_[[t] * self.trend, each] for each in spectra for t in trends])
+        spectra = [np.exp((1 - harmonic**2) / (2 * width**2)) for width in _BANDWIDTHS]
+        spectra += [((c * c + 1) / (c * c + harmonic**2)) ** power for c, power in _MATERN]
+        return np.array(spectra)
+
+    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+        terms = Polynomial(self.trend).terms(frame, coefficients[: self.trend + 1])
+        digits = 4 + round(math.log10(1 + self.order * self.cycles))
+        digits = min(17, max(digits + 1, 3 + round(0.3 * (self.mantissa_bits or 0))))
+        for harmonic, (a, b) in enumerate(coefficients[self.trend + 1 :].reshape(-1, 2), 1):
+            rate = 2 * math.pi * harmonic * self.cycles / np.float64(frame.span)
+            turned = math.sqrt(2) * complex(a, b) * np.exp(1j * rate * frame.low)
+            angle = f"({rate:.{digits}g}*{frame.letter})"
+            terms += [(f"cos{angle}", turned.real), (f"sin{angle}", turned.imag)]
+        return terms
+
+    def describe(self, frame: Frame) -> str:
+        harmonics = f"{self.order} harmonic{'s' * (self.order > 1)}"
+        if not self.periodic:
+            return f"Fourier series of {harmonics}"
+        period = f"period {frame.span / self.cycles:.6g} {frame.unit_name}".rstrip()
+        trend = f" on a trend of degree {self.trend}" * bool(self.trend)
+        return (f"sinusoid of {period}" if self.order == 1 else f"{harmonics} of {period}") + trend
+
+    def lost_digits(self, frame: Frame) -> float:
+        return Polynomial(self.trend).lost_digits(frame)
+
+    def reach(self, order: float) -> float:
+        return math.inf if self.periodic or not order else 0.1
+
+
+def code_harmonics(coder: Coder, shape: Harmonics) -> Harmonics:
+    """Code a shape; a decoder passes any."""
+    order = code_order(coder, shape.order)
+    if not order or not coder.flag(shape.periodic):
+        return Harmonics(order)
+    trend = coder.choice(shape.trend, _TREND_WEIGHTS)
+    mantissa_bits = coder.uniform(shape.mantissa_bits or 0, MOST_MANTISSA_BITS + 1)
+    cycles = code_scale(coder, mantissa_bits, shape.cycles)
+    require(2.0**-4 < cycles < 2.0**40, "a frequency is out of range")
+    return Harmonics(order, cycles, mantissa_bits, trend)
+
+
+@lean_kernel
+def _fill_harmonics(places: Floats, cycles: float, rows: Floats) -> None:
+    """√2 cos and √2 sin of each harmonic, from IEEE arithmetic alone."""
+    for at in range(places.size):
+        turns = places[at] * cycles
+        angle = (turns - np.rint(turns)) * (math.pi / 2)  # A quarter of the phase.
+        cosine, sine = 1.0, 1.0
+        for term in range(16, 0, -2):
+            cosine = 1 - cosine * angle * angle * (1 / (term * (term - 1)))
+            sine = 1 - sine * angle * angle * (1 / (term * (term + 1)))
+        cosine, sine = (cosine - sine * angle) * (cosine + sine * angle), 2 * cosine * sine * angle
+        rows[0, at] = math.sqrt(2) * (cosine - sine) * (cosine + sine)
+        rows[1, at] = math.sqrt(8) * cosine * sine
+    for row in range(2, len(rows), 2):
+        for at in range(places.size):
+            cosine, sine = rows[0, at] * math.sqrt(0.5), rows[1, at] * math.sqrt(0.5)
+            rows[row, at] = rows[row - 2, at] * cosine - rows[row - 1, at] * sine
+            rows[row + 1, at] = rows[row - 1, at] * cosine + rows[row - 2, at] * sine

@@ -1,0 +1,105 @@
+"""Splines with free knots, some of which may be corners or jumps."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder
+from kcomplex.coding.elementary import LN2
+from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.family import CurveFamily, thinned
+from kcomplex.families.curves.knots import Chain, Knots
+from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.piecewise import DEGREES, Spline, code_spline, flat_spline
+from kcomplex.families.curves.sample import Cells, Sample
+from kcomplex.families.curves.shape import Shape
+
+_MOST_CELLS = 1024
+_COOLING = (4.0, 2.0, 1.0)  # The temperatures of each chain's first rounds.
+_ROUND_STEPS = 200
+_STEPS_A_KNOT = 5  # Between draws; twice as many for a large sample, where the rest costs more.
+_DRAWS = 24
+_BEHIND_NATS = 8.0  # With a share of what the leader gains, the lag at which a chain is given up.
+_BEHIND_SHARE = 0.1
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Drawn(Ladder):
+    draws: tuple[Spline, ...] = ()  # From the posterior over all knots of this degree.
+
+
+class Splines(CurveFamily):
+    """Step functions, broken lines and cubic splines. The order is the number of knots."""
+
+    name = "spline"
+
+    def constant(self, axis: Axis) -> Shape:
+        return flat_spline(axis.distinct)
+
+    def ladders(self, sample: Sample) -> list[Ladder]:
+        cells = sample.cells(_MOST_CELLS)
+        chains = [Chain(sample, cells, each) for each in DEGREES if each + 2 <= sample.most_columns]
+        draws = _explore(chains, sample, cells)
+        found: dict[int, tuple[float, _Drawn]] = {}
+        for chain in chains:
+            if (leader := chain.leader()) is None:
+                continue
+            # The mixture sums over the places that suit each knot, where a code states one.
+            freedom = float(chain.freedom_nats(leader).mean())
+            finer = math.log((sample.axis.firsts.size - 1) / (cells.starts.size - 1))
+            for order, state in chain.best().items():
+                jumps = int(np.count_nonzero(state.repeats > chain.degree))
+                nats = state.nats - freedom * order + finer * jumps
+                if order not in found or nats < found[order][0]:
+                    shape = _spline(sample, cells, chain, state)
+                    bits = shape.knot_bits - (freedom * order + finer * (order - jumps)) / LN2
+                    found[order] = nats, _Drawn(shape, sample, [order], bits, draws[chain])
+        best = min(found, key=lambda order: found[order][0], default=0)
+        return [found[order][1] for order in thinned(sorted(found), best)]
+
+    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+        """Each degree's weight goes to its chain's draws, so a doubtful jump becomes a ramp."""
+        weights: dict[tuple[Sample, Shape], float] = {}
+        for ladder, each in shares.items():
+            shapes = ladder.draws if isinstance(ladder, _Drawn) and ladder.draws else [ladder.shape]
+            for shape in shapes:
+                key = ladder.sample, shape
+                weights[key] = weights.get(key, 0.0) + float(each.sum()) / len(shapes)
+        return [
+            (weight, Ladder(shape, sample, [shape.order]).shrunk(0))
+            for (sample, shape), weight in weights.items()
+        ]
+
+    def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
+        return code_spline(coder, flat_spline(axis.distinct))
+
+
+def _explore(chains: list[Chain], sample: Sample, cells: Cells) -> dict[Chain, tuple[Spline, ...]]:
+    """Run the chains side by side, giving up those that fall behind; return each one's draws."""
+    flat = (sample.count - 1) / 2 * math.log(sample.total_squares + sample.floor)
+    effort = 1 if cells.starts.size <= _MOST_CELLS // 2 else 2
+    states, draws = {}, {chain: list[Spline]() for chain in chains}
+    for temperature in _COOLING:
+        states = {chain: chain.run(_ROUND_STEPS * effort, temperature) for chain in chains}
+    for turn in range(-_DRAWS // 2, _DRAWS):
+        least = min((state.nats for state in states.values()), default=0.0)
+        lag = _BEHIND_NATS + _BEHIND_SHARE * max(flat - least, 0) * 2 ** (-turn / 4 - _DRAWS / 8)
+        for chain, state in list(states.items()):
+            if state.nats > least + lag + state.cells.size:
+                del states[chain]
+                continue
+            states[chain] = chain.run(_STEPS_A_KNOT * effort * (4 + state.cells.size))
+            if turn >= 0:
+                shape = _spline(sample, cells, chain, states[chain])
+                draws[chain].append(replace(shape, lean=(0.5 + turn * _GOLDEN) % 1))
+    return {chain: tuple(each) for chain, each in draws.items()}
+
+
+def _spline(sample: Sample, cells: Cells, chain: Chain, state: Knots) -> Spline:
+    indices = cells.starts[state.cells]
+    return Spline(indices.size, chain.degree, indices, state.repeats, sample.axis.distinct)
+
+
+SPLINE = Splines()

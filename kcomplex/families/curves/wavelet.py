@@ -1,0 +1,59 @@
+"""Sparse sums of wavelets, for spikes and for curves whose roughness varies."""
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder
+from kcomplex.families.curves.atoms import MOST_CELLS, Phase, code_atoms, no_atoms, pursue
+from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.family import CurveFamily
+from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.sample import Cells, Sample
+from kcomplex.families.curves.shape import Shape
+
+# A greedy choice from one frame leaves its marks. Choices from moved frames leave other marks.
+_SPINS = tuple(Phase(2 ** (spin / 8 - 0.5), spin * 0.375 % 1) for spin in (1, 2, 3, 5, 6, 7, 8))
+_LEAST_POINTS = 6
+
+
+class Wavelets(CurveFamily):
+    """The order is the number of wavelets, each of which the code names."""
+
+    name = "wavelet"
+
+    def constant(self, axis: Axis) -> Shape:
+        return no_atoms(axis.firsts.size)
+
+    def ladders(self, sample: Sample) -> list[Ladder]:
+        if sample.most_columns < _LEAST_POINTS:
+            return []
+        return [_ladder(sample, sample.cells(MOST_CELLS), Phase())]
+
+    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+        """The family's weight is spread over fits in several frames: cycle spinning."""
+        spread = {}
+        for ladder, each in shares.items():
+            if not ladder.shape.order:
+                spread[ladder] = each
+                continue
+            cells = ladder.sample.cells(MOST_CELLS)
+            spins = [ladder, *(_ladder(ladder.sample, cells, phase) for phase in _SPINS)]
+            lengths = np.array([spin.bits.min() for spin in spins])
+            atoms = ladder.orders[int(ladder.bits.argmin())]
+            weights = np.exp2((lengths.min() - lengths) / atoms)  # By bits an atom.
+            for spin, weight in zip(spins, weights / weights.sum(), strict=True):
+                rungs = np.exp2(spin.bits.min() - spin.bits)
+                spread[spin] = rungs * (weight * each.sum() / rungs.sum() + 1e-30)
+        return super().posteriors(spread)
+
+    def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
+        return code_atoms(coder, no_atoms(axis.firsts.size))
+
+
+def _ladder(sample: Sample, cells: Cells, phase: Phase) -> Ladder:
+    shape = pursue(sample, cells, phase)
+    # The mixture sums over the k! orders in which the same atoms could be named.
+    bits = np.cumsum(shape.atom_bits - np.log2(np.arange(1, shape.order + 1)))
+    return Ladder(shape, sample, range(1, shape.order + 1), bits)
+
+
+WAVELET = Wavelets()
