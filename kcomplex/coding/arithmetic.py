@@ -19,7 +19,7 @@ _WINDOW = 1 << WINDOW_BITS
 _LEAST_WIDTH = 1 << _TOP_SHIFT
 
 CERTAIN = 1 << 32  # The scale of a bit's probability.
-MAX_TOTAL = 1 << 40  # The largest sum of weights: rounding then wastes under 2^-13 bits a step.
+MAX_TOTAL = 1 << 40  # The largest sum of weights: rounding then moves under 2^-13 bits a step.
 STEP_BYTES = 6  # No step writes more.
 
 # Registers. OFFSET is how far the code lies above LOW; only the decoder knows it.
@@ -57,7 +57,11 @@ def code_bit(tape: Tape, bit: int, chance_of_one: float) -> int:
 @inlined
 def peek(tape: Tape, total: int) -> int:
     """When decoding, a number below `total` that lies in the next symbol's interval."""
-    return int(min(tape.registers[OFFSET] // (tape.registers[WIDTH] // total), total - 1))
+    width, offset = tape.registers[WIDTH], tape.registers[OFFSET]
+    unit = width // total
+    spare = width - unit * total
+    wide = offset < spare * (unit + 1)
+    return int((offset if wide else offset - spare) // (unit + 1 if wide else unit))
 
 
 @inlined
@@ -65,7 +69,9 @@ def narrow(tape: Tape, start: int, stop: int, total: int) -> None:
     """Pass the symbol that owns `start..stop` of `total`, with start < stop <= MAX_TOTAL."""
     width = tape.registers[WIDTH]
     unit = width // total
-    _shrink(tape, unit * start, (width if stop == total else unit * stop) - unit * start)
+    spare = width - unit * total  # The first so many units are one wider.
+    skipped = unit * start + min(start, spare)
+    _shrink(tape, skipped, unit * stop + min(stop, spare) - skipped)
 
 
 @lean_kernel

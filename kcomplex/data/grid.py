@@ -44,12 +44,16 @@ class Grid(NamedTuple):
     def data(self, form: Form, steps: NDArray[np.int64]) -> Data:
         """The grid points as data of this form. Those beyond its type's range go to its ends."""
         values = self.values(steps)
+        if form.dtype.kind == "f":
+            highest = float(np.finfo(form.dtype).max)
+            return form.filled(np.clip(values, -highest, highest))
         if form.dtype.kind in "iu":
             limits = np.iinfo(form.dtype)
-            highest = min(limits.max, 4 * MAX_STEPS)
-            values = np.clip(values, max(limits.min, -highest), highest)
-        with np.errstate(over="ignore"):
-            return form.filled(values)
+            # As a float, the largest 64-bit integer rounds up, out of its own range.
+            wide = values.dtype.kind == "f" and form.dtype.itemsize == 8
+            highest = np.nextafter(limits.max, 0) if wide else min(limits.max, 2**63 - 1)
+            values = np.clip(values, limits.min, highest)
+        return form.filled(values)
 
 
 def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Data, Grid]:
@@ -102,9 +106,9 @@ def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
     if values.dtype.kind in "biu" and top >= _MOST_DIGITS and largest < MAX_STEPS:
         return Grid(1, 0)
     if values.dtype.kind == "f" and values.itemsize < floats.itemsize:
-        slack = np.spacing(np.abs(values)).astype(np.float64).reshape(-1) / 2
+        slack = np.spacing(np.abs(values) / 2).astype(np.float64).reshape(-1)
     else:
-        slack = np.broadcast_to(_SLACK_ULPS * np.spacing(largest), floats.shape)
+        slack = np.broadcast_to(_SLACK_ULPS * math.ulp(largest), floats.shape)
     for exponent in range(top, top - _MOST_DIGITS, -1):
         grid = Grid(1, exponent)
         if all(

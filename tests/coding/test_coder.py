@@ -43,6 +43,14 @@ def test_stated_lengths_are_the_codes(value):
     assert coder.ideal_bits == pytest.approx(integer_bits(value), abs=1e-3)
 
 
+@pytest.mark.parametrize("value", [0, 2**40 - 4])
+def test_the_last_value_is_no_cheaper_than_the_first(value):
+    coder = Coder()
+    for _ in range(20):
+        coder.uniform(value, 2**40 - 3)
+    assert coder.ideal_bits == pytest.approx(800, abs=0.01)
+
+
 def test_naturals_satisfy_krafts_inequality():
     assert 0.9 < sum(2.0 ** -natural_bits(value) for value in range(1 << 16)) < 1
 

@@ -43,6 +43,11 @@ def test_rounded_data_is_near_and_lies_on_its_grid(values):
     )
 
 
+@pytest.mark.parametrize("values", [np.array([-(2**63), 2**63 - 1]), np.uint64([0, 2**64 - 1])])
+def test_the_widest_integers_keep_twelve_digits(values):
+    assert rounded(as_data(values), None)[0].values == pytest.approx(values, rel=1e-11)
+
+
 def test_an_exact_grid_is_the_coarsest_and_loses_no_bit():
     assert exact_grid(as_data([0.25, 1.5, -3.0])).precision == 0.25
     assert exact_grid(as_data([np.pi, 1.0])) is None
