@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kcomplex.estimators.regressor import MDLRegressor
     from kcomplex.families.model import Family, Model
     from kcomplex.selection.arma import select_arma
+    from kcomplex.selection.classes import resolvability, two_stage
     from kcomplex.selection.curves import select_curve
     from kcomplex.selection.features import select_features
     from kcomplex.selection.histogram import select_histogram
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
     from kcomplex.structure.denoising import denoise
     from kcomplex.structure.result import StructureFunction
     from kcomplex.structure.search import structure_function
+    from kcomplex.studies.critical import critical_points
+    from kcomplex.studies.overfitting import study
+    from kcomplex.studies.redundancy import study_redundancy
     from kcomplex.witness.proof import Witness
 
 __version__ = VERSION
@@ -41,6 +45,7 @@ _MODULES = {
     "estimators.regressor": ["MDLRegressor"],
     "families.model": ["Family", "Model"],
     "selection.arma": ["select_arma"],
+    "selection.classes": ["resolvability", "two_stage"],
     "selection.curves": ["select_curve"],
     "selection.features": ["select_features"],
     "selection.histogram": ["select_histogram"],
@@ -52,6 +57,9 @@ _MODULES = {
     "structure.denoising": ["denoise"],
     "structure.result": ["StructureFunction"],
     "structure.search": ["structure_function"],
+    "studies.critical": ["critical_points"],
+    "studies.overfitting": ["study"],
+    "studies.redundancy": ["study_redundancy"],
     "witness.proof": ["Witness"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -67,12 +75,14 @@ __all__ = [
     "StructureFunction",
     "Witness",
     "complexity",
+    "critical_points",
     "denoise",
     "distance_matrix",
     "entropy",
     "ncd",
     "prequential",
     "relative_entropy",
+    "resolvability",
     "select_arma",
     "select_curve",
     "select_features",
@@ -80,7 +90,10 @@ __all__ = [
     "select_markov",
     "select_segments",
     "structure_function",
+    "study",
+    "study_redundancy",
     "surprisal",
+    "two_stage",
 ]
 
 

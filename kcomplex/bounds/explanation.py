@@ -71,6 +71,7 @@ class Explanation:
     model_bits: float
     data_bits: float
     score: float | None = None
+    bound_bits: float = math.inf  # A bound on K from other models, if any were searched.
 
     def __repr__(self) -> str:
         lengths = f"{self.model_bits:,.0f} + {self.data_bits:,.0f} bits"
@@ -128,7 +129,10 @@ class Explanation:
         if self.data_bits < 1:
             return 0.0
         data = self.subject.data
-        lengths = [self.subject.estimate.bits, self.model.refined_bits(data) + END_BITS]
+        lengths = [
+            min(self.subject.estimate.bits, self.bound_bits),
+            self.model.refined_bits(data) + END_BITS,
+        ]
         if (residuals := self.model.residuals(data)) is not None:
             lengths.append(complexity(residuals).bits)
         return max(0.0, self.data_bits - min(lengths) - math.log2(len(lengths)))

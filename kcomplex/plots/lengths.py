@@ -28,7 +28,7 @@ def plot_lengths(selection: Selection[Any], ax: Axes | None = None) -> Axes:
     """Stacked bars for the candidates of the chosen family, around the chosen one."""
     ax, (family, chosen) = axes_for(ax), selection.candidates.names[selection.best_index]
     orders = [order for name, order in selection.candidates.names if name == family]
-    first = max(0, orders.index(chosen) - _MOST_BARS + 10)
+    first = max(0, min(orders.index(chosen) + 10, len(orders)) - _MOST_BARS)
     orders = orders[first : first + _MOST_BARS]
     models = [selection.model(family, order) for order in orders]
     data_bits = np.array([model.data_bits for model in models])

@@ -89,11 +89,9 @@ def structure_over(subject: Subject, models: Sequence[Explanation]) -> Structure
     """The structure functions that some models give."""
     models = remeasured(models)
     slack_bits = math.log2(subject.data.values.size + 1)
-    best, end, frontier = (
-        sufficient(models, slack_bits),
-        singleton(subject, models[0]),
-        pareto(models),
-    )
+    end = singleton(subject, models[0])
+    models = [dataclasses.replace(model, bound_bits=end.bits) for model in models]
+    best, frontier = sufficient(models, slack_bits), pareto(models)
     return StructureFunction(
         models=tuple(with_splits(frontier, end)),
         family_models=tuple(frontier),
@@ -114,7 +112,7 @@ def _deficiencies(
     chosen = sorted({best, *(frontier[int(place)] for place in places)}, key=_size)
     found, least = [], math.inf
     for model in chosen:
-        if model is best or max(0.0, model.data_bits - subject.estimate.bits - 2) < least:
+        if model is best or max(0.0, model.data_bits - model.bound_bits - 2) < least:
             found.append((model.model_bits, model.deficiency))
             least = min(least, model.deficiency)
         advance(1 / len(chosen))
@@ -150,9 +148,11 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
         raise ValueError("data is empty: it has no structure to find")
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
-    if precision is None:
-        real = data.values.dtype.kind == "f" and np.isfinite(data.values).all()
-        if not real or as_symbols(data, min(_FEW_FLOATS, size // 4)):
-            return data, None
-    data, grid = rounded(data, precision)
-    return data, grid.precision
+    real = data.values.dtype.kind == "f" and np.isfinite(data.values).all()
+    if precision is None and not real:
+        return data, None
+    near, grid = rounded(data, precision)
+    changed = not np.array_equal(near.values, data.values)
+    if precision is None and changed and as_symbols(data, min(_FEW_FLOATS, size // 4)):
+        return data, None
+    return near, grid.precision

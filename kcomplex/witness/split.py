@@ -68,7 +68,7 @@ def split(fit: Fit, method: str, data: Data, parameter_bits: float) -> Fit | Non
     fixed_bits = _name_bits(method) + fit.parameter_bits
     room = max(0, math.floor(min(parameter_bits - fixed_bits, fit.data_bits)))
     moved_bits = room - natural_bits(room)
-    if moved_bits < 1:
+    if moved_bits < 2:
         return None
     model = Split(fit.model, method, moved_bits, data)
     return Fit(

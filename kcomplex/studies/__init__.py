@@ -1,0 +1,1 @@
+"""Experiments on sources with known answers: overfitting, and redundancy against its bound."""
