@@ -17,7 +17,7 @@ from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Form
-from kcomplex.runtime.jit import inlined, lean_kernel, signed
+from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.progress import advance
 
 # The surroundings are one integer: _REACH pixels of this row, then _SPAN of each row above.
@@ -153,12 +153,19 @@ def _moved(around: int, canvas: NDArray[np.uint8], at: int, stride: int) -> int:
 
 
 @inlined
+def _hashed(key: int) -> int:
+    """24 scattered bits. Only unsigned products may overflow in a kernel."""
+    scattered = unsigned(key) * unsigned(_SCATTER)
+    scattered = (scattered ^ scattered >> unsigned(29)) * unsigned(_SCATTER)
+    return signed(scattered >> unsigned(40))
+
+
+@inlined
 def _code_mixed(tape: Tape, pixel: int, around: int, learned: _Learned) -> int:
     counts, slots, logits = learned.counts, learned.slots, learned.logits
     chance, logit, known = 0.5, 0.0, 0
     for order in range(_ORDERS):
-        scattered = (around & _MASKS[order]) * _SCATTER
-        slot = slots[order] = ((scattered ^ scattered >> 29) * _SCATTER >> 40) & counts.shape[1] - 1
+        slot = slots[order] = _hashed(around & _MASKS[order]) & counts.shape[1] - 1
         zeros, ones = signed(counts[order, slot, 0]), signed(counts[order, slot, 1])
         if known == order and zeros + ones:
             chance = min(

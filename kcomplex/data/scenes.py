@@ -1,4 +1,4 @@
-"""Seeded pictures and signals without noise, for tests of denoising."""
+"""Seeded pictures, signals and strings without noise, for tests of denoising."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,3 +44,10 @@ def donoho_johnstone(n: int = 2048) -> dict[str, NDArray[np.float64]]:
         "doppler": np.sqrt(t * (1 - t)) * np.sin(2.1 * np.pi / (t + 0.05)),
     }
     return {name: signal / signal.std() for name, signal in signals.items()}
+
+
+def runs(n: int, switch: float, symbols: int = 2, seed: int = 0) -> NDArray[np.uint8]:
+    """A chain that moves to another symbol with probability `switch`."""
+    rng = np.random.default_rng(seed)
+    moves = (rng.random(n) < switch) * rng.integers(1, symbols, n)
+    return np.asarray(np.cumsum(moves) % symbols, np.uint8)

@@ -27,6 +27,8 @@ _MARGIN = 4  # Twice a context's reach, so that every cell that sees a pixel is 
 _PRICES = (10, 7, 5, 3.6, 2.6, 1.8, 1.2, 0.8, 0.5)  # Bits for a change.
 _COOLING = (0.8, 0.6, 0.4, 0.0)
 _SLOW_COOLING = (*np.linspace(1.0, 0.3, 36), 0.0, 0.0)
+_HOPELESS = 16  # Bits by which a pixel's two values differ, from which the dearer is never drawn.
+_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # Park and Miller's generator.
 _CHUNK = 1 << 20
 
 
@@ -65,7 +67,10 @@ class Sampler:
         """Redraw each pixel. `prices` are for changing a 0 of the picture, and a 1."""
         cells, pulls = self._cells.ravel(), np.array([prices[0], -prices[1]], np.float64)
         for start in range(0, cells.size, _CHUNK):
-            target, seed = self._target[start : start + _CHUNK], int(self._rng.integers(1 << 62))
+            target, seed = (
+                self._target[start : start + _CHUNK],
+                int(self._rng.integers(1, _MODULUS)),
+            )
             _sweep(cells[start:], target, self._offsets, costs, pulls, float(temperature), seed)
             advance(0)
 
@@ -98,13 +103,11 @@ def _sweep(
         for bit in range(len(_BEHIND)):
             other = signed(cells[at + offsets[bit]])
             rise += costs[other ^ 1 << bit] - costs[other]
-        seed = (seed * 6364136223846793005 + 1442695040888963407) & (1 << 63) - 1
-        draw = ((seed >> 31) + 0.5) / (1 << 32)
-        if (
-            rise < 0
-            if abs(rise) >= 16 * temperature
-            else draw * (1 + 2 ** (rise / temperature)) < 1
-        ):
+        flip = rise < 0
+        if abs(rise) < _HOPELESS * temperature:
+            seed = seed * _MULTIPLIER % _MODULUS
+            flip = seed * (1 + 2 ** (rise / temperature)) < _MODULUS
+        if flip:
             for bit in range(len(_BEHIND)):
                 cells[at + offsets[bit]] ^= 1 << bit
 

@@ -14,13 +14,15 @@ from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Form
 from kcomplex.families.balls.annealing import picture_centres, polished
 from kcomplex.families.balls.euclidean import EuclideanBall, euclidean_fits, read_euclidean_ball
-from kcomplex.families.balls.hamming import HammingBall, hamming_fit, read_hamming_ball
+from kcomplex.families.balls.hamming import HammingBall, as_ball, hamming_fit, read_hamming_ball
 from kcomplex.families.balls.strings import MAX_SEARCHED, string_centres
-from kcomplex.families.model import Family, Fit, Model
+from kcomplex.families.model import Family, Fit
 from kcomplex.runtime.options import Effort
+from kcomplex.runtime.progress import advance
 
 # Numbers may be labels or amounts. With a number of values between these, both are tried.
 _LEAST_AMOUNTS, _MAX_LABELS = 5, 8
+_USUAL_CENTRES = 36
 
 
 class Ball(Family):
@@ -53,15 +55,16 @@ def hamming_fits(form: Form, symbols: Symbols, rng: np.random.Generator) -> list
         for centre in centres:
             if last is None or not np.array_equal(centre, last):
                 fit, last = hamming_fit(form, symbols, centre), centre
-                radius = _ball(fit.model).radius
+                radius = as_ball(fit).radius
                 fits[radius] = min(fits.get(radius, fit), fit, key=lambda each: each.bits)
+            advance(1 / _USUAL_CENTRES)
 
     offer([np.full_like(indices, np.bincount(indices).argmax()), indices])
     if size == 2 and (shape := picture_shape(form)):
         picture = indices.astype(np.uint8).reshape(shape)
         offer(picture_centres(picture, rng))
         best = min((fit for radius, fit in fits.items() if radius), key=lambda fit: fit.bits)
-        offer([polished(picture, _ball(best.model).indices.reshape(shape), rng)])
+        offer([polished(picture, as_ball(best).indices.reshape(shape), rng)])
     elif 1 < size <= MAX_SEARCHED:
         offer(string_centres(symbols))
     frontier: list[Fit] = []
@@ -69,11 +72,6 @@ def hamming_fits(form: Form, symbols: Symbols, rng: np.random.Generator) -> list
         if not frontier or fit.data_bits < frontier[-1].data_bits:
             frontier.append(fit)
     return frontier
-
-
-def _ball(model: Model) -> HammingBall:
-    assert isinstance(model, HammingBall)
-    return model
 
 
 BALL = Ball()

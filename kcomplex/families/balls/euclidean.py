@@ -172,7 +172,7 @@ def euclidean_fits(data: Data, grid: Grid) -> Iterator[Fit]:
 
     def fit(step: float) -> Fit:
         fits[step] = min(choices, key=lambda spectrum: spectrum.guess(step)).fit(step)
-        advance(0)
+        advance(1 / (_RUNGS + 2 * _REFINEMENTS))
         return fits[step]
 
     yield from map(fit, _ladder(choices))

@@ -114,6 +114,12 @@ def hamming_fit(form: Form, symbols: Symbols, centre: NDArray[Any]) -> Fit:
     return Fit(ball, parameter_bits(ball), data_bits)
 
 
+def as_ball(fit: Fit) -> HammingBall:
+    """The model of a fit that `hamming_fit` made."""
+    assert isinstance(fit.model, HammingBall)
+    return fit.model
+
+
 def read_hamming_ball(coder: Coder, form: Form) -> HammingBall:
     """Read what `HammingBall.write` wrote."""
     return _code_ball(coder, form, None)

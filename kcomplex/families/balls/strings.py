@@ -7,6 +7,7 @@ falls: from the string itself down to a constant.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from kcomplex.runtime.progress import advance
 MAX_SEARCHED = 32  # Symbols.
 _PRICES = (9, 6, 4.2, 3, 2.2, 1.6, 1.15, 0.8, 0.55, 0.35, 0.2, 0.1, 0.04)  # Bits for a change.
 _CHEAP_CELLS = 16  # A trellis this small is searched for any string.
-_STICKY_SHARE = 0.3  # Of symbols that repeat the last: above it a larger trellis is worth a search.
+_STICKY_SHARE = 0.3
 _POLISH_ROUNDS = 3
 _CHUNK = 1 << 16
 
@@ -26,11 +27,16 @@ _CHUNK = 1 << 16
 def string_centres(symbols: Symbols) -> Iterator[NDArray[np.uint8]]:
     """Ever simpler centres, for each order that is worth its time."""
     size, target = symbols.alphabet.size, symbols.indices.astype(np.uint8)
-    repeats = np.count_nonzero(target[1:] == target[:-1]) / target.size
-    if size * size > _CHEAP_CELLS and repeats < max(_STICKY_SHARE, 1.5 / size):
+    if size * size > _CHEAP_CELLS and not is_sticky(target, size):
         return
     for order in (1, 3) if size == 2 else (1,):
         yield from _descend(target, size, order)
+
+
+def is_sticky(indices: NDArray[Any], alphabet_size: int) -> bool:
+    """Whether symbols repeat the one before often enough for the string to be runs with noise."""
+    repeats = int(np.count_nonzero(indices[1:] == indices[:-1]))
+    return repeats >= max(_STICKY_SHARE, 1.5 / alphabet_size) * indices.size
 
 
 def _descend(target: NDArray[np.uint8], size: int, order: int) -> Iterator[NDArray[np.uint8]]:
