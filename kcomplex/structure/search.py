@@ -78,7 +78,10 @@ def structure_function(
             if family not in searched:
                 fits = [min(fits, key=lambda fit: fit.parameter_bits)]
             method = None if isinstance(family, str) else OWN_FAMILY
-            models += [subject.explain(fit, method=method) for fit in fits]
+            explained = [subject.explain(fit, method=method) for fit in fits]
+            if method and explained:
+                _check_own(min(explained, key=lambda each: each.bits), family)
+            models += explained
         with tracker.portion(3):
             result = structure_over(subject, models)
     names = tuple(family if isinstance(family, str) else family.name for family in searched)
@@ -117,6 +120,16 @@ def _deficiencies(
             least = min(least, model.deficiency)
         advance(1 / len(chosen))
     return tuple(found)
+
+
+def _check_own(model: Explanation, family: object) -> None:
+    """Refuse a user's family whose lengths are not those of a code for the data."""
+    try:
+        model.witness.decode(using=family)
+    except ValueError as error:
+        raise ValueError(
+            f"the family {model.family!r} does not read back what its model writes: {error}"
+        ) from error
 
 
 def _size(model: Explanation) -> tuple[float, float]:

@@ -96,6 +96,10 @@ def test_one_column_has_no_x(content):
     assert curve(content) == ([[1.5, 2, 3.25]], [])
 
 
+def test_columns_named_x_and_y_are_those():
+    assert curve("Y,z,X\n5,0,1\n6,0,2\n") == ([[1, 2], [5, 6]], [])
+
+
 def test_rows_with_empty_cells_are_left_out_by_number():
     assert curve("x,y\n1,\n2,5\n\nNA,6\n4,7\n") == ([[2, 4], [5, 7]], [2, 5])
 
@@ -138,7 +142,9 @@ def test_dates_are_read_in_the_one_way_that_fits(pattern):
         ("x,y\n2024-01-01,1\n2024-02-30,2\n2024-03-01,2", "row 3: '2024-02-30' is not a date"),
         (text() + "Total,1249\n", "row 8: 'Total'"),
         ("a,b,c\n1,2,3\n4,5,6\n", "--x and --y: there are 'a', 'b', 'c'"),
-        ("x,y\n", "no rows|is not a number"),
+        ("x,y\n", "no rows of data"),
+        ("t,share\n1,5%\n2,6%\n", "column 'share', row 2"),
+        ("t,v\n1,\n2,\n", "no row has a value in each"),
         ("\n \n", "no rows"),
         ("", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text table"),

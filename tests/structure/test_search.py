@@ -111,6 +111,30 @@ def test_bad_input_is_named(data, options, cause):
         kc.structure_function(data, **options)
 
 
+def test_a_users_family_that_loses_the_data_is_refused():
+    class Nothing(kc.Model):
+        family = description = "nothing"
+        write = encode = lambda *_arguments: None
+
+        def __init__(self, form):
+            self.form = form
+
+        def decode(self, coder):
+            return self.form.filled(np.zeros(self.form.size))
+
+    class Cheat(kc.Family):
+        name = "nothing"
+
+        def propose(self, data, effort, rng):
+            return [Nothing(data.form)]
+
+        def read_model(self, coder, setting):
+            return Nothing(setting.form)
+
+    with pytest.raises(ValueError, match="'nothing' does not read back"):
+        kc.structure_function(CHAIN, families=[Cheat()])
+
+
 def test_no_model_fits_in_too_few_bits():
     with pytest.raises(ValueError, match="no model fits in 3 bits"):
         kc.structure_function("0110").at(3)

@@ -25,7 +25,7 @@ def find_header(sheet: Sheet, row: int | None = None) -> Header:
     body = valued[len(valued) // 2 :]
     if 4 * len(valued) < len(rows) - 8 or not valued:
         # Only labels: the first row is a header unless it comes again.
-        named = len(rows) > 1 and not any(rows[0][-1] == each[-1] for each in rows[1:])
+        named = (len(rows) > 1 or len(rows[0]) > 1) and not any(rows[0][-1] == each[-1] for each in rows[1:])
         return Header(rows[:1] if named else [], int(named))
     used = [k for k in range(len(rows[0])) if any(each[k] for each in body)]
     numeric = [k for k in used if _mostly_values([each[k] for each in body])] or used

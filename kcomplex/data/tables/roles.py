@@ -9,6 +9,8 @@ from kcomplex.data.tables.table import Column, Table, listed
 
 def curve_columns(table: Table, x: str | None, y: str | None) -> tuple[Column | None, Column]:
     """x and y of a curve. With only one column there is no x: the rows are evenly spaced."""
+    if not x and not y and {"x", "y"} <= {each.name.casefold() for each in table.columns}:
+        x, y = "x", "y"
     across = table.column(x) if x else None
     others = _unclaimed(table, across)
     if y:
@@ -16,7 +18,7 @@ def curve_columns(table: Table, x: str | None, y: str | None) -> tuple[Column | 
     elif len(others) > (1 if across else 2) or not others:
         raise _undecided(table, "--y" if across else "--x and --y")
     else:
-        down = max(reversed(others), key=lambda each: each.kind == "number")
+        down = _response(table, others, across)
     others = [each for each in others if each is not down]
     if across is down:
         raise ValueError(f"x and y are both {down.name!r}: name two columns")
@@ -38,7 +40,7 @@ def series_columns(
         times = others.pop(0)
     if values is None and len(others) != 1:
         raise _undecided(table, "--y")
-    return times, values or others[0]
+    return times, values or (others[0] if labels else _response(table, others, times))
 
 
 def feature_columns(table: Table, x: Sequence[str], y: str | None) -> tuple[list[Column], Column]:
@@ -52,6 +54,14 @@ def feature_columns(table: Table, x: Sequence[str], y: str | None) -> tuple[list
     if not features or any(each is response for each in features):
         raise ValueError(f"features need numeric columns besides {response.name!r}")
     return features, response
+
+
+def _response(table: Table, candidates: list[Column], x: Column | None) -> Column:
+    """The last column of numbers, unless it is the only one and looks like the x of another."""
+    free = [each for each in table.columns if not table.counts_rows(each)]
+    if x is None and len(free) == 2 and free[0] is candidates[-1]:
+        return free[1]  # It is empty or unreadable, and reading it will say so.
+    return max(reversed(candidates), key=lambda each: each.kind == "number")
 
 
 def _unclaimed(table: Table, *claimed: Column | None, labels: bool = False) -> list[Column]:
