@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from kcomplex.data.responses import as_response
 from kcomplex.families.arma.forecast import forecast_means, forecast_variances
 from kcomplex.families.arma.likelihood import Solution
 from kcomplex.families.arma.process import MAX_LAGS, MAX_MIXED_LAGS, Floats, predictions
@@ -16,6 +15,7 @@ from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.arma_candidates import ArmaCandidates, most_lags
 from kcomplex.selection.criteria import CRITERIA
+from kcomplex.selection.responses import as_response
 from kcomplex.selection.result import Selection
 
 if TYPE_CHECKING:
@@ -70,8 +70,7 @@ class ArmaSelection(Selection[ArmaCandidates]):
             Give `(mean, lower, upper)`, with intervals that hold each value with this
             probability. They allow for the error of the fit, but take the order as right.
         """
-        if check_count("steps", steps) > MAX_FORECAST_STEPS:
-            raise ValueError(f"steps is {steps:,}: give at most {MAX_FORECAST_STEPS:,}")
+        steps = check_count("steps", steps, most=MAX_FORECAST_STEPS)
         if level is not None and not (isinstance(level, numbers.Real) and 0 < level < 1):
             raise ValueError(f"level is {level!r}: give a probability, such as 0.95")
         series, solution = self.candidates.series, self._solution

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.coding.coder import integer_bits
-from kcomplex.coding.values import scale_bits
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data
 from kcomplex.families.arma.likelihood import (
@@ -26,10 +24,9 @@ from kcomplex.families.arma.search import TOLERANCE, Order, Search
 from kcomplex.families.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods
 from kcomplex.selection.holdout import as_lengths, folds, growing_blocks, student_bits
+from kcomplex.selection.responses import count_bits, frame_bits
 
 _LN2 = math.log(2)
-_LOG_SCALE_RANGE = 20.0  # The prior on ln σ is flat, from the least noise to past the series' own.
-_MEDIAN_LAGS = 4.0  # A steeper prior on the orders misses weak last lags.
 _GROWTH = 1.5
 _FIRST_BLOCK = 4
 _FINE_TOLERANCE = 1e-7  # Nats, for estimates that users see.
@@ -87,8 +84,8 @@ class ArmaCandidates(Candidates):
         stated: Floats = np.array(
             [mode.cost(True) - mode.nats + _occam_nats(mode) for mode in modes]
         )
-        stated += math.log(_LOG_SCALE_RANGE * math.sqrt(count / math.pi))
-        return as_lengths(fitted / _LN2) + stated / _LN2 + self._order_bits + self._frame_bits
+        stated += math.log(count / math.pi) / 2  # The peak's width in ln σ.
+        return as_lengths(fitted / _LN2) + stated / _LN2 + self._preamble_bits
 
     def prequential(self) -> Floats:
         """Each block is predicted by a search that has seen only the values before it."""
@@ -105,7 +102,7 @@ class ArmaCandidates(Candidates):
             for p, q in self.orders:  # An order that is still too large stands on a smaller one.
                 losses.setdefault((p, q), losses.get((p, q - 1) if q else (p - 1, 0), 0.0))
             bits += [losses[order] for order in self.orders]
-        return as_lengths(bits) + self._order_bits + self._frame_bits
+        return as_lengths(bits) + self._preamble_bits
 
     def cv(self) -> Floats:
         """Each stretch's one-step errors, under a fit that leaves those errors out."""
@@ -121,16 +118,9 @@ class ArmaCandidates(Candidates):
         return as_lengths(bits)
 
     @property
-    def _order_bits(self) -> Floats:
-        """m lags have the probability c / ((m + c)(m + c + 1)), in either part."""
-        shifted = np.array(self.orders) + _MEDIAN_LAGS
-        return np.asarray(np.log2(shifted * (shifted + 1) / _MEDIAN_LAGS).sum(axis=1))
-
-    @property
-    def _frame_bits(self) -> float:
-        """Stating roughly the series' level and spread, on which the priors are centred."""
-        _, origin, spread, _ = self.series
-        return integer_bits(round(origin / spread)) + scale_bits(spread, 1)
+    def _preamble_bits(self) -> Floats:
+        order_bits = np.array([count_bits(p) + count_bits(q) for p, q in self.orders])
+        return np.asarray(order_bits + frame_bits(self.series.origin, self.series.spread))
 
     def _estimate_in_units(self, order: Order) -> dict[str, Any]:
         solution, (_, origin, spread, _) = self.estimate(order), self.series

@@ -13,13 +13,12 @@ from kcomplex.coding.arithmetic import Tape
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import VALUE_STEPS, code_value, code_values
 from kcomplex.coding.values import code_grid
-from kcomplex.data.grid import MAX_STEPS, Grid
+from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.families.arma.process import (
     MAX_LAGS,
     MAX_MIXED_LAGS,
     Filter,
-    Floats,
     Predictions,
     Process,
     absorb,
@@ -29,6 +28,7 @@ from kcomplex.families.arma.process import (
     start_filter,
 )
 from kcomplex.families.coefficients import Quantised, code_coefficients
+from kcomplex.families.errors import nearest_steps
 from kcomplex.families.model import Model
 from kcomplex.families.noise import Noise, code_noise
 from kcomplex.runtime.jit import lean_kernel
@@ -128,11 +128,6 @@ class ArmaModel(Model):
     def _predicted(self, data: Data) -> tuple[NDArray[np.int64], Predictions]:
         steps = self.grid.steps(data.values).reshape(-1)
         return steps, predictions(self.lattice.process, steps.astype(np.float64))
-
-
-def nearest_steps(means: Floats) -> NDArray[np.int64]:
-    """Predictions as integers. As in the coder, a wild one counts as 0."""
-    return np.rint(np.where(np.abs(means) < MAX_STEPS, means, 0)).astype(np.int64)
 
 
 def in_units(process: Process, scale: float, grid: Grid) -> dict[str, Any]:

@@ -15,11 +15,11 @@ from kcomplex.families.arma.model import (
     ArmaModel,
     Estimator,
     Lattice,
-    nearest_steps,
     ticks_in_one,
 )
 from kcomplex.families.arma.process import Floats, predictions
 from kcomplex.families.coefficients import Quantised, rung_near
+from kcomplex.families.errors import residuals_of
 from kcomplex.families.model import Fit, parameter_bits
 from kcomplex.families.noise import Noise, fit_noise
 
@@ -86,8 +86,7 @@ def with_noise(
 ) -> Fit:
     """The model that has this lattice point and the noise that suits what it leaves."""
     means, variances, settled, _ = predictions(lattice.process, steps.astype(np.float64))
-    nearest = nearest_steps(means)
-    residuals = (steps - nearest) + np.clip(np.nan_to_num(nearest - means), -1, 1)
+    residuals = residuals_of(steps, means)
     spreads = np.sqrt(variances[:settled])
     residuals[:settled] /= spreads
     noise = _noise_of(residuals)

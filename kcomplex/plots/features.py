@@ -1,0 +1,32 @@
+"""The picture of a selection of features: the data beside the chosen regression."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kcomplex.plots.canvas import BLUE, GREY, axes_for, label
+from kcomplex.selection.features import FeatureSelection
+
+_MOST_POINTS = 20_000
+
+
+def plot_features(selection: FeatureSelection, ax: Axes | None = None) -> Axes:
+    """y against the predictions; against the one chosen column, or the row if there is none."""
+    ax, candidates, features = axes_for(ax), selection.candidates, selection.features
+    y = candidates.subject.data.values
+    rows = np.arange(0, y.size, -(-y.size // _MOST_POINTS))
+    values = candidates.matrix.values[rows]
+    predicted = selection.predict(values)
+    if len(features) > 1:
+        places, name = predicted, "prediction"
+    elif features:
+        places = values[:, selection.support][:, 0]
+        name = label(features[0]) if candidates.matrix.names else f"column {features[0]}"
+    else:
+        places, name = rows.astype(np.float64), "row"
+    ax.plot(places, y[rows], ".", color=GREY, markersize=5 if rows.size < 2000 else 1, label="data")
+    ends = [places.argmin(), places.argmax()]
+    ax.plot(places[ends], predicted[ends], color=BLUE, label="model")
+    ax.set(xlabel=name, ylabel="y")
+    ax.set_title(label(selection.best.description, 90, keep_end=False), fontsize="medium")
+    ax.legend(loc="upper left" if predicted[ends[0]] <= predicted[ends[1]] else "upper right")
+    return ax

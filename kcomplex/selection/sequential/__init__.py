@@ -1,0 +1,1 @@
+"""The online code of labels under a scikit-learn estimator."""

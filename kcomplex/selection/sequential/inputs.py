@@ -1,0 +1,84 @@
+"""Checks on what `prequential` is given: the estimator, the classes and the rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_LABELS = 1 << 24
+MAX_SCORES = 1 << 28  # Labels times classes.
+
+
+def kind_of(estimator: Any) -> tuple[bool, bool]:
+    """Whether the estimator classifies, and whether it takes a kernel or distances for X."""
+    from sklearn.utils import get_tags
+
+    if isinstance(estimator, type):
+        raise TypeError(f"estimator is a class: give an instance, {estimator.__name__}()")
+    tags = get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else None
+    if tags is None or tags.estimator_type not in ("classifier", "regressor"):
+        raise TypeError(
+            f"estimator is a {type(estimator).__name__}: give a scikit-learn classifier or"
+            " regressor; one of your own inherits ClassifierMixin or RegressorMixin, and then"
+            " BaseEstimator"
+        )
+    return tags.estimator_type == "classifier", tags.input_tags.pairwise
+
+
+def name_of(estimator: Any) -> str:
+    """The estimator's class; for a pipeline or a search, that of the one inside."""
+    if hasattr(estimator, "steps"):
+        return name_of(estimator.steps[-1][1])
+    searches = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return f"tuned {name_of(estimator.estimator)}" if searches else type(estimator).__name__
+
+
+def as_classes(
+    y: object, precision: float | None
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]:
+    """The labels as an array, their sorted classes, and each label's index among those."""
+    import pandas
+
+    if precision is not None:
+        raise ValueError("precision applies to a regressor's labels: leave it out for a classifier")
+    targets = np.asarray(y)
+    targets = targets[:, 0] if targets.shape[1:] == (1,) else targets
+    if targets.ndim != 1 or not targets.size:
+        raise ValueError(f"y has the shape {targets.shape}: give one column, with a label a row")
+    # NumPy would spell a NaN in a list of strings as 'nan'.
+    missing = pandas.isna(np.asarray(y, object).ravel() if isinstance(y, list) else targets)
+    if missing.any():
+        raise ValueError(f"y[{missing.argmax()}] is missing: remove the row, or fill it in")
+    if targets.dtype.kind == "O":
+        targets = np.asarray(pandas.Series(targets).infer_objects())
+    if targets.dtype.kind == "f" and (fractions := targets != np.rint(targets)).any():
+        raise ValueError(
+            f"y[{fractions.argmax()}] is {targets[fractions.argmax()]}, which is not a class:"
+            " give a regressor, or labels that are whole numbers or strings"
+        )
+    try:
+        classes, labels = np.unique(targets, return_inverse=True)
+    except TypeError:
+        raise TypeError("y mixes types of label: give all strings, or all numbers") from None
+    if classes.size * targets.size > MAX_SCORES:
+        raise ValueError(
+            f"y has {targets.size:,} labels of {classes.size:,} classes: take a part, so that"
+            f" their product is at most {MAX_SCORES:,}"
+        )
+    return targets, classes, labels.astype(np.int64)
+
+
+def row_order(X: Any, labels: int, shuffle: bool, seed: int) -> NDArray[np.intp]:
+    """The order in which the rows are sent. It owes nothing to the labels."""
+    if not (getattr(X, "shape", ()) or isinstance(X, list | tuple)):
+        raise TypeError(f"X is a {type(X).__name__}: give an array, DataFrame or list of rows")
+    if (rows := X.shape[0] if hasattr(X, "shape") else len(X)) != labels:
+        raise ValueError(f"X has {rows:,} rows and y has {labels:,} labels: give one for each row")
+    if labels > MAX_LABELS:
+        raise ValueError(f"y has {labels:,} labels: take a part of at most {MAX_LABELS:,}")
+    return np.random.default_rng(seed).permutation(labels) if shuffle else np.arange(labels)
+
+
+def indexable(X: Any) -> Any:
+    """X in a form that rows can be taken from, which some sparse formats are not."""
+    return X.tocsr() if hasattr(X, "tocsr") else X
