@@ -1,16 +1,30 @@
 """Independent tasks, spread over threads or over whatever backend joblib is set to."""
 
 import collections
+import contextlib
 import itertools
 import numbers
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 from kcomplex.runtime.progress import Portion, Tracker
+from kcomplex.runtime.version import VERSION
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+class _Call(Generic[Task, Result]):
+    """A task that is ready to run.
+
+    Dask cannot look inside it, and joblib cannot refer to it weakly. So neither rebuilds its
+    tuples, nor parks its arrays on one worker, to be lost if that worker is.
+    """
+
+    __slots__ = "function", "portion", "task", "version"
+
+    def __init__(self, function: Callable[[Task], Result], portion: Portion, task: Task) -> None:
+        self.function, self.portion, self.task, self.version = function, portion, task, VERSION
 
 
 def parallel_map(
@@ -30,26 +44,21 @@ def parallel_map(
     check_jobs(n_jobs)
     portions: collections.deque[Portion] = collections.deque()
 
-    def portioned() -> Iterator[tuple[Portion, Task]]:
+    def portioned() -> Iterator[_Call[Task, Result]]:
         for task in tasks:
             portions.append(Portion(tracker, units(task)))
-            yield portions[-1], task
+            yield _Call(function, portions[-1], task)
 
     pending = portioned()
     first = collections.deque(itertools.islice(pending, 1 if n_jobs == 1 else 2))
     alone = len(first) < 2
     pending = itertools.chain((first.popleft() for _ in range(len(first))), pending)
-    if alone:  # Importing joblib takes longer than most single tasks.
-        results = (_run(function, *each) for each in pending)
-    else:
-        n_jobs = _configured_jobs(default_jobs) if n_jobs is None else n_jobs
-        import joblib
-
-        pool = joblib.Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
-        results = pool(joblib.delayed(_run)(function, *each) for each in pending)
-    for result in results:
-        portions.popleft().advance(1)
-        yield result
+    # Importing joblib takes longer than most single tasks.
+    results = (_run(each) for each in pending) if alone else _spread(pending, n_jobs, default_jobs)
+    with contextlib.closing(results):
+        for result in results:
+            portions.popleft().advance(1)
+            yield result
 
 
 def check_jobs(n_jobs: int | None) -> None:
@@ -58,12 +67,29 @@ def check_jobs(n_jobs: int | None) -> None:
         raise ValueError(f"n_jobs is {n_jobs!r}: give a number of workers, -1 for all, or None")
 
 
-def _run(function: Callable[[Task], Result], portion: Portion, task: Task) -> Result:
-    with portion:
-        return function(task)
+def _spread(
+    calls: Iterator[_Call[Task, Result]], n_jobs: int | None, default_jobs: int
+) -> Generator[Result, None, None]:
+    import joblib
+
+    active, configured_jobs = joblib.parallel.get_active_backend()
+    if n_jobs is None:
+        n_jobs = default_jobs if configured_jobs is None else configured_jobs
+    with contextlib.ExitStack() as stack:
+        options: dict[str, Any] = {"prefer": "threads"}
+        if type(active).__name__ == "DaskDistributedBackend":
+            from kcomplex.runtime.cluster import own_backend
+
+            options = {"backend": stack.enter_context(own_backend(active))}
+        pool = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **options)
+        yield from pool(joblib.delayed(_run)(each) for each in calls)
 
 
-def _configured_jobs(default_jobs: int) -> int:
-    joblib: Any = sys.modules.get("joblib")
-    configured = joblib.parallel.get_active_backend()[1] if joblib else None
-    return default_jobs if configured is None else int(configured)
+def _run(call: _Call[Task, Result]) -> Result:
+    if call.version != VERSION:
+        raise ValueError(
+            f"a worker has kcomplex {VERSION}, and this is {call.version}: install the same version"
+            " throughout the cluster"
+        )
+    with call.portion:
+        return call.function(call.task)

@@ -1,0 +1,153 @@
+"""`CompressionClassifier`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from kcomplex.data.value import Data
+from kcomplex.runtime.progress import Progress
+from kcomplex.similarity.items import Item, as_items
+from kcomplex.similarity.learner import MAX_CLASSES, Learner
+
+
+class CompressionClassifier(ClassifierMixin, BaseEstimator):
+    """Give each item the class whose examples do most to shorten its code.
+
+    Each class has a table of the phrases in its examples. The bits that a table saves on an item
+    are calibrated on held-out examples into probabilities. `X` is a list, Series or one-column
+    frame of texts, bytes, Paths or arrays, or a 2-D array of numbers with an item in each row.
+
+    Parameters
+    ----------
+    progress : bool or callable
+        True draws a bar on long work; a function is called with (done, total).
+    n_jobs : int, optional
+        Workers that read the items; by default as `joblib.parallel_config` says, or else one. The
+        result does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted, in the order of `predict_proba`'s columns.
+    class_count_ : ndarray
+        The number of examples of each.
+    n_features_in_ : int
+        Only after training on a 2-D array of numbers: its width.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> texts = ["the weather is fine today", "das Wetter ist heute schön"]
+    >>> kc.CompressionClassifier().fit(texts, ["en", "de"]).predict(["ist es heute kalt?"])
+    array(['de'], dtype='<U2')
+    """
+
+    classes_: NDArray[Any]
+    _learner: Learner
+    _columns: NDArray[np.intp]  # Where each of the learner's classes stands in `classes_`.
+
+    def __init__(self, *, progress: Progress = False, n_jobs: int | None = None) -> None:
+        self.progress = progress
+        self.n_jobs = n_jobs
+
+    def fit(self, X: object, y: ArrayLike) -> Self:
+        """Forget everything, and learn from these examples."""
+        return self._learn(X, y, None, afresh=True)
+
+    def partial_fit(self, X: object, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn from more examples; the result is that of one `fit` on all of them.
+
+        A new label makes a new class. `classes` adds columns for labels that have yet to come,
+        whose probability is 0 until they do.
+        """
+        return self._learn(X, y, classes, afresh=not hasattr(self, "classes_"))
+
+    def predict(self, X: object) -> NDArray[Any]:
+        """The most probable class of each item; of equals, the first in `classes_`."""
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_.take(best)
+
+    def predict_proba(self, X: object) -> NDArray[np.float64]:
+        """The probability of each class, a row for each item."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: object) -> NDArray[np.float64]:
+        """The natural logarithm of `predict_proba`, without its underflow."""
+        check_is_fitted(self)
+        items = as_items(X, "X")
+        self._check_width(X, items)
+        found = np.full((len(items), self.classes_.size), -np.inf)
+        found[:, self._columns] = self._learner.log_probabilities(items, self.progress, self.n_jobs)
+        return found
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.allow_nan = True
+        return tags
+
+    def _learn(self, X: object, y: ArrayLike, classes: ArrayLike | None, *, afresh: bool) -> Self:
+        items = as_items(X, "X")
+        labels = _checked_labels(y, len(items))
+        known = [labels, *([] if classes is None else [np.asarray(classes)])]
+        if not afresh:
+            self._check_width(X, items)
+            known.append(self.classes_)
+        all_classes = unique_labels(*known)
+        if all_classes.size > MAX_CLASSES:
+            raise ValueError(
+                f"y has {all_classes.size:,} classes, and the limit is {MAX_CLASSES:,}: to match"
+                " items one to one, use distance_matrix"
+            )
+        # The learner numbers classes as they first come, so that a new one moves no other.
+        earlier = [] if afresh else self.classes_[self._columns].tolist()
+        numbers = {label: number for number, label in enumerate(earlier)}
+        numbered = np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()])
+        learner = Learner() if afresh else self._learner
+
+        self._learner = learner.taught(items, numbered, self.progress, self.n_jobs)
+        self.classes_ = all_classes
+        self._columns = np.searchsorted(all_classes, list(numbers))
+        self.class_count_ = np.zeros(all_classes.size, np.int64)
+        self.class_count_[self._columns] = self._learner.class_counts
+        if afresh:
+            self.__dict__.pop("n_features_in_", None)
+            if width := _table_width(X, items):
+                self.n_features_in_ = width
+        return self
+
+    def _check_width(self, X: object, items: list[Item]) -> None:
+        width = _table_width(X, items)
+        if width and width != getattr(self, "n_features_in_", width):
+            raise ValueError(
+                f"X has {width} features, but {type(self).__name__} is expecting"
+                f" {self.n_features_in_} features as input. If its rows are series of another"
+                " length, pass them as a list"
+            )
+
+
+def _table_width(X: object, items: list[Item]) -> int | None:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if len(shape) != 2 or not items:
+        return None
+    is_row = isinstance(items[0], Data) and items[0].values.size == shape[1]
+    return int(shape[1]) if is_row else None
+
+
+def _checked_labels(y: ArrayLike | None, items: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("the classifier requires y to be passed, but the target y is None")
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    if labels.size != items or not items:
+        raise ValueError(
+            f"X has {items} items and y has {labels.size} labels: give one or more items, and a"
+            " label for each"
+        )
+    for index, label in enumerate(labels.tolist()):
+        if label is None or (isinstance(label, float) and not np.isfinite(label)):
+            raise ValueError(f"y[{index}] is {label}: leave out the examples that have no label")
+    check_classification_targets(labels)
+    return labels

@@ -1,0 +1,136 @@
+"""A table of phrases for each class, and the evidence that they give about a new item.
+
+Code the item's phrases by their frequencies in all the examples, and again in all but those of one
+class. The bits that are lost without that class are its evidence, once divided by what any class
+of its size would be worth. A code from each class alone would favour the classes with the most
+examples, which have seen the most phrases.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.runtime.jit import lean_kernel
+from kcomplex.similarity.bags import (
+    MAX_OWNERS,
+    OWNER_BITS,
+    SORT_BITS,
+    SORT_SHIFT,
+    SORTS,
+    WEIGHT_BITS,
+    WEIGHT_UNIT,
+    run_starts,
+)
+
+GROUPS = 2
+_WEIGHTS, _OWNERS, _SORTS = (1 << WEIGHT_BITS) - 1, MAX_OWNERS - 1, (1 << SORT_BITS) - 1
+_SORT_WEIGHTS = np.array([sort.weight for sort in SORTS], np.float64)
+_SORT_GROUPS = np.array([sort.group for sort in SORTS])
+_PRIOR_COUNT = WEIGHT_UNIT  # Every phrase has been seen once more, shared among the classes.
+_LARGEST_SHARE = 1 - 1e-6
+
+
+class Table(NamedTuple):
+    """How much each class has used each phrase. It is all integers, so order cannot matter."""
+
+    keys: NDArray[np.int64]  # Sorted: entries without their weights, owned by classes.
+    counts: NDArray[np.uint32]
+    totals: NDArray[np.int64]  # By class and sort, for the classes so far.
+
+
+def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> Table:
+    """The table of a batch's entries, given the class of each of its items."""
+    owners = entries >> WEIGHT_BITS & _OWNERS
+    entries = entries + ((labels - np.arange(labels.size)) << WEIGHT_BITS)[owners]
+    entries.sort()
+    keys, counts = _summed(entries >> WEIGHT_BITS, (entries & _WEIGHTS).astype(np.uint32))
+    cells = (keys & _OWNERS) * len(SORTS) + (keys >> OWNER_BITS & _SORTS)
+    totals = np.bincount(cells, counts, (int(labels.max()) + 1) * len(SORTS))
+    return Table(keys, counts, totals.astype(np.int64).reshape(-1, len(SORTS)))
+
+
+def merged(tables: list[Table]) -> Table:
+    """The sum of one or more tables."""
+    if len(tables) == 1:
+        return tables[0]
+    keys = np.concatenate([table.keys for table in tables])
+    order = np.argsort(keys, kind="stable")  # It merges sorted runs in linear time.
+    counts = np.concatenate([table.counts for table in tables])
+    totals = np.zeros((max(len(table.totals) for table in tables), len(SORTS)), np.int64)
+    for table in tables:
+        totals[: len(table.totals)] += table.totals
+    return Table(*_summed(keys[order], counts[order]), totals)
+
+
+def without(table: Table, part: Table) -> Table:
+    """A table less a part that went into it."""
+    counts, totals = table.counts.copy(), table.totals.copy()
+    counts[np.searchsorted(table.keys, part.keys)] -= part.counts
+    totals[: len(part.totals)] -= part.totals
+    return Table(table.keys, counts, totals)
+
+
+def evidence(
+    table: Table, examples: int, entries: NDArray[np.int64], items: int
+) -> NDArray[np.float64]:
+    """By item, class and group of phrases: the evidence, in units of its spread by chance."""
+    shares = np.minimum(table.totals / np.maximum(table.totals.sum(axis=0), 1), _LARGEST_SHARE)
+    found, sizes = np.zeros((items, len(shares), GROUPS)), np.zeros(items)
+    # A table that was loaded from disk may be read-only, and one signature serves both.
+    arrays = table.keys.view(), table.counts.view(), entries.view()
+    for array in arrays:
+        array.flags.writeable = False
+    _add_evidence(*arrays, shares, -np.log1p(-shares), examples, found, sizes)
+    return np.asarray(found / np.sqrt(np.maximum(sizes, 1))[:, None, None])
+
+
+def _summed(
+    keys: NDArray[np.int64], counts: NDArray[np.uint32]
+) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+    starts = run_starts(keys)
+    return keys[starts], np.add.reduceat(counts, starts, dtype=np.uint32)
+
+
+@lean_kernel
+def _add_evidence(
+    keys: NDArray[np.int64],
+    counts: NDArray[np.uint32],
+    entries: NDArray[np.int64],
+    shares: NDArray[np.float64],
+    expected_losses: NDArray[np.float64],
+    examples: int,
+    found: NDArray[np.float64],
+    sizes: NDArray[np.float64],
+) -> None:
+    start = first = 0
+    while start < entries.size:
+        phrase, end = entries[start] >> SORT_SHIFT, start
+        sort = phrase & _SORTS
+        unit = _SORT_WEIGHTS[sort] / WEIGHT_UNIT
+        while end < entries.size and entries[end] >> SORT_SHIFT == phrase:
+            sizes[entries[end] >> WEIGHT_BITS & _OWNERS] += unit * (entries[end] & _WEIGHTS)
+            end += 1
+        # Gallop, since one short item meets few of a large table's phrases.
+        step = 1
+        while step:
+            behind = first + step <= keys.size and keys[first + step - 1] >> OWNER_BITS < phrase
+            first, step = (first + step, 2 * step) if behind else (first, step // 2)
+        last, pooled = first, 0.0
+        while last < keys.size and keys[last] >> OWNER_BITS == phrase:
+            last, pooled = last + 1, pooled + counts[last]
+        for at in range(first, last):
+            if not counts[at]:
+                continue
+            label, seen = keys[at] & _OWNERS, pooled + _PRIOR_COUNT
+            rest = seen - counts[at] - _PRIOR_COUNT * shares[label, sort]
+            # A class that lacks the phrase would still get this much from the prior count.
+            gain = math.log(seen / rest) / expected_losses[label, sort] - _PRIOR_COUNT / seen
+            gain *= unit * math.sqrt(
+                math.log(1 + WEIGHT_UNIT * examples / pooled)
+            )  # Rare is telling.
+            for entry in entries[start:end]:
+                item = entry >> WEIGHT_BITS & _OWNERS
+                found[item, label, _SORT_GROUPS[sort]] += gain * (entry & _WEIGHTS)
+        start, first = end, last

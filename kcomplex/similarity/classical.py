@@ -1,0 +1,160 @@
+"""The classical normalised compression distance, with a named compressor or the user's own."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.libraries import BZ2, LZ4, LZMA, QUICK_ZSTD, ZLIB, Library, Own
+from kcomplex.data.blocks import BLOCK_BYTES
+from kcomplex.runtime.options import check_choice
+from kcomplex.runtime.progress import advance
+
+_DEFLATE_LOOKAHEAD_BYTES = 262  # This much of zlib's window cannot hold a match.
+_SMALLEST_WINDOW_BYTES = ZLIB.window_bytes - _DEFLATE_LOOKAHEAD_BYTES
+_PROBE_BYTES = 1 << 10
+_BLIND_SHARE = 0.75  # A second copy that costs this share of the first has not been noticed.
+
+
+class Packer:
+    """Measures payloads, in bytes."""
+
+    def __init__(self, library: Library, reach_bytes: int) -> None:
+        self.library, self.name, self.reach_bytes = library, library.name, reach_bytes
+
+    def size(self, raw: bytes) -> float:
+        """The payload of one item."""
+        return len(self.library.pack(raw, b"", "default"))
+
+    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
+        """The payload of `first` followed by each of `seconds`, none of which is longer."""
+        return (self.size(first + second) for second in seconds)
+
+    def check_reach(self, longest: bytes) -> None:
+        """Refuse items so long that the compressor has forgotten one when it reads the next."""
+        if len(longest) > self.reach_bytes:
+            raise ValueError(
+                f"the window of {self.name} suits items of up to {self.reach_bytes:,} bytes"
+                f" and one has {len(longest):,}, so even a copy of it would seem unrelated: leave"
+                " the compressor out, to use the default distance"
+            )
+
+
+class _Deflate(Packer):
+    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
+        # The first item is compressed once, and the state copied. Tables that are no larger than
+        # the pair needs give the same payload, and are quicker to copy.
+        window_log = min((2 * len(first) + _DEFLATE_LOOKAHEAD_BYTES).bit_length(), 15)
+        primed = zlib.compressobj(
+            ZLIB.levels["default"], wbits=-window_log, memLevel=min(window_log - 6, 8)
+        )
+        head_bytes = len(primed.compress(first))
+        for second in seconds:
+            packer = primed.copy()
+            yield head_bytes + len(packer.compress(second)) + len(packer.flush())
+
+
+class _Zstd(Packer):
+    _QUICK_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
+
+    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
+        if not 0 < len(first) <= self._QUICK_BYTES:
+            return super().joined_sizes(first, seconds)
+        packer = zstandard.ZstdCompressor(QUICK_ZSTD.levels["fast"], write_content_size=False)
+        frames = (packer.compress(first + second) for second in seconds)
+        return (len(frame) - len(zstandard.FRAME_HEADER) - 1 for frame in frames)
+
+
+class _Mixing(Packer):
+    def __init__(self) -> None:
+        self.name, self.reach_bytes = "mixing", BLOCK_BYTES // 2
+
+    def size(self, raw: bytes) -> float:
+        from kcomplex.compressors.mixing.mixer import write_bytes
+
+        coder = Coder()
+        if raw:
+            write_bytes(coder, np.frombuffer(raw, np.uint8))
+        return coder.ideal_bits / 8
+
+
+class _OwnPacker(Packer):
+    library: Own
+
+    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
+        # Its round trip has been checked on each item by itself.
+        return (len(self.library.codec.compress(first + second)) for second in seconds)
+
+    def check_reach(self, longest: bytes) -> None:
+        if len(longest) > _SMALLEST_WINDOW_BYTES:  # It states no window, so try it on noise.
+            noise = hashlib.shake_128().digest(len(longest))
+            if self._notices_copy(noise[:_PROBE_BYTES]) and not self._notices_copy(noise):
+                raise ValueError(
+                    f"an item has {len(longest):,} bytes, which is beyond the compressor's window,"
+                    " so even a copy of it would seem unrelated: leave the compressor out, to use"
+                    " the default distance"
+                )
+
+    def _notices_copy(self, raw: bytes) -> bool:
+        return self.size(raw + raw) < (1 + _BLIND_SHARE) * self.size(raw)
+
+
+PACKERS = {
+    "lz4": Packer(LZ4, LZ4.window_bytes - 1),
+    "zstd": _Zstd(QUICK_ZSTD, QUICK_ZSTD.window_bytes // 2),
+    "zlib": _Deflate(ZLIB, _SMALLEST_WINDOW_BYTES),
+    "bz2": Packer(BZ2, BZ2.window_bytes // 2 - 100),  # One block must hold both items.
+    "lzma": Packer(LZMA, LZMA.window_bytes // 8),  # Its tables take ten times the pair.
+    "mixing": _Mixing(),
+}
+
+
+class Packed(NamedTuple):
+    """Some items, each with its payload."""
+
+    raws: Sequence[bytes]
+    sizes: Sequence[float]
+
+
+def packer_for(compressor: object) -> Packer:
+    """What measures with the compressor of that name, or with the user's object."""
+    if isinstance(compressor, str):
+        check_choice("compressor", compressor, PACKERS)
+        return PACKERS[compressor]
+    return _OwnPacker(Own(compressor), 0)
+
+
+def pack_each(packer: Packer, raws: Sequence[bytes]) -> Packed:
+    """Compress each item by itself."""
+    return Packed(raws, [packer.size(raw) for raw in raws])
+
+
+def packed_distances(packer: Packer, rows: Packed, columns: Packed) -> NDArray[np.float64]:
+    """(C(xy) - min(C(x), C(y))) / max(C(x), C(y)) for a tile, with x the longer of each pair."""
+    joined = _joined_in_order(packer, rows, columns)
+    joined = joined + (joined if rows is columns else _joined_in_order(packer, columns, rows)).T
+    # Even a bare payload has block headers, which would make any two short items seem alike.
+    overhead = packer.size(b"x") - 1
+    larger = np.maximum.outer(rows.sizes, columns.sizes) - overhead
+    distances = (joined - np.minimum.outer(rows.sizes, columns.sizes)) / np.maximum(larger, 1)
+    empty = [np.array([not raw for raw in side.raws]) for side in (rows, columns)]
+    distances[np.logical_xor.outer(*empty)] = 1
+    return np.asarray(np.clip(distances, 0, 1))
+
+
+def _joined_in_order(packer: Packer, firsts: Packed, seconds: Packed) -> NDArray[np.float64]:
+    """C(xy) where x goes before y, and 0 elsewhere. Neither of two equal items goes first."""
+    joined = np.zeros((len(firsts.raws), len(seconds.raws)))
+    keys = [(len(raw), raw) for raw in seconds.raws]
+    for row, first in enumerate(firsts.raws):
+        own_key = len(first), first
+        if later := [column for column, key in enumerate(keys) if key < own_key]:
+            partners = [seconds.raws[column] for column in later]
+            joined[row, later] = list(packer.joined_sizes(first, partners))
+            advance(len(later) / joined.size)
+    return joined

@@ -1,0 +1,207 @@
+"""An item's dictionary: the phrases that are cheaper to name than to spell, each with a weight.
+
+Spelling a phrase by the item's own letter frequencies says how often chance alone would bring it
+up. Only a phrase that beats chance gets a weight, so unrelated noise has next to nothing in
+common, whatever its alphabet and length. Repeats add only logarithmically, as in a real code.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.data.value import Data
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
+from kcomplex.runtime.progress import advance
+from kcomplex.similarity.hashing import extended, leaving_factor, phrase_name, shortened
+from kcomplex.similarity.readings import (
+    Symbols,
+    Way,
+    array_readings,
+    as_bases,
+    as_text,
+    dna_readings,
+    letters,
+)
+
+# An entry is one integer: from the top, the phrase's name, room for its item's place in a tile,
+# the number of times that its kind of phrase was halved by sampling, and its weight.
+WEIGHT_BITS, HALVING_BITS, PLACE_BITS = 11, 5, 9
+PLACE_SHIFT = WEIGHT_BITS + HALVING_BITS
+NAME_SHIFT = PLACE_SHIFT + PLACE_BITS
+_WEIGHT_UNIT = 16
+
+_PIECE = 1 << 20  # Symbols that are counted at a time. Phrases across two pieces are lost.
+_LETTER_SLOTS = 1 << 16
+_LOTS = 1 << 31  # A phrase's lot, from its hash, says whether it is in a sample.
+_TELLING_BITS = 36.0  # Longer phrases say the same thing again, and so weigh less.
+
+
+class Ladder(NamedTuple):
+    """The phrases that are taken from one reading."""
+
+    lengths: tuple[int, ...]
+    all_up_to: int  # Longer phrases overlap so much that a share of them will do.
+    most_phrases: int  # Of each length. More are sampled, by their hashes.
+    sure_bits: float = 4  # A phrase that saves this much is no accident, and has its full weight.
+    letter_weight: float = 0.15  # Single letters never beat their own frequencies.
+
+
+_TEXT = {Way.LETTERS: Ladder((1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 256), 8, 1 << 14)}
+# Distant relatives share little beyond chance, so DNA gets larger samples and a lower bar.
+_DNA = {
+    Way.LETTERS: Ladder((1, 4, 8, 9, 10, 12, 16, 24, 48), 12, 1 << 16, sure_bits=2),
+    Way.CODONS: Ladder((4, 5), 8, 1 << 16, sure_bits=2),
+}
+_ARRAY = {
+    **_TEXT,
+    Way.STEPS: Ladder((1, 2, 3, 4, 8), 8, 1 << 14, letter_weight=0.5),
+    Way.OFFSETS: Ladder((1, 2, 3), 8, 1 << 14, letter_weight=0.5),
+    Way.BANDS: Ladder((2, 3, 4, 6, 8, 16, 32), 8, 1 << 14),
+}
+
+
+class Dictionary(NamedTuple):
+    """What is kept of an item."""
+
+    entries: NDArray[np.int64]
+    size: int  # The sum of the squared weights: the item's overlap with itself.
+
+
+class _Tally(NamedTuple):
+    """A hash table for each length of a ladder, with a row in each of these arrays."""
+
+    names: NDArray[np.int64]
+    counts: NDArray[np.int32]  # Zero in a free slot.
+    spelt_bits: NDArray[np.float32]
+    lengths: NDArray[np.int64]
+    winning_lots: NDArray[np.int64]  # Phrases are kept whose lot is below this, once halved.
+    halvings: NDArray[np.int64]
+    filled: NDArray[np.int64]
+
+
+def dictionary(item: object) -> Dictionary:
+    """Model one item, a piece at a time, in tables of bounded size."""
+    content = as_text(item)
+    size = content.values.size if isinstance(content, Data) else len(content)
+    tallies: dict[tuple[Way, Ladder], _Tally] = {}
+    seen: dict[tuple[Way, Ladder], int] = {}
+    for start in range(0, size, _PIECE):
+        ladders, readings = _readings(content, slice(start, start + _PIECE))
+        for way, symbols in readings:
+            key = way, ladders[way]
+            if key not in tallies:
+                tallies[key] = _new_tally(ladders[way], size * (2 if ladders is _DNA else 1))
+            seen[key] = seen.get(key, 0) + symbols.size
+            _count(tallies[key], way, symbols)
+        if size > _PIECE:
+            advance(_PIECE / size)
+    parts = [_weighed(tally, key[1], seen[key]) for key, tally in tallies.items()]
+    entries = np.concatenate([np.zeros(0, np.int64), *(part.entries for part in parts)])
+    return Dictionary(entries, sum(part.size for part in parts))
+
+
+def _readings(
+    content: str | Data, piece: slice
+) -> tuple[dict[Way, Ladder], Iterator[tuple[Way, Symbols]]]:
+    if isinstance(content, Data):
+        return _ARRAY, array_readings(content.values.reshape(-1)[piece])
+    if bases := as_bases(content[piece]):
+        return _DNA, dna_readings(bases)
+    return _TEXT, iter([(Way.LETTERS, letters(content[piece]))])
+
+
+def _new_tally(ladder: Ladder, size: int) -> _Tally:
+    lengths = np.array(ladder.lengths)
+    # A table is at most half full.
+    shape = lengths.size, 2 << (min(size, ladder.most_phrases) - 1).bit_length()
+    return _Tally(
+        np.empty(shape, np.int64),
+        np.zeros(shape, np.int32),
+        np.empty(shape, np.float32),
+        lengths,
+        np.minimum(_LOTS, _LOTS * ladder.all_up_to // lengths),
+        *np.zeros((2, lengths.size), np.int64),
+    )
+
+
+def _count(tally: _Tally, way: Way, symbols: Symbols) -> None:
+    slots = symbols & (_LETTER_SLOTS - 1)
+    spelt_bits = np.zeros(symbols.size + 1)
+    np.cumsum(np.log2(symbols.size / np.bincount(slots)[slots]), out=spelt_bits[1:])
+    _count_phrases(tally, way.value, symbols.astype(np.int64), spelt_bits)
+
+
+@lean_kernel
+def _count_phrases(
+    tally: _Tally, salt: int, symbols: NDArray[np.int64], spelt_bits: NDArray[np.float64]
+) -> None:
+    for row in range(tally.lengths.size):
+        length = tally.lengths[row]
+        leaving, state = leaving_factor(length), 0
+        winning = tally.winning_lots[row] >> tally.halvings[row]
+        for end in range(symbols.size):
+            start = end + 1 - length
+            state = extended(state, symbols[end])
+            if start > 0:
+                state = shortened(state, symbols[start - 1], leaving)
+            name = phrase_name(state, salt + (length << 8))
+            if start >= 0 and _lot(name) < winning:
+                _add(tally, row, name, 1, spelt_bits[end + 1] - spelt_bits[start])
+                while 2 * tally.filled[row] > tally.names.shape[1]:
+                    tally.halvings[row] += 1
+                    winning >>= 1
+                    _drop_losers(tally, row, winning)
+
+
+@inlined
+def _lot(name: int) -> int:
+    return (extended(name, 0) >> 32) & (_LOTS - 1)
+
+
+@inlined
+def _add(tally: _Tally, row: int, name: int, count: int, spelt_bits: float) -> None:
+    last = tally.names.shape[1] - 1
+    slot = (name >> NAME_SHIFT) & last
+    while tally.counts[row, slot] and tally.names[row, slot] != name:
+        slot = (slot + 1) & last
+    if not tally.counts[row, slot]:
+        tally.names[row, slot], tally.spelt_bits[row, slot] = name, spelt_bits
+        tally.filled[row] += 1
+    tally.counts[row, slot] += count
+
+
+@inlined
+def _drop_losers(tally: _Tally, row: int, winning: int) -> None:
+    """Take out each phrase and put back the winners. Starting at a free slot breaks no chain."""
+    slots, first = tally.names.shape[1], 0
+    while tally.counts[row, first]:
+        first += 1
+    for step in range(slots):
+        slot = (first + step) & (slots - 1)
+        name, count = tally.names[row, slot], signed(tally.counts[row, slot])
+        if count:
+            tally.counts[row, slot] = 0
+            tally.filled[row] -= 1
+            if _lot(name) < winning:
+                _add(tally, row, name, count, float(tally.spelt_bits[row, slot]))
+
+
+def _weighed(tally: _Tally, ladder: Ladder, size: int) -> Dictionary:
+    slots = np.flatnonzero(tally.counts.reshape(-1) > 0)
+    counts = tally.counts.take(slots).astype(np.float32)
+    spelt_bits = tally.spelt_bits.take(slots)
+    naming_bits = math.log2(size) - np.log2(counts)
+    weights = np.clip((spelt_bits - naming_bits) / ladder.sure_bits, 0, 1)
+    if ladder.lengths[0] == 1:
+        weights[: tally.filled[0]] = ladder.letter_weight
+    weights *= np.log2(1 + counts)
+    kept = np.repeat((tally.winning_lots / _LOTS).astype(np.float32), tally.filled)
+    weights *= np.sqrt(_TELLING_BITS / (np.maximum(spelt_bits, _TELLING_BITS) * kept))
+    whole = np.minimum(_WEIGHT_UNIT * weights + 0.5, (1 << WEIGHT_BITS) - 1).astype(np.int64)
+    halvings = np.repeat(tally.halvings, tally.filled)
+    names = tally.names.take(slots) & -(1 << NAME_SHIFT)
+    entries = names | halvings << WEIGHT_BITS | whole
+    return Dictionary(entries[whole > 0], int((whole * whole << halvings).sum()))

@@ -1,0 +1,163 @@
+"""The classes' tables as they grow, and the calibration that turns evidence into probabilities."""
+
+import functools
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.data.value import Data, as_data
+from kcomplex.runtime.parallel import parallel_map
+from kcomplex.runtime.progress import Progress, Tracker
+from kcomplex.similarity.bags import MAX_OWNERS, MOST_SYMBOLS, bag_entries
+from kcomplex.similarity.classes import GROUPS, Table, evidence, merged, tabulate, without
+from kcomplex.similarity.items import Item, item_size, loaded, runs
+
+MAX_CLASSES = MAX_OWNERS
+MAX_LEARNT_BYTES = 1 << 28
+
+_BATCH_ITEMS, _BATCH_BYTES = 1 << 12, 1 << 18
+_KEPT_ITEMS, _KEPT_BYTES = 400, 1 << 21
+_FOLDS = 5
+# The prior on the logarithms of the groups' scales: their mean, its spread, and that between them.
+_USUAL_LOG_SCALE, _SCALE_SPREAD, _GROUP_SPREAD = -2.1, 1.5, 0.5
+
+
+class Example(NamedTuple):
+    """A training item that is kept for calibration."""
+
+    lot: tuple[bytes, int]  # From its content, and then its place among all the examples.
+    label: int
+    item: Item
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """All that has been learnt. It is the same however the examples were split among calls."""
+
+    tables: tuple[Table, ...] = ()  # Each under half as large as the one before: merges are rare.
+    class_counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    learnt_bytes: int = 0
+    kept: tuple[Example, ...] = ()  # Those with the lowest lots.
+    losing_lot: tuple[bytes, int] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "table"}
+
+    def taught(
+        self, items: list[Item], labels: NDArray[np.int64], progress: Progress, n_jobs: int | None
+    ) -> "Learner":
+        """This and some more examples, whose classes are numbered from 0 as they first came."""
+        learnt_bytes = self.learnt_bytes + sum(_read_sizes(items))
+        if learnt_bytes > MAX_LEARNT_BYTES:
+            raise ValueError(
+                f"the examples come to {learnt_bytes:,} bytes, and the limit is"
+                f" {MAX_LEARNT_BYTES:,}: train on a sample of them"
+            )
+        tables, kept, losing_lot = list(self.tables), list(self.kept), self.losing_lot
+        for run, entries in _bags(items, "Learning", progress, n_jobs):
+            tables.append(tabulate(entries, labels[run]))
+            while len(tables) > 1 and 2 * tables[-1].keys.size >= tables[-2].keys.size:
+                tables[-2:] = [merged(tables[-2:])]
+            first = int(self.class_counts.sum()) + run.start
+            kept += _examples(items[run], labels[run], first)
+            kept, losing_lot = _lowest_lots(kept, losing_lot)
+        class_counts = np.bincount(labels, minlength=self.class_counts.size)
+        class_counts[: self.class_counts.size] += self.class_counts
+        return Learner(tuple(tables), class_counts, learnt_bytes, tuple(kept), losing_lot)
+
+    def log_probabilities(
+        self, items: list[Item], progress: Progress, n_jobs: int | None
+    ) -> NDArray[np.float64]:
+        """By item and class, in natural units."""
+        found = np.empty((len(items), self.class_counts.size))
+        for run, entries in _bags(items, "Classifying", progress, n_jobs):
+            scores = evidence(
+                self.table, int(self.class_counts.sum()), entries, run.stop - run.start
+            )
+            found[run] = _normalised((scores * self.scales).sum(axis=2) + np.log(self.class_counts))
+        return found
+
+    @functools.cached_property
+    def table(self) -> Table:
+        """All the tables as one."""
+        return merged(list(self.tables))
+
+    @functools.cached_property
+    def scales(self) -> NDArray[np.float64]:
+        """What each group's evidence is worth: that which best codes held-out examples' labels."""
+        from scipy.optimize import minimize
+
+        folds = list(self._held_out())
+        if not folds:
+            return np.full(GROUPS, np.exp(_USUAL_LOG_SCALE))
+        scores, labels = map(np.concatenate, zip(*folds, strict=True))
+        # As if one more example had gone astray, so that a clean sweep does not mean certainty.
+        doubt = 1 / (labels.size + 2)
+
+        def loss(logs: NDArray[np.float64]) -> float:
+            found = _normalised(scores @ np.exp(logs) + np.log(self.class_counts))
+            right = np.exp(found[np.arange(labels.size), labels])
+            fit = -np.log((1 - doubt) * right + doubt / self.class_counts.size).sum()
+            level = (logs.mean() - _USUAL_LOG_SCALE) / _SCALE_SPREAD
+            return float(fit + (level**2 + (np.diff(logs)[0] / _GROUP_SPREAD) ** 2) / 2)
+
+        start, bounds = np.full(GROUPS, _USUAL_LOG_SCALE), [(-12, 6)] * GROUPS
+        return np.asarray(np.exp(minimize(loss, start, bounds=bounds).x))
+
+    def _held_out(self) -> Iterator[tuple[NDArray[np.float64], NDArray[np.int64]]]:
+        """For each fold of the kept examples, their evidence without them, and their classes."""
+        usable = [each for each in self.kept if self.class_counts[each.label] > 1]
+        usable.sort(key=lambda each: each.label)
+        for start in range(min(_FOLDS, len(usable))):
+            fold = usable[start::_FOLDS]
+            labels = np.array([each.label for each in fold])
+            entries = bag_entries([each.item for each in fold])
+            rest = without(self.table, tabulate(entries, labels))
+            examples = int(self.class_counts.sum()) - len(fold)
+            yield evidence(rest, examples, entries, len(fold)), labels
+
+
+def _read_sizes(items: list[Item]) -> list[int]:
+    return [min(item_size(item), MOST_SYMBOLS) for item in items]
+
+
+def _bags(
+    items: list[Item], label: str, progress: Progress, n_jobs: int | None
+) -> Iterator[tuple[slice, NDArray[np.int64]]]:
+    batches = list(runs(_read_sizes(items), _BATCH_ITEMS, _BATCH_BYTES))
+    with Tracker(progress, len(items), label) as tracker:
+        tasks = (loaded(items[run]) for run in batches)
+        bags = parallel_map(
+            bag_entries, tasks, n_jobs=n_jobs, tracker=tracker, units=len, default_jobs=1
+        )
+        yield from zip(batches, bags, strict=True)
+
+
+def _examples(items: list[Item], labels: NDArray[np.int64], first: int) -> Iterator[Example]:
+    for place, (item, label) in enumerate(zip(items, labels.tolist(), strict=True), first):
+        if item_size(item) <= _KEPT_BYTES // _FOLDS:
+            (own,) = loaded([item])
+            if isinstance(own, Data):  # The user may go on to change the array.
+                own = Data(own.kind, own.values.copy())
+            lot = hashlib.blake2b(as_data(own).raw.data, digest_size=8).digest()
+            yield Example((lot, place), label, own)
+
+
+def _lowest_lots(
+    examples: list[Example], losing_lot: tuple[bytes, int] | None
+) -> tuple[list[Example], tuple[bytes, int] | None]:
+    """As many as there is room for, and the lowest lot that has ever been left out."""
+    ranked = sorted(each for each in examples if losing_lot is None or each.lot < losing_lot)
+    room = next(runs([item_size(each.item) for each in ranked], _KEPT_ITEMS, _KEPT_BYTES), None)
+    if room is None or room.stop == len(ranked):
+        return ranked, losing_lot
+    return ranked[room], ranked[room.stop].lot
+
+
+def _normalised(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    logits = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))

@@ -1,0 +1,86 @@
+"""The default distance, for a tile of pairs at a time: how much two dictionaries overlap."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.progress import advance
+from kcomplex.similarity.dictionary import (
+    HALVING_BITS,
+    NAME_SHIFT,
+    PLACE_BITS,
+    PLACE_SHIFT,
+    WEIGHT_BITS,
+    Dictionary,
+)
+
+MAX_SHELF_ITEMS = 1 << PLACE_BITS
+_CHUNK_ENTRIES = 1 << 19  # Each meets at most MAX_SHELF_ITEMS others.
+
+
+class Shelf(NamedTuple):
+    """The dictionaries of a few items, merged and sorted by phrase."""
+
+    entries: NDArray[np.int64]
+    sizes: NDArray[np.float64]
+
+
+def shelve(dictionaries: Sequence[Dictionary]) -> Shelf:
+    """Merge up to MAX_SHELF_ITEMS dictionaries."""
+    entries = np.concatenate(
+        [each.entries | place << PLACE_SHIFT for place, each in enumerate(dictionaries)]
+    )
+    entries.sort()
+    return Shelf(entries, np.array([each.size for each in dictionaries], np.float64))
+
+
+def shelf_distances(rows: Shelf, columns: Shelf) -> NDArray[np.float64]:
+    """The distance from each item on one shelf to each on the other.
+
+    Overlaps are sums of integers, so a pair's is the same in whatever tile it falls.
+    """
+    overlaps = np.zeros((rows.sizes.size, columns.sizes.size), np.int64)
+    # Arrays that came from another process may be read-only, and one signature serves both.
+    mine, theirs = rows.entries.view(), columns.entries.view()
+    mine.flags.writeable = theirs.flags.writeable = False
+    for start in range(0, mine.size, _CHUNK_ENTRIES):
+        chunk = mine[start : start + _CHUNK_ENTRIES]
+        first = np.searchsorted(theirs, chunk[0] & -(1 << NAME_SHIFT))
+        _add_overlaps(chunk, theirs[first:], overlaps)
+        advance(chunk.size / mine.size)
+    # The geometric mean, since with the larger size a short item would be nearest to other short
+    # ones, whatever they say.
+    scale = np.sqrt(np.outer(rows.sizes, columns.sizes))
+    shared = np.minimum(overlaps / np.maximum(scale, 1), 1)
+    shared[np.ix_(rows.sizes == 0, columns.sizes == 0)] = 1
+    return np.asarray(1 - shared / (2 - shared))
+
+
+@lean_kernel
+def _add_overlaps(
+    rows: NDArray[np.int64], columns: NDArray[np.int64], overlaps: NDArray[np.int64]
+) -> None:
+    weights, halvings, places = (1 << WEIGHT_BITS) - 1, (1 << HALVING_BITS) - 1, MAX_SHELF_ITEMS - 1
+    row = column = 0
+    while row < rows.size and column < columns.size:
+        name, other_name = rows[row] >> NAME_SHIFT, columns[column] >> NAME_SHIFT
+        if name != other_name:  # Without a branch on which is behind: that is unpredictable.
+            row += name < other_name
+            column += name > other_name
+            continue
+        end = column + 1
+        while end < columns.size and columns[end] >> NAME_SHIFT == name:
+            end += 1
+        while row < rows.size and rows[row] >> NAME_SHIFT == name:
+            mine = rows[row]
+            sums = overlaps[mine >> PLACE_SHIFT & places]
+            for theirs in columns[column:end]:
+                # The smaller sample lies within the larger, so it says how much a match stands for.
+                scale = max(mine >> WEIGHT_BITS & halvings, theirs >> WEIGHT_BITS & halvings)
+                product = (mine & weights) * (theirs & weights)
+                sums[theirs >> PLACE_SHIFT & places] += product << scale
+            row += 1
+        column = end
