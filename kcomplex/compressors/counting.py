@@ -2,8 +2,12 @@
 
 It has nothing to learn but those counts, so it wins on coins, dice and short Markov chains, where
 a mixer's many opinions only add noise. Its order -1 is the uniform code: log2 |A| bits a symbol.
+
+A short string cannot afford to name an order. Its code averages over them all, and so its length
+also moves smoothly with any bias or memory, however slight.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -22,6 +26,12 @@ _MAX_CELLS = 1 << 20  # Contexts times symbols.
 _CHUNK = 1 << 18
 _SMALL_ALPHABET = 20
 _MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
+
+_SHORT = 1 << 10
+# (Prior count, weight) of a fair die, a slightly loaded one, and any die.
+_MEMORYLESS = ((2.0**40, 5.0), (4.0, 3.0), (0.5, 5.0))
+_CONTEXTS, _PRIOR, _WEIGHT, _CONTEXT, _CHANCE = range(5)
+_LEAST_WEIGHT = 2.0**-200  # Keeps weights clear of subnormal numbers, which some machines flush.
 
 
 class Counting(Compressor):
@@ -51,21 +61,78 @@ class Counting(Compressor):
 
 def _code(coder: Coder, form: Form, symbols: Symbols | None) -> Symbols:
     alphabet = code_alphabet(coder, form, symbols and symbols.alphabet)
-    size = alphabet.size
-    require(size <= MAX_SYMBOLS, "an alphabet is too large")
-    indices = symbols.indices if symbols else np.zeros(form.size, np.int32)
+    require(alphabet.size <= MAX_SYMBOLS, "an alphabet is too large")
+    known = symbols.indices if symbols else None
+    return Symbols(alphabet, code_indices(coder, alphabet.size, form.size, known))
+
+
+def code_indices(
+    coder: Coder, size: int, length: int, known: NDArray[np.int32] | None = None
+) -> NDArray[np.int32]:
+    """Code `length` symbols of an alphabet of `size` <= MAX_SYMBOLS. A decoder passes none."""
+    indices = np.zeros(length, np.int32) if known is None else known
     if size == 1:
-        return Symbols(alphabet, indices)
-    top = _top_order(size, form.size)
-    order = coder.natural(_best_order(indices, size, top) + 1 if symbols else 0) - 1
+        return indices
+    top = _top_order(size, length)
+    if length <= _SHORT:
+        experts = _experts(size, top)
+        counts = np.zeros((int(experts[:, _CONTEXTS].sum()), size, 2), np.uint32)
+        _code_short(coder.tape(length * size.bit_length()), indices, counts, experts.copy())
+        return indices
+    order = coder.natural(0 if known is None else _best_order(indices, size, top) + 1) - 1
     require(order <= top, "an order is too high")
     counts = np.zeros((size**order if order >= 0 else 0, size, 2), np.uint32)
     context = 0
-    for start in range(0, form.size, _CHUNK):
+    for start in range(0, length, _CHUNK):
         chunk = indices[start : start + _CHUNK]
         context = _code_chunk(coder.tape(chunk.size * size.bit_length()), chunk, counts, context)
         advance(0)
-    return Symbols(alphabet, indices)
+    return indices
+
+
+@functools.lru_cache(maxsize=256)
+def _experts(size: int, top: int) -> NDArray[np.float64]:
+    """The models that a short string's code averages over, a row each."""
+    rows = [(1, prior, weight) for prior, weight in _MEMORYLESS]
+    rows += [(size**order, 0.5, 3 / (order * (order + 1))) for order in range(1, top + 1)]
+    experts = np.zeros((len(rows), _CHANCE + 1))
+    experts[:, :_CONTEXT] = rows
+    return experts
+
+
+@lean_kernel
+def _code_short(
+    tape: Tape, indices: NDArray[np.int32], counts: NDArray[np.uint32], experts: NDArray[np.float64]
+) -> None:
+    """Code each half of the alphabet by the experts' chances, weighted by Bayes's rule."""
+    size = counts.shape[1]
+    for at in range(indices.size):
+        low, high = 0, size
+        while high - low > 1:
+            split = (low + high) >> 1
+            first, total, upper_weight = 0, 0.0, 0.0
+            for k in range(experts.shape[0]):
+                cell = first + int(experts[k, _CONTEXT])
+                lower = counts[cell, split, 0] + experts[k, _PRIOR] * (split - low)
+                upper = counts[cell, split, 1] + experts[k, _PRIOR] * (high - split)
+                experts[k, _CHANCE] = upper / (lower + upper)
+                total += experts[k, _WEIGHT]
+                upper_weight += experts[k, _WEIGHT] * experts[k, _CHANCE]
+                first += int(experts[k, _CONTEXTS])
+            bit = code_bit(tape, 1 if indices[at] >= split else 0, upper_weight / total)
+            first = 0
+            for k in range(experts.shape[0]):
+                chance = experts[k, _CHANCE] if bit else 1 - experts[k, _CHANCE]
+                experts[k, _WEIGHT] = experts[k, _WEIGHT] * chance / total + _LEAST_WEIGHT
+                counts[first + int(experts[k, _CONTEXT]), split, bit] += 1
+                first += int(experts[k, _CONTEXTS])
+            low, high = (split, high) if bit else (low, split)
+        for k in range(experts.shape[0]):
+            experts[k, _CONTEXT] = int(experts[k, _CONTEXT] * size + low) % int(
+                experts[k, _CONTEXTS]
+            )
+        indices[at] = low
+        tally(tape, 1)
 
 
 def _top_order(alphabet_size: int, length: int) -> int:

@@ -1,0 +1,1 @@
+"""Generating rules: short programs whose parameters are solved from the data."""

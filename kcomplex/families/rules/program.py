@@ -1,0 +1,105 @@
+"""A whole rule as a model: program = spelling, kind, parameters, exceptions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder
+from kcomplex.data.value import Data, Form, Kind
+from kcomplex.families.model import Model
+from kcomplex.families.rules.automaton import Automaton
+from kcomplex.families.rules.digits import Digits
+from kcomplex.families.rules.echo import Halves, Repetition
+from kcomplex.families.rules.exceptions import Exceptions
+from kcomplex.families.rules.polynomial import Polynomial
+from kcomplex.families.rules.recurrence import Recurrence
+from kcomplex.families.rules.register import ShiftRegister
+from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.states import RegisterStates, Xorshift
+from kcomplex.families.rules.substitution import Substitution
+from kcomplex.families.rules.terms import Frame, Generator, generated
+
+# The weight goes to the kinds that win on short data.
+_WEIGHTS: dict[type[Generator], int] = {
+    Repetition: 22,
+    Halves: 16,
+    Polynomial: 6,
+    Recurrence: 4,
+    ShiftRegister: 3,
+    RegisterStates: 1,
+    Xorshift: 1,
+    Substitution: 4,
+    Automaton: 2,
+    Digits: 5,
+}
+_KINDS = list(_WEIGHTS)
+
+
+@dataclass(eq=False)
+class Program(Model):
+    """The data that a rule writes, with so many exceptions anywhere."""
+
+    form: Form
+    spelling: Spelling
+    rule: Generator
+    exceptions: Exceptions
+    clean: NDArray[Any]  # The rule's terms.
+
+    family = "rule"
+
+    @property
+    def description(self) -> str:
+        count = self.exceptions.changes
+        return self.rule.description + (f", with {count:,} exception{'s' * (count > 1)}") * bool(
+            count
+        )
+
+    @property
+    def order(self) -> int:
+        return self.exceptions.changes
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(vars(self.rule))
+
+    def write(self, coder: Coder) -> None:
+        frame = self.spelling.code(coder).frame
+        code_rule(coder, frame, self.rule)
+        self.exceptions.code(coder, frame.size)
+
+    def encode(self, coder: Coder, data: Data) -> None:
+        self.exceptions.code_terms(coder, self.clean, self.spelling.terms(data))
+
+    def decode(self, coder: Coder) -> Data:
+        values = self.spelling.written(self.exceptions.code_terms(coder, self.clean))
+        # Other numerals make a text of another length, which is cut or continued to fit.
+        fitting = values.size == self.form.size
+        return self.form.filled(values if fitting else np.resize(values, self.form.size))
+
+    @property
+    def centre(self) -> Data:
+        values = self.spelling.written(self.clean)
+        whole = values.size == self.form.size
+        return self.form.filled(values) if whole else Data(self.form.kind, values)
+
+    def residuals(self, data: Data) -> Data | None:
+        if self.clean.dtype.kind == "O":
+            return None
+        return Data(Kind.ARRAY, self.spelling.terms(data) ^ self.clean)
+
+
+def code_rule(coder: Coder, frame: Frame, rule: Generator | None = None) -> Generator:
+    """Code a rule's kind and parameters. A decoder passes no rule."""
+    index = coder.choice(_KINDS.index(type(rule)) if rule else 0, list(_WEIGHTS.values()))
+    return (rule or _KINDS[index]()).code(coder, frame)
+
+
+def read_program(coder: Coder, form: Form) -> Program:
+    """Read what `Program.write` wrote, and run the rule."""
+    spelling = Spelling(form).code(coder)
+    frame = spelling.frame
+    rule = code_rule(coder, frame)
+    exceptions = Exceptions().code(coder, frame.size)
+    return Program(form, spelling, rule, exceptions, generated(rule, frame, frame.size))

@@ -1,0 +1,164 @@
+"""Solve for rules, check them by running them, and keep those that chance would not explain."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder
+from kcomplex.data.value import Data
+from kcomplex.families.model import Fit
+from kcomplex.families.rules.automaton import Automaton
+from kcomplex.families.rules.digits import Digits
+from kcomplex.families.rules.echo import Halves, Repetition
+from kcomplex.families.rules.exceptions import MAX_EXCEPTIONS, find_exceptions
+from kcomplex.families.rules.polynomial import Polynomial
+from kcomplex.families.rules.probes import LEAST_TERMS, may_echo
+from kcomplex.families.rules.program import Program, code_rule
+from kcomplex.families.rules.readings import Sense, readings
+from kcomplex.families.rules.recurrence import Recurrence
+from kcomplex.families.rules.register import ShiftRegister
+from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.states import RegisterStates, Xorshift
+from kcomplex.families.rules.substitution import Substitution
+from kcomplex.families.rules.terms import Generator, Terms, generated
+from kcomplex.runtime.progress import advance
+
+_SOLVERS: dict[type[Generator], Sense] = {
+    Polynomial: Sense.NUMBERS,
+    Automaton: Sense.SYMBOLS,
+    Digits: Sense.SYMBOLS,
+    Substitution: Sense.SYMBOLS,
+    ShiftRegister: Sense.SYMBOLS,
+    Recurrence: Sense.NUMBERS,
+    RegisterStates: Sense.NUMBERS,
+    Xorshift: Sense.NUMBERS,
+    Repetition: Sense.ECHOES,
+    Halves: Sense.ECHOES,
+}
+_GLANCE_VALUES = 1 << 13
+_GLANCE_ROWS = 8
+_TRIALS = 24  # Rules of one kind that are run on the first terms,
+_FULL_RUNS = 3  # and on all of them.
+_FIRST_CHECKS = (1 << 9, 1 << 13)
+_TINY_BITS = 24  # Shorter data cannot rule chance out, and the contest of lengths alone decides.
+_SURE_BITS = 24
+_COUNTED_SPAN = 256
+
+
+def find_rules(data: Data) -> list[Fit]:
+    """The rules that the data follows, shortest first."""
+    if data.values.size > 2 * _GLANCE_VALUES and not _shows_promise(data):
+        return []
+    fits: list[Fit] = []
+    for spelling, terms, kind in _attempts(data):
+        best = min(fits, key=lambda fit: fit.bits, default=None)
+        # Once a rule is known, a rival that is longer than all of it need not be run.
+        rules = _plausible(kind, terms, best.bits if best else math.inf)
+        for rule in itertools.islice(rules, _FULL_RUNS):
+            if fit := _fit(spelling, terms, rule):
+                fits.append(fit)
+                if not fit.data_bits:
+                    break
+    return sorted(fits, key=lambda fit: fit.bits)
+
+
+def _shows_promise(data: Data) -> bool:
+    """Whether the start of long data follows a rule, or its end echoes its start."""
+    values = data.values
+    if values.ndim == 2 and min(values.shape) >= _GLANCE_ROWS:
+        start = values[: max(_GLANCE_ROWS, _GLANCE_VALUES // values.shape[1])]
+    else:
+        start = values.reshape(-1)[:_GLANCE_VALUES]
+    flat = values.reshape(-1)
+    if may_echo(flat) or (values.itemsize <= 8 and Halves.may_fit(flat)):
+        return True
+    glance = Data(data.kind, start)
+    return Automaton.may_be_square(flat) or any(
+        next(_plausible(kind, terms, math.inf), None) for _, terms, kind in _attempts(glance)
+    )
+
+
+def _attempts(data: Data) -> Iterator[tuple[Spelling, Terms, type[Generator]]]:
+    for spelling, sense, brief in readings(data):
+        try:
+            terms = Terms(spelling.terms(data), spelling.frame, brief)
+        except ValueError:
+            continue
+        if terms.values.size >= LEAST_TERMS:
+            for kind, needed in _SOLVERS.items():
+                if needed in sense:
+                    advance(0)
+                    yield spelling, terms, kind
+
+
+def _plausible(kind: type[Generator], terms: Terms, most_bits: float) -> Iterator[Generator]:
+    """Solved rules that get the first terms right, but for a few."""
+    seen = []
+    for rule in itertools.islice(kind.solve(terms), _TRIALS):
+        if rule in seen:
+            continue
+        seen.append(rule)
+        counts = {min(count, terms.values.size) for count in _FIRST_CHECKS}
+        if all(_checked(rule, terms, count) is not None for count in sorted(counts)) and (
+            most_bits == math.inf or _rule_bits(rule, terms) < most_bits
+        ):
+            yield rule
+
+
+def _checked(rule: Generator, terms: Terms, count: int) -> NDArray[Any] | None:
+    """The first terms of the rule, unless it is beyond a limit or has too many exceptions."""
+    with contextlib.suppress(ValueError):
+        clean = generated(rule, terms.frame, count)
+        misses = np.count_nonzero(clean != terms.values[:count])
+        if misses <= min(count // 8, MAX_EXCEPTIONS):
+            return clean
+    return None
+
+
+def _rule_bits(rule: Generator, terms: Terms) -> float:
+    coder = Coder()
+    code_rule(coder, terms.frame, rule)
+    return coder.ideal_bits
+
+
+def _fit(spelling: Spelling, terms: Terms, rule: Generator) -> Fit | None:
+    values = terms.values
+    if (clean := _checked(rule, terms, values.size)) is None:
+        return None
+    exceptions = find_exceptions(clean, values)
+    # A constant with exceptions is a biased coin, and a rule must explain most of what is not.
+    sample = np.sort(values[:: 1 + values.size // 256])
+    unusual = np.count_nonzero(values != sample[sample.size // 2])
+    if not unusual or 3 * exceptions.changes > unusual:
+        return None
+    coder = Coder()
+    spelling.code(coder)
+    spelling_bits = coder.ideal_bits
+    code_rule(coder, terms.frame, rule)
+    exceptions.code(coder, values.size)
+    parameter_bits = coder.ideal_bits
+    exceptions.code_terms(coder, clean, values)
+    if not _is_significant(values, coder.ideal_bits - spelling_bits):
+        return None
+    program = Program(spelling.form, spelling, rule, exceptions, clean)
+    return Fit(program, parameter_bits, coder.ideal_bits - parameter_bits)
+
+
+def _is_significant(values: NDArray[Any], rule_bits: float) -> bool:
+    """Whether a rule is clearly shorter than the terms are as independent draws."""
+    low = values.min()
+    span = int(values.max()) - int(low) + 1
+    chance_bits = values.size * math.log2(span)
+    if chance_bits <= _TINY_BITS:
+        return True
+    if span <= _COUNTED_SPAN:
+        counts = np.bincount((values - low).astype(np.uint8))
+        counts = counts[counts > 0]
+        entropy_bits = float(counts @ np.log2(values.size / counts))
+        chance_bits = min(chance_bits, entropy_bits + span / 2 * math.log2(values.size))
+    return chance_bits - rule_bits >= min(chance_bits / 8 - 1, _SURE_BITS)
