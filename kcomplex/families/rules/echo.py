@@ -101,6 +101,9 @@ class Repetition(Generator):
         part = self.part.run(frame.resized(self.period), self.period)
         return np.tile(part, -(-count // self.period))[:count]
 
+    def spelt_terms(self, frame: Frame) -> int:
+        return self.period
+
     @property
     def description(self) -> str:
         return f"repetition with period {self.period:,}" + _of(self.part)
@@ -179,6 +182,9 @@ class Halves(Generator):
         if self.complemented:
             second = wrapped([self.total], part.dtype) - second
         return np.concatenate([part, second])[:count]
+
+    def spelt_terms(self, frame: Frame) -> int:
+        return (frame.size + 1) // 2
 
     @property
     def description(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
+from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.families.model import Model
 from kcomplex.families.rules.automaton import Automaton
@@ -52,9 +53,8 @@ class Program(Model):
     @property
     def description(self) -> str:
         count = self.exceptions.changes
-        return self.rule.description + (f", with {count:,} exception{'s' * (count > 1)}") * bool(
-            count
-        )
+        exceptions = f", with {count:,} exception{'s' * (count > 1)}" if count else ""
+        return self.rule.description + exceptions
 
     @property
     def order(self) -> int:
@@ -83,6 +83,20 @@ class Program(Model):
         values = self.spelling.written(self.clean)
         whole = values.size == self.form.size
         return self.form.filled(values) if whole else Data(self.form.kind, values)
+
+    def costs(self, data: Data, model_bits: float, data_bits: float) -> NDArray[np.float64]:
+        """Bits by value: the rule's go to the start, and the exceptions' to where they stand."""
+        frame, costs = self.spelling.frame, np.zeros(self.form.size)
+        spelt = -(-self.rule.spelt_terms(frame) * costs.size // frame.size)
+        costs[:spelt] = model_bits / spelt
+        if (centre := self.centre).form == data.form:
+            places = np.flatnonzero(sort_keys(centre.values) != sort_keys(data.values))
+        else:  # Numerals of other lengths have moved what follows, so the places are approximate.
+            places = (
+                np.flatnonzero(self.spelling.terms(data) != self.clean) * costs.size // frame.size
+            )
+        costs[places] += data_bits / max(places.size, 1)
+        return costs
 
     def residuals(self, data: Data) -> Data | None:
         if self.clean.dtype.kind == "O":

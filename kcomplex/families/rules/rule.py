@@ -1,15 +1,20 @@
 """Generating rules as a family. This module loads on every run, so the solvers load on demand."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from kcomplex.coding.arithmetic import TALLIED
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Job, Setting
 from kcomplex.data.value import Data
 from kcomplex.families.model import Family, Fit, Model
 from kcomplex.families.rules.probes import LEAST_TERMS, may_follow_rule
 from kcomplex.runtime.options import Effort
+
+if TYPE_CHECKING:
+    from kcomplex.families.rules.program import Program
 
 
 class Rule(Family):
@@ -28,6 +33,21 @@ class Rule(Family):
         from kcomplex.families.rules.search import find_rules
 
         return find_rules(data) if data.values.size >= LEAST_TERMS else []
+
+    def write(self, coder: Coder, job: Job) -> str | None:
+        if not (fits := self.fits(job.data)):
+            return None
+        program, traced = cast("Program", fits[0].model), coder.tape(0).ledger.size
+        coder.open_ledger(0)  # The parts that a rule spells out are no positions of the data.
+        program.write(coder)
+        model_bits = coder.ideal_bits
+        program.encode(coder, job.data)
+        if traced:
+            costs = program.costs(job.data, model_bits, coder.ideal_bits - model_bits)
+            coder.open_ledger(costs.size)
+            tape = coder.tape(0)
+            tape.ledger[:], tape.registers[TALLIED] = costs.cumsum(), costs.size
+        return program.description
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         from kcomplex.families.rules.program import read_program

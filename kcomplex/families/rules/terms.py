@@ -79,6 +79,10 @@ class Generator(ABC):
     def run(self, frame: Frame, count: int) -> NDArray[Any]:
         """The first `count` terms, in any integer type; ValueError if that is beyond a limit."""
 
+    def spelt_terms(self, frame: Frame) -> int:
+        """How many of the first terms the parameters spell out, and are charged to."""
+        return 1
+
     @property
     @abstractmethod
     def description(self) -> str:

@@ -264,3 +264,8 @@ def test_a_rule_is_the_structure_and_its_exceptions_the_noise():
     assert best.description == "linear recurrence of order 1 modulo 2^32, with 30 exceptions"
     assert_same(best.centre, clean)
     assert np.count_nonzero(best.sample(0) != clean) == 30
+
+
+def test_surprisal_falls_on_the_exceptions():
+    bits = kc.surprisal(PI[:700] + "x" + PI[701:], effort="fast")
+    assert np.flatnonzero(bits).tolist() == [0, 700]
