@@ -5,14 +5,13 @@ import lzma
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import zpaq
 import zstandard
-from timing import command, report, run_parts, timed
+from timing import command, installed_files, report, run_parts, timed
 
 import kcomplex as kc
 from kcomplex.data.sources import coin
@@ -73,16 +72,6 @@ def best(data: Path) -> None:
     report("bytes", size)
     report("size against zpaq level 5", size / peer_size, at_most=0.91)
     report("speed against zpaq level 5", peer_seconds / seconds, at_least=1 / 3)
-
-
-def installed_files(size_bytes: int, pattern: str) -> bytes:
-    """Files of the Python environment, joined: large input that nobody tuned to."""
-    joined = bytearray()
-    for file in sorted(Path(sysconfig.get_path("purelib")).rglob(pattern)):
-        joined += file.read_bytes() if file.is_file() else b""
-        if len(joined) >= size_bytes:
-            break
-    return bytes(joined[:size_bytes])
 
 
 def fast(_data: Path) -> None:

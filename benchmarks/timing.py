@@ -3,12 +3,15 @@
 import argparse
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+COMMAND = [sys.executable, "-m", "kcomplex"]
 
 
 def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
@@ -23,8 +26,18 @@ def timed(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
 
 def command(*arguments: object, **options: object) -> str:
     """Run `kcomplex` in a new process; return what it printed."""
-    line = [sys.executable, "-m", "kcomplex", *map(str, arguments)]
+    line = [*COMMAND, *map(str, arguments)]
     return subprocess.run(line, check=True, capture_output=True, text=True, **options).stdout
+
+
+def installed_files(size_bytes: int, pattern: str) -> bytes:
+    """Files of the Python environment, joined: large input that nobody tuned to."""
+    joined = bytearray()
+    for file in sorted(Path(sysconfig.get_path("purelib")).rglob(pattern)):
+        joined += file.read_bytes() if file.is_file() else b""
+        if len(joined) >= size_bytes:
+            break
+    return bytes(joined[:size_bytes])
 
 
 def report(

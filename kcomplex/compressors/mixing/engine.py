@@ -122,7 +122,7 @@ def code_bytes(coder: Coder, engine: Engine, history: NDArray[np.uint8], known_b
     for start in range(0, history.size, _CHUNK_BYTES):
         stop = min(start + _CHUNK_BYTES, history.size)
         _run(coder.tape((stop - start) * steps_per_byte), engine, history, known_bytes, start, stop)
-        advance(max(0, stop - max(start, known_bytes)))
+        advance((stop - start) / history.size)
 
 
 @lean_kernel

@@ -21,10 +21,12 @@ from kcomplex.compressors.mixing.tree import (
 )
 from kcomplex.data.blocks import NOTHING
 from kcomplex.data.value import Data, Form, Kind
+from kcomplex.runtime.progress import Portion
 
 _NAMES = list(LAYOUTS)
 _SAMPLE_BYTES = 1 << 13
 _SAMPLES = 3
+_SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
 _TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this much.
 _BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes a symbol.
 
@@ -46,7 +48,9 @@ class Mixing(Compressor):
         raw = job.data.raw
         if job.best_bits <= 64 + raw.size.bit_length() and raw.size > 1000:
             return False
-        if raw.size < 8 * _SAMPLES * _SAMPLE_BYTES or job.given.size or _alphabet(job) is not None:
+        specialist = min(job.tried.get(name, np.inf) for name in _SPECIALISTS) == job.best_bits
+        sampled = raw.size >= (2 if specialist else 8) * _SAMPLES * _SAMPLE_BYTES
+        if not sampled or job.given.size or _alphabet(job) is not None:
             return True
         # Samples are worth their time for what looks like noise, or what a specialist has shrunk.
         quick_bits = min(job.tried.get("zstd", np.inf), job.tried["stored"])
@@ -60,7 +64,8 @@ class Mixing(Compressor):
             / sample.size
         )
         # The whole teaches the mixer more than samples do, unless there is nothing to learn.
-        return bool(rate * raw.size * (1 if rate > 8 else 0.85) < job.best_bits)
+        learnt = 1 if rate > 8 else (0.97 if specialist else 0.85)
+        return bool(rate * raw.size * learnt < job.best_bits)
 
     def write(self, coder: Coder, job: Job) -> str:
         form, raw, counts = job.data.form, job.data.raw, job.counts
@@ -150,7 +155,8 @@ def _free_tree(given: NDArray[np.uint8], order: bytes) -> Tree:
 
 def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:
     coder = Coder()
-    _code(coder, Plan(view, own_tree=True), sample, np.bincount(sample, minlength=256), NOTHING)
+    with Portion(None, 0):  # A trial is no progress.
+        _code(coder, Plan(view, own_tree=True), sample, np.bincount(sample, minlength=256), NOTHING)
     return coder.ideal_bits
 
 

@@ -25,7 +25,9 @@ def find_header(sheet: Sheet, row: int | None = None) -> Header:
     body = valued[len(valued) // 2 :]
     if 4 * len(valued) < len(rows) - 8 or not valued:
         # Only labels: the first row is a header unless it comes again.
-        named = (len(rows) > 1 or len(rows[0]) > 1) and not any(rows[0][-1] == each[-1] for each in rows[1:])
+        named = (len(rows) > 1 or len(rows[0]) > 1) and not any(
+            rows[0][-1] == each[-1] for each in rows[1:]
+        )
         return Header(rows[:1] if named else [], int(named))
     used = [k for k in range(len(rows[0])) if any(each[k] for each in body)]
     numeric = [k for k in used if _mostly_values([each[k] for each in body])] or used
@@ -61,8 +63,10 @@ def _numbered(width: int) -> list[str]:
 def _as_names(row: list[str], used: list[int], numeric: list[int], data: list[str]) -> list[str]:
     """The row as names for the columns, or nothing if it is a title or data."""
     cells = [row[k] for k in used]
-    if any(is_value(row[k]) for k in numeric) or any(row[used[-1] + 1 :]):
+    if any(is_value(row[k]) for k in numeric):
         return []
+    if any(row[used[-1] + 1 :]):  # Either its last columns are empty, or it is a title.
+        return row if all(row[: used[-1] + 1]) else []
     if all(cells[1:]) and any(cells):
         return row
     # R gives the column of row names no cell in the header.
