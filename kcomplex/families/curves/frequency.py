@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.values import round_scale
-from kcomplex.families.curves.axis import Floats
+from kcomplex.families.curves.axis import Floats, Integers
 from kcomplex.families.curves.harmonics import MAX_TREND, MOST_MANTISSA_BITS, Harmonics
 from kcomplex.families.curves.ladder import Ladder, tail_squares
 from kcomplex.families.curves.polynomial import Polynomial
@@ -93,23 +93,24 @@ def _has_room_to_bend(sample: Sample) -> bool:
     return sample.most_columns >= 8 * MAX_TREND
 
 
-def _rough_nats(sample: Sample, squares: Floats, sizes: Floats) -> Floats:
-    return (sample.count * np.log(squares + sample.floor) + sizes * math.log(4 * sample.count)) / 2
+def _rough_nats(sample: Sample, squares: Floats, sizes: Integers) -> Floats:
+    nats = sample.count * np.log(squares + sample.floor) + sizes * math.log(4 * sample.count)
+    return np.asarray(nats / 2)
 
 
 def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
     most = MAX_TREND if _has_room_to_bend(sample) else 1
     triangle = Ladder(Harmonics(1, cycles, 0, most), sample, [1]).triangle
     wave_first = [0, most + 1, most + 2, *range(1, most + 1), most + 3]
-    squares = tail_squares(np.linalg.qr(triangle[:, wave_first], "r"))[3:]
-    nats = _rough_nats(sample, squares, np.arange(most + 1.0))
+    squares = tail_squares(np.linalg.qr(triangle[:, wave_first]).R)[3:]
+    nats = _rough_nats(sample, squares, np.arange(most + 1))
     return float(nats.min()), Harmonics(1, cycles, 0, int(nats.argmin()))
 
 
 def _best_order(sample: Sample, shape: Harmonics) -> tuple[float, Harmonics]:
     most = min(_TUNING_HARMONICS, _most_harmonics(sample, shape))
     ladder = Ladder(shape.prefix(most), sample, range(1, most + 1))
-    nats = _rough_nats(sample, tail_squares(ladder.triangle)[ladder.sizes], ladder.sizes * 1.0)
+    nats = _rough_nats(sample, tail_squares(ladder.triangle)[ladder.sizes], ladder.sizes)
     return float(nats.min()), shape.prefix(int(nats.argmin()) + 1)
 
 

@@ -45,7 +45,7 @@ class _Target(NamedTuple):
     knot_places: Floats  # For each cell: where a smooth knot lies, and where a jump does.
     kinds: Floats  # The probability of each multiplicity.
     squares: float
-    count: int
+    points: int
 
 
 class Chain:
@@ -139,7 +139,7 @@ def _nats(target: _Target, pieces: Pieces, knots: Integers, count: int, gain: fl
         band[row + 1, 0] += 1 / gain
     squares, product = target.squares, 1 / gain
     for row in range(size):
-        pivot = band[row, 0] + _JITTER * target.count / size
+        pivot = band[row, 0] + _JITTER * target.points / size
         if not pivot > 0:
             return math.inf
         for gap in range(1, min(max(degree, 1) + 1, size - row)):
@@ -151,7 +151,7 @@ def _nats(target: _Target, pieces: Pieces, knots: Integers, count: int, gain: fl
         product *= pivot * gain
         if product > 1e100:  # One logarithm serves many rows.
             nats, product = nats + math.log(product) / 2, 1.0
-    nats += (target.count - 1) / 2 * math.log(max(squares, _JITTER * target.squares))
+    nats += (target.points - 1) / 2 * math.log(max(squares, _JITTER * target.squares))
     return nats + math.log(product) / 2 - math.log(prior)
 
 
@@ -218,7 +218,7 @@ def _walk(
             if not _insert(proposal, proposed, cell, repeats):
                 continue
             proposed += 1
-        if gain * target.count < LEAST_GAIN:
+        if gain * target.points < LEAST_GAIN:
             continue
         nats = _nats(target, pieces, proposal, proposed, gain)
         if nats < figures[proposed, 0]:

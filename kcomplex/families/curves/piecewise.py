@@ -36,7 +36,7 @@ class Spline(Shape):
     lean: float = 0.5  # Where jumps lie between their two points. The code leaves it at this.
 
     @functools.cached_property
-    def size(self) -> int:  # type: ignore[override]
+    def size(self) -> int:
         return self.degree + 1 + int(self.repeats.sum())
 
     @property
