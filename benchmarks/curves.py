@@ -107,7 +107,8 @@ def compare(method, peer, curves, sizes, trials):
             drawn = samples(curve, n, trials(n))
             ours = errors_of(method, curve, drawn)
             ratios.append(np.median(ours) / np.median(errors_of(peer, curve, drawn), axis=0).min())
-            catastrophes.append(np.mean(ours > errors_of(lambda _, y: y.mean(), curve, drawn)))
+            origin = errors_of(lambda _, y: y.mean(), curve, drawn)
+            catastrophes.append(np.mean(ours > origin * (1 + 1e-9)))  # A constant ties with it.
     return math.exp(np.log(ratios).mean()), 100 * float(np.mean(catastrophes))
 
 

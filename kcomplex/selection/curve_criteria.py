@@ -72,7 +72,7 @@ def cv_bits(ladder: Ladder) -> Floats:
     if (sizes := ladder.sizes[ladder.determined]).size:
         size, squares = sizes[-1], np.zeros(sizes.size)
         inverse = np.linalg.inv(ladder.exact[:size, :size])
-        for part, stretch in sample.axis.chunks():
+        for part, stretch in sample.axis.chunks(size):
             orthonormal = inverse.T @ ladder.shape.columns(stretch)[:size]
             fits = np.cumsum(orthonormal * ladder.exact[:size, -1:], axis=0)[sizes - 1]
             spare = 1 - np.cumsum(np.square(orthonormal), axis=0)[sizes - 1]
@@ -92,7 +92,7 @@ def prequential_bits(ladder: Ladder) -> Floats:
     sample, size = ladder.sample, ladder.shape.size
     shuffled = np.random.default_rng(0).permutation(sample.count)
     upper, state = np.zeros((size, size + 1)), np.zeros((3, size))
-    for part, _ in sample.axis.chunks():
+    for part, _ in sample.axis.chunks(size):
         members = np.sort(shuffled[part])
         stretch = Axis(sample.axis.x[members], sample.axis.places[members], sample.axis.frame)
         rows = np.vstack([ladder.shape.columns(stretch), sample.y[members]]).T

@@ -3,19 +3,15 @@
 import functools
 from collections.abc import Sequence
 
-import numpy as np
-
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.ladder import Ladder
-from kcomplex.families.curves.outliers import discounted, held_out_residuals, local_residuals
+from kcomplex.families.curves.outliers import confirmed, least_bits, same_outliers, suspected
 from kcomplex.families.curves.sample import Sample
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 
 _FEW_POINTS = 20_000  # With fewer, starting threads costs more than they save.
 _ROBUST_PASSES = 2
-_REFITS = 3  # Of one curve, between passes, while its outliers change.
-_SETTLED = 0.05  # The share of the outliers that may change without a new pass.
 
 
 def search(
@@ -26,14 +22,13 @@ def search(
     with Tracker(progress, (1 + _ROBUST_PASSES) * len(families), "Fitting curves") as tracker:
         ladders = functools.partial(_ladders, families, n_jobs, tracker)
         plain = ladders(sample)
-        robust, passes = list[Ladder](), 0
-        weighted = discounted(sample, local_residuals(sample)) or _reweighted(plain)
-        while weighted and passes < _ROBUST_PASSES and sample.most_columns > 1:
+        robust, passes, weighted = list[Ladder](), 0, suspected(sample, _best(plain))
+        while weighted and passes < _ROBUST_PASSES:
             found, passes = ladders(weighted), passes + 1
-            robust = min(robust or found, found, key=_least_bits)
+            robust = min(robust or found, found, key=lambda each: least_bits(_best(each)))
             # A pass may have shown that the suspects are a real feature.
-            before, weighted = weighted, _reweighted(min(found, plain, key=_least_bits))
-            if weighted and _same_outliers(before, weighted):
+            before, weighted = weighted, confirmed(_best(found + plain))
+            if weighted and same_outliers(before, weighted):
                 break
         tracker.add((_ROBUST_PASSES - passes) * len(families))
     return plain + robust
@@ -54,23 +49,5 @@ def _scored(sample: Sample, family: CurveFamily) -> list[Ladder]:
     return [ladder for ladder in ladders if ladder.bits.size]
 
 
-def _least_bits(ladders: Sequence[Ladder]) -> float:
-    return min(float(ladder.bits.min()) for ladder in ladders)
-
-
-def _reweighted(ladders: Sequence[Ladder]) -> Sample | None:
-    """The outliers of the best curve, once it has been refitted without them."""
-    ladder = min(ladders, key=lambda each: each.bits.min())
-    for _ in range(_REFITS):
-        before = ladder.sample
-        weighted = discounted(before, held_out_residuals(ladder, int(ladder.bits.argmin())))
-        if weighted is None or _same_outliers(before, weighted):
-            break
-        ladder = ladder.on(weighted)
-    return weighted
-
-
-def _same_outliers(one: Sample, other: Sample) -> bool:
-    changed = np.count_nonzero((one.masses < 1) != (other.masses < 1))
-    ratio = one.masses.min() / other.masses.min()
-    return bool(changed <= _SETTLED * np.count_nonzero(other.masses < 1) and 0.2 < ratio < 5)
+def _best(ladders: Sequence[Ladder]) -> Ladder:
+    return min(ladders, key=least_bits)

@@ -102,8 +102,8 @@ class Atoms(Shape):
 
 
 def no_atoms(distinct: int) -> Atoms:
-    """The constant, in the frame for this many distinct x."""
-    return Atoms(0, (), min(distinct, MOST_CELLS).bit_length())
+    """The constant, in the frame for this many distinct x. Its narrowest atoms span several."""
+    return Atoms(0, (), max(1, min(distinct, MOST_CELLS).bit_length() - 1))
 
 
 def code_atoms(coder: Coder, shape: Atoms) -> Atoms:

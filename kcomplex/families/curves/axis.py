@@ -15,7 +15,8 @@ from kcomplex.runtime.progress import advance
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
-_CHUNK = 1 << 11  # Points whose table of functions stays in the cache.
+_CHUNK_VALUES = 1 << 17  # A table of functions this large stays in the cache.
+_LEAST_CHUNK = 1 << 11
 _FAR_SPANS = 3  # Further than this from zero, a formula in x itself would lose its digits.
 _EXACT_INTEGER = 1 << 53
 _DAY, _SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
@@ -170,10 +171,11 @@ class Axis:
         """Other rising places, for functions that need no more than those."""
         return Axis(self.x, places, self.frame)
 
-    def chunks(self) -> Iterator[tuple[slice, "Axis"]]:
-        """The axis in short stretches."""
-        for start in range(0, self.places.size, _CHUNK):
-            part = slice(start, start + _CHUNK)
+    def chunks(self, functions: int) -> Iterator[tuple[slice, "Axis"]]:
+        """The axis in stretches short enough to tabulate this many functions on."""
+        length = max(_LEAST_CHUNK, _CHUNK_VALUES // (functions + 4))
+        for start in range(0, self.places.size, length):
+            part = slice(start, start + length)
             yield part, Axis(self.x[part], self.places[part], self.frame)
             advance(0)
 

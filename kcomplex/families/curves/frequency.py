@@ -122,6 +122,8 @@ def _tuned(sample: Sample, shape: Harmonics) -> tuple[Harmonics, float]:
 
     cycles, reach, deviation = shape.cycles, 0.15 / shape.order, 0.3
     for _ in range(_ROUNDS):
+        if not _LEAST_CYCLES / 2 < cycles < _highest(sample) + 1:
+            break
         below, middle, above = (squares(cycles + side * reach) for side in (-1, 0, 1))
         bend = below + above - 2 * middle
         if not bend > 0:
@@ -131,8 +133,8 @@ def _tuned(sample: Sample, shape: Harmonics) -> tuple[Harmonics, float]:
         variance = (middle + sample.floor) / max(sample.count - shape.size - 1, 1)
         deviation = min(reach * math.sqrt(2 * variance / bend), 0.3)
         cycles += move
-        if abs(move) < 2 * deviation and reach < 20 * deviation:
-            break
+        if abs(move) < 2 * deviation and reach * reach < 4 * deviation:
+            break  # A parabola errs by about the square of its reach.
         if abs(move) < reach:
-            reach = min(reach, max(abs(move) / 2, 4 * deviation, 1e-13 * abs(cycles)))
+            reach = min(reach, max(abs(move) / 4, 4 * deviation, 1e-13 * abs(cycles)))
     return replace(shape, cycles=cycles), deviation

@@ -27,6 +27,7 @@ class Harmonics(Shape):
     """The order is the number of harmonics."""
 
     family = "fourier"
+    stride = 2
     order: int
     cycles: float = WINDOW_CYCLES  # Of the first harmonic, over the data's range.
     mantissa_bits: int | None = None  # Of `cycles`; None if the curve does not repeat.

@@ -19,6 +19,7 @@ from kcomplex.runtime.progress import advance
 MOST_KNOTS = 100
 # By degree, the weight of each multiplicity of a knot. One more than the degree is a jump.
 REPEAT_WEIGHTS = {0: (0, 1), 1: (0, 3, 1), 3: (0, 6, 0, 1, 1)}
+_LEAST_POINTS = 2  # In each piece. A point that stands alone is an outlier, not a feature.
 _MOST_SIZE = 160
 _JITTER = 1e-12
 # A step is a birth, a death, a shift, a leap, a change of kind, or a change of the prior's gain.
@@ -43,6 +44,7 @@ class _Target(NamedTuple):
     weights: Floats
     means: Floats
     knot_places: Floats  # For each cell: where a smooth knot lies, and where a jump does.
+    passed: Integers  # The number of points before each cell, and of all.
     kinds: Floats  # The probability of each multiplicity.
     squares: float
     points: int
@@ -52,14 +54,18 @@ class Chain:
     """The chain for one degree. Row k of its tables holds the best state with k knots."""
 
     def __init__(self, sample: Sample, cells: Cells, degree: int) -> None:
-        self.degree, self._cells, self._pieces = degree, cells, new_pieces(MOST_KNOTS + 1)
+        self.degree, self._gaps = degree, cells.starts.size - 1
+        self._pieces = new_pieces(MOST_KNOTS + 1)
         starts = np.maximum(cells.starts, 1)
         spots = [
             knot_places(sample.axis.distinct, starts, np.array(jump)) for jump in (False, True)
         ]
         kinds = np.array(REPEAT_WEIGHTS[degree]) / sum(REPEAT_WEIGHTS[degree])
         squares = float(cells.weights @ np.square(cells.means)) + cells.squares + sample.floor
-        self._target = _Target(degree, *cells[1:4], np.array(spots), kinds, squares, sample.count)
+        passed = np.append(sample.axis.firsts[cells.starts], sample.count)
+        self._target = _Target(
+            degree, *cells[1:4], np.array(spots), passed, kinds, squares, sample.count
+        )
         self._most = min(MOST_KNOTS, cells.starts.size - 2, sample.most_columns // 2)
         # Two more rows hold the current state and a proposal; knots are (cell, multiplicity).
         self._knots = np.zeros((MOST_KNOTS + 3, MOST_KNOTS + 1, 2), np.int64)
@@ -79,26 +85,14 @@ class Chain:
         met = np.flatnonzero(np.isfinite(self._figures[:-2, 0])).tolist()
         return {count: self._state(count, count) for count in met if count}
 
-    def leader(self) -> Knots | None:
-        """The best of those."""
-        return min(self.best().values(), key=lambda state: state.nats, default=None)
+    def freedom_nats(self, state: Knots, stride: int = 1) -> float:
+        """The log of the number of knot sets near a state that fit about as well as it does.
 
-    def freedom_nats(self, state: Knots) -> Floats:
-        """For each knot, the log of the number of cells that suit it about as well as its own."""
-        count, knots = state.cells.size, np.stack([state.cells, state.repeats], axis=1)
-        bounds, widths = [0, *state.cells.tolist(), self._cells.starts.size], np.ones(count)
-        for at, cell in enumerate(bounds[1:-1]):
-            for side, room in ((-1, cell - bounds[at] - 1), (1, bounds[at + 2] - cell - 1)):
-                passed, share = 0, 1.0
-                while passed < room and share > _FAINT:
-                    reach = min(max(1, 2 * passed), room)
-                    knots[at, 0] = cell + side * reach
-                    nats = _nats(self._target, self._pieces, knots, count, state.gain)
-                    before, share = share, math.exp(min(state.nats - nats, 0.0))
-                    widths[at] += share + (reach - passed - 1) * math.sqrt(before * share)
-                    passed = reach
-            knots[at, 0] = cell
-        return np.asarray(np.log(widths))
+        It is the product of each knot's own room to move, judged from every `stride`-th knot.
+        """
+        knots = np.stack([state.cells, state.repeats], axis=1)
+        mean = _freedom(self._target, self._pieces, knots, state.gain, state.nats, stride)
+        return min(mean * len(knots), math.log(math.comb(self._gaps, len(knots))))
 
     def _state(self, row: int, count: int) -> Knots:
         cells, repeats = self._knots[row, :count].T.copy()
@@ -127,6 +121,9 @@ def _nats(target: _Target, pieces: Pieces, knots: Integers, count: int, gain: fl
         cell, repeats = knots[at, 0], knots[at, 1]
         pieces.breaks[at + 1] = target.knot_places[1 if repeats > degree else 0, cell]
         pieces.starts[at + 1], pieces.repeats[at] = cell, repeats
+        before = target.passed[cell] - target.passed[pieces.starts[at]]
+        if min(before, target.points - target.passed[cell]) < _LEAST_POINTS:
+            return math.inf
         prior *= target.kinds[repeats]
     pieces.breaks[count + 1], pieces.starts[count + 1] = 1.0, cells
     size = fill_powers(pieces, degree, count)
@@ -153,6 +150,29 @@ def _nats(target: _Target, pieces: Pieces, knots: Integers, count: int, gain: fl
             nats, product = nats + math.log(product) / 2, 1.0
     nats += (target.points - 1) / 2 * math.log(max(squares, _JITTER * target.squares))
     return nats + math.log(product) / 2 - math.log(prior)
+
+
+@lean_kernel
+def _freedom(
+    target: _Target, pieces: Pieces, knots: Integers, gain: float, nats: float, stride: int
+) -> float:
+    """The mean log of a knot's likelihood, summed over its places, in units of its own."""
+    count, total, judged = len(knots), 0.0, 0
+    for at in range(stride // 2, count, stride):
+        cell, width = knots[at, 0], 1.0
+        below = knots[at - 1, 0] if at else 0
+        above = knots[at + 1, 0] if at + 1 < count else target.places.size
+        for side in (-1, 1):
+            passed, share, room = 0, 1.0, above - cell - 1 if side > 0 else cell - below - 1
+            while passed < room and share > _FAINT:
+                reach, before = min(2 * passed + 1, room), share
+                knots[at, 0] = cell + side * reach
+                share = math.exp(min(nats - _nats(target, pieces, knots, count, gain), 0.0))
+                width += share + (reach - passed - 1) * math.sqrt(before * share)
+                passed = reach
+        knots[at, 0] = cell
+        total, judged = total + math.log(width), judged + 1
+    return total / judged
 
 
 @inlined

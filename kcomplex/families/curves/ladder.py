@@ -20,6 +20,7 @@ _JITTER = 1e-13  # Keeps rounding from making the normal equations indefinite.
 _MOST_CONDITION = 1e3  # Up to here they still give least squares to about ten digits.
 _DEPENDENT = 1e-13  # A column with less than this share of its own is the earlier ones again.
 _SCALE_NATS = 64 * LN2  # The prior of log σ is flat over this range.
+_OUTLIER_FLAG_BITS = 1  # To say whether any points are outliers.
 _SLIGHT_WEIGHT = 3e-3  # Of the heaviest prior's: lighter ones are left out of a posterior.
 
 
@@ -36,7 +37,7 @@ class Posterior(NamedTuple):
         """The curve's mean at each place, and its variance if that is wanted."""
         moments = np.zeros((2, axis.places.size))
         moments[0] = self.shape.values(axis, self.mean)
-        for part, stretch in axis.chunks() if variance else ():
+        for part, stretch in axis.chunks(self.shape.size) if variance else ():
             moments[1, part] = np.square(self.root.T @ self.shape.columns(stretch)).sum(axis=0)
         return moments
 
@@ -53,7 +54,7 @@ class Ladder:
     @functools.cached_property
     def sizes(self) -> Integers:
         """Each rung's number of functions."""
-        return np.array([self.shape.prefix(order).size for order in self.orders])
+        return self.shape.size - self.shape.stride * (self.shape.order - np.array(self.orders))
 
     @functools.cached_property
     def shape_bits(self) -> Floats:
@@ -73,10 +74,14 @@ class Ladder:
     def _unweighted(self) -> "Ladder":
         return self.on(self.sample.weighted(None))
 
+    @property
+    def _by_products(self) -> bool:
+        return self.sample.count > _FEW_POINTS or self.shape.banded
+
     @functools.cached_property
     def triangle(self) -> Floats:
         """R of [X y], good enough for any penalised fit."""
-        if self.sample.count > _FEW_POINTS:
+        if self._by_products:
             products = self.shape.products(self.sample)
             jitter = _JITTER * len(products) * products.diagonal() + _JITTER
             upper = np.linalg.cholesky(products + np.diag(jitter)).T
@@ -97,7 +102,7 @@ class Ladder:
     @functools.cached_property
     def _orthogonal(self) -> Floats:
         upper = np.zeros((self.shape.size + 1, self.shape.size + 1))
-        for part, stretch in self.sample.axis.chunks():
+        for part, stretch in self.sample.axis.chunks(self.shape.size):
             rows = self.shape.table(self.sample, part, stretch).T
             found = np.linalg.qr(np.vstack([upper, rows]) if part.start else rows, "r")
             upper[: len(found)] = found
@@ -129,7 +134,7 @@ class Ladder:
         shared = half * math.log(math.pi) - math.lgamma(half) - sample.log_weights / 2
         shared += math.log(2 * levels * _SCALE_NATS)
         total = shared + least - np.log(np.exp(least - nats).sum(axis=0))
-        return np.asarray(total / LN2 + self.shape_bits + sample.weight_bits)
+        return np.asarray(total / LN2 + self.shape_bits + _OUTLIER_FLAG_BITS + sample.weight_bits)
 
     def likeliest(self, rung: int) -> Floats:
         """The variances of the prior that suits a rung best."""

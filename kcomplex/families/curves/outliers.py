@@ -1,4 +1,4 @@
-"""Outliers: a set of points, which the code names, whose noise is some power of two times wider."""
+"""Outliers: a set of points, which the code names, whose noise is wider by a stated factor."""
 
 import math
 
@@ -6,16 +6,71 @@ import numpy as np
 
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.coefficients import ROUNDING_VARIANCE
-from kcomplex.families.curves.axis import Floats
+from kcomplex.families.curves.axis import Floats, Integers
 from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
 
 _LEAST_POINTS = 8
 _MOST_SHARE = 1 / 4
-_PRIOR_BITS = 3.0  # Most data has no outliers.
-_WORTH_TRYING_BITS = -2.0
+_WORTH_TRYING_BITS = -3.0
+_FEW_POINTS = 150
+_POINTS_A_GUESS = 25
+_WIDENING = 8.0  # Outliers have the noise's variance times a power of this.
+_USUAL_POWER = 3
+_PILOT_DEGREE = 30
+_REFITS = 3  # Of one curve, while its outliers change.
+_SETTLED = 0.05  # The share of the outliers that may change without a new search.
 _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
 _WIDE_WINDOW_POINTS = 200
+
+
+def suspected(sample: Sample, plain: Ladder) -> Sample | None:
+    """A first guess at the outliers, given the best ladder of the points as they are."""
+    if sample.count < _LEAST_POINTS or sample.most_columns < 2:
+        return confirmed(plain)
+    local = local_residuals(sample)
+    if sample.count > _FEW_POINTS:
+        guess = discounted(sample, local)
+        if guess and least_bits(plain.on(guess)) < least_bits(plain) - 3 * _WORTH_TRYING_BITS:
+            return guess
+        return confirmed(plain)
+    # Among few points an outlier passes for a feature, or hides the curve that would expose it.
+    # Only a fit without it tells, so a quick family tries several guesses.
+    guesses = [discounted(sample, local), confirmed(plain)]
+    wild = max(1, sample.count // _POINTS_A_GUESS)
+    for residuals in (local, held_out_residuals(plain)):
+        ranked = np.argsort(-np.abs(residuals))
+        guesses += [_named(sample, ranked[:wild]), _named(sample, ranked[1 : wild + 1])]
+    degree = min(sample.most_columns - 1, _PILOT_DEGREE)
+    pilot = Ladder(Polynomial(degree), sample, range(degree + 1))
+    distinct = {guess.masses.tobytes(): guess for guess in guesses if guess}
+    best = min(map(pilot.on, distinct.values()), key=least_bits)
+    if least_bits(best) < least_bits(pilot) - _WORTH_TRYING_BITS:
+        return best.sample
+    return guesses[0] or guesses[1]
+
+
+def confirmed(ladder: Ladder) -> Sample | None:
+    """The outliers of a ladder's best curve, once that has been refitted without them."""
+    for _ in range(_REFITS):
+        weighted = discounted(ladder.sample, held_out_residuals(ladder))
+        if weighted is None or same_outliers(ladder.sample, weighted):
+            break
+        ladder = ladder.on(weighted)
+    return weighted
+
+
+def least_bits(ladder: Ladder) -> float:
+    """The length of a ladder's best rung."""
+    return float(ladder.bits.min())
+
+
+def same_outliers(one: Sample, other: Sample) -> bool:
+    """Whether a new search with the other's weights would find much the same."""
+    changed = np.count_nonzero((one.masses < 1) != (other.masses < 1))
+    ratio = one.masses.min() / other.masses.min()
+    return bool(changed <= _SETTLED * np.count_nonzero(other.masses < 1) and 0.1 < ratio < 10)
 
 
 def discounted(sample: Sample, residuals: Floats) -> Sample | None:
@@ -27,22 +82,29 @@ def discounted(sample: Sample, residuals: Floats) -> Sample | None:
     rising, wild = np.sort(squares), np.arange(1, int(count * _MOST_SHARE) + 1)
     inner = np.cumsum(rising)[-1 - wild] / (count - wild)
     outer = np.cumsum(rising[::-1])[wild - 1] / wild
-    octaves = np.maximum(np.rint(np.log2(outer / inner) / 2), 1)
-    naming = np.cumsum(np.log2((count + 1 - wild) / wild)) + np.log2(wild * (wild + 1.0))
-    naming += _PRIOR_BITS + np.log2(octaves * (octaves + 1))
+    power = np.maximum(np.rint(np.log(outer / inner) / math.log(_WIDENING)), 1)
     saved = count * math.log(squares.mean()) - (count - wild) * np.log(inner) - wild * np.log(outer)
-    best = int((saved / (2 * LN2) - naming).argmax())
-    if saved[best] / (2 * LN2) - naming[best] < _WORTH_TRYING_BITS:
+    saved = saved / (2 * LN2) - _naming_bits(count, wild.size, power)
+    if saved[best := int(saved.argmax())] < _WORTH_TRYING_BITS:
         return None
-    weights = np.ones(count)
-    weights[np.argpartition(squares, -1 - best)[-1 - best :]] = 4.0 ** -octaves[best]
-    return sample.weighted(weights, float(naming[best]))
+    return _named(sample, np.argpartition(squares, -1 - best)[-1 - best :], power[best])
+
+
+def _naming_bits(count: int, most: int, power: Floats | float) -> Floats:
+    """The length of naming 1, 2, ... `most` outliers: their number, places and width."""
+    wild = np.arange(1.0, most + 1)
+    bits = np.cumsum(np.log2((count + 1 - wild) / wild)) + np.log2(wild * (wild + 1))
+    return np.asarray(bits + np.log2((power + 2) * (power + 3) / 3))
+
+
+def _named(sample: Sample, wild: Integers, power: float = _USUAL_POWER) -> Sample:
+    weights = np.ones(sample.count)
+    weights[wild] = _WIDENING**-power
+    return sample.weighted(weights, float(_naming_bits(sample.count, wild.size, power)[-1]))
 
 
 def local_residuals(sample: Sample) -> Floats:
     """Each y less the median of its neighbours. No fit is needed, so no outlier can bend one."""
-    if sample.count < _LEAST_POINTS:
-        return np.zeros(sample.count)
     half = 3 if sample.count >= _WIDE_WINDOW_POINTS else 2
     padded = np.r_[
         sample.y[2 * half : half : -1], sample.y, sample.y[-half - 2 : -2 * half - 2 : -1]
@@ -56,9 +118,9 @@ def local_residuals(sample: Sample) -> Floats:
     return np.asarray(np.where(beside, np.clip(residuals, -usual, usual), residuals))
 
 
-def held_out_residuals(ladder: Ladder, rung: int) -> Floats:
-    """Each y less a rung's fit to the other points, scaled to the noise's own variance."""
-    sample, curve = ladder.sample, ladder.shrunk(rung)
+def held_out_residuals(ladder: Ladder) -> Floats:
+    """Each y less the best rung's fit to the other points, scaled to the noise's own variance."""
+    sample, curve = ladder.sample, ladder.shrunk(int(ladder.bits.argmin()))
     mean, variance = curve.moments(sample.axis, sample.count < _MANY_POINTS)
     doubt = variance / curve.noise
     spare = np.maximum(1 - sample.masses * doubt, 1e-9)

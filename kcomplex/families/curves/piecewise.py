@@ -28,6 +28,7 @@ class Spline(Shape):
     """
 
     family = "spline"
+    banded = True
     order: int
     degree: int
     indices: Integers  # The knots, among the distinct x.
@@ -152,7 +153,9 @@ class Spline(Shape):
 
     def reach(self, order: float) -> float:
         breaks = self._pieces.breaks
-        return float(min(breaks[1], 1 - breaks[-2])) / 4 if self.order else math.inf
+        return (
+            float(min(breaks[1], 1 - breaks[-2])) / 4 if self.size > 2 or self.order else math.inf
+        )
 
 
 def _shifted(polynomial: Floats, distance: float) -> Floats:

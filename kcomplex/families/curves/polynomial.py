@@ -15,8 +15,10 @@ from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.ladder import Ladder
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape, Terms, code_order
+from kcomplex.runtime.jit import inlined, lean_kernel
 
 DEFAULT_DEGREE = 60
+_TRUSTED_DEGREE = 4
 _DECAY_POWERS = (0.0, 1.5, 3.0, 6.0)  # Coefficients of rough curves fall as a power of the degree,
 _DECAY_RATIOS = (0.7, 0.2)  # and those of analytic ones geometrically.
 
@@ -34,12 +36,7 @@ class Polynomial(Shape):
     def columns(self, axis: Axis) -> Floats:
         t = 2 * axis.places - 1
         rows = np.empty((self.size, t.size))
-        rows[0] = 1
-        for degree in range(1, self.size):
-            row = np.multiply(t, rows[degree - 1], out=rows[degree])
-            if degree > 1:
-                row -= rows[degree - 2] * _coupling(degree - 1)
-            row *= 1 / _coupling(degree)
+        _fill_legendre(t, rows)
         return rows
 
     def write(self, coder: Coder) -> None:
@@ -71,7 +68,8 @@ class Polynomial(Shape):
 
     def reach(self, order: float) -> float:
         # Markov's inequality: over 1 / d² beyond its range, a polynomial grows by a small factor.
-        return math.inf if order <= 1 else 1 / order**2
+        # A high degree is more likely to stand in for some other curve, and is trusted less.
+        return math.inf if order <= 1 else min(1, _TRUSTED_DEGREE / order) / order**2
 
 
 def power_of(base: str, power: int) -> str:
@@ -79,9 +77,21 @@ def power_of(base: str, power: int) -> str:
     return "1" if power == 0 else base if power == 1 else f"{base}**{power}"
 
 
+@inlined
 def _coupling(degree: int) -> float:
     """b_j in t p_j = b_(j+1) p_(j+1) + b_j p_(j-1)."""
     return degree / math.sqrt(4 * degree * degree - 1)
+
+
+@lean_kernel
+def _fill_legendre(t: Floats, rows: Floats) -> None:
+    for at in range(t.size):
+        rows[0, at] = 1.0
+    for degree in range(1, len(rows)):
+        row, last, before = rows[degree], rows[degree - 1], rows[max(degree - 2, 0)]
+        back, scale = _coupling(degree - 1) if degree > 1 else 0.0, 1 / _coupling(degree)
+        for at in range(t.size):
+            row[at] = (t[at] * last[at] - back * before[at]) * scale
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ import numpy as np
 from kcomplex.families.curves.axis import Floats
 from kcomplex.runtime.jit import lean_kernel, unsigned
 
-# The variances are a profile times a gain. Gains rise from LEAST_GAIN / n by this factor.
+# The variances are a profile times a gain. Gains rise from LEAST_GAIN / n by factors of four.
 LEAST_GAIN = 4.0
-GAIN_FACTOR = 4.0
 _MOST_GAINS = 72
+_GAINS = LEAST_GAIN * 4.0 ** np.arange(_MOST_GAINS)
+GAIN_WEIGHTS = 6 / (np.arange(6, 6 + _MOST_GAINS) * np.arange(7, 7 + _MOST_GAINS))
 _HOPELESS_NATS = 7.0  # A gain this far behind the best, and falling, ends its profile's scan.
 _NEGLIGIBLE = 1e-3  # A coefficient whose variance is under this share of σ²/n stays at zero.
 _LEAST_VARIANCE = 1e-40
@@ -30,32 +31,19 @@ class Evidence(NamedTuple):
     squares: Floats  # The penalised sum of squares.
 
 
-def gain_weight(rung: int) -> float:
-    """The prior probability of the gain LEAST_GAIN / n × GAIN_FACTOR^rung."""
-    return 6 / ((rung + 6) * (rung + 7))
-
-
 def scan(triangle: Floats, profiles: Floats, costs: Floats, count: int, floor: float) -> Evidence:
     """Try each profile at rising gains while that may matter to any model.
 
     `costs` holds what each number of functions costs besides, infinite if it is no candidate.
     """
     size, freedom = len(triangle) - 1, max(count - 1, 1)
-    work = np.empty((2, size + 1, size + 1))
-    rows, best = [], math.inf
-    for profile in np.maximum(profiles, _LEAST_VARIANCE):
-        previous = math.inf
-        for rung in range(_MOST_GAINS):
-            variances = profile * (LEAST_GAIN / count * GAIN_FACTOR**rung)
-            found = np.empty((2, size + 1))
-            _fold(triangle, variances, _NEGLIGIBLE / count, work, found)
-            least = _score(found, costs, freedom, floor, gain_weight(rung) / len(profiles))
-            rows.append((variances, *found))
-            best = min(best, least)
-            if least >= max(previous, best + _HOPELESS_NATS):
-                break
-            previous = least
-    evidence = Evidence(*map(np.array, zip(*rows, strict=True)))
+    work, found = np.empty((2, size + 1, size + 1)), np.empty((_MOST_GAINS, 2, size + 1))
+    variances = np.maximum(profiles, _LEAST_VARIANCE)[:, None] * (_GAINS / count)[:, None]
+    rows, best, priors = [], math.inf, -np.log(GAIN_WEIGHTS / len(profiles))
+    for rising in variances:
+        tried, best = _scan(triangle, rising, priors, costs, count, floor, best, work, found)
+        rows.append((rising[:tried], found[:tried, 0].copy(), found[:tried, 1].copy()))
+    evidence = Evidence(*map(np.concatenate, zip(*rows, strict=True)))
     # The constant is the same under every prior, so it also has the weight of those not tried.
     alone = evidence.nats[:, 1]
     alone += np.logaddexp.reduce(-alone) + math.log(abs(triangle[0, 0]))
@@ -78,14 +66,31 @@ def solved(triangle: Floats) -> Floats:
 
 
 @lean_kernel
-def _score(found: Floats, costs: Floats, freedom: int, floor: float, weight: float) -> float:
-    """Turn log determinants into nats; return the least total of a model that is not constant."""
-    least, prior = math.inf, -math.log(weight)
-    for size in range(found.shape[1]):
-        found[0, size] += prior + freedom / 2 * math.log(found[1, size] + floor)
-        if size > 1:
-            least = min(least, found[0, size] + costs[size])
-    return least
+def _scan(
+    triangle: Floats,
+    variances: Floats,
+    priors: Floats,
+    costs: Floats,
+    count: int,
+    floor: float,
+    best: float,
+    work: Floats,
+    found: Floats,
+) -> tuple[int, float]:
+    """Fill `found` for one profile; return the gains tried, and the best total so far."""
+    previous, half = math.inf, max(count - 1, 1) / 2
+    for gain in range(len(variances)):
+        _fold(triangle, variances[gain], _NEGLIGIBLE / count, work, found[gain])
+        least = math.inf
+        for size in range(costs.size):
+            found[gain, 0, size] += priors[gain] + half * math.log(found[gain, 1, size] + floor)
+            if size > 1:
+                least = min(least, found[gain, 0, size] + costs[size])
+        best = min(best, least)
+        if least >= max(previous, best + _HOPELESS_NATS):
+            break
+        previous = least
+    return gain + 1, best
 
 
 @lean_kernel

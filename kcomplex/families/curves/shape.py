@@ -28,6 +28,8 @@ class Shape(ABC):
 
     family: ClassVar[str]
     uses_frame: ClassVar[bool] = True  # Whether `terms` are in the frame's variable.
+    stride: ClassVar[int] = 1  # The functions that each order adds to a prefix.
+    banded: ClassVar[bool] = False  # Whether `products` is far quicker than `columns`.
     order: int
 
     @property
@@ -80,7 +82,7 @@ class Shape(ABC):
     def values(self, axis: Axis, coefficients: Floats) -> Floats:
         """The curve at each place, summed in a fixed order."""
         values, coefficients = np.zeros(axis.places.size), np.ascontiguousarray(coefficients)
-        for part, stretch in axis.chunks():
+        for part, stretch in axis.chunks(self.size):
             _add_up(self.columns(stretch), coefficients, values[part])
         return values
 
@@ -94,7 +96,7 @@ class Shape(ABC):
     def products(self, sample: Sample) -> Floats:
         """The weighted inner products of the functions and y."""
         products = np.zeros((self.size + 1, self.size + 1))
-        for part, stretch in sample.axis.chunks():
+        for part, stretch in sample.axis.chunks(self.size):
             table = self.table(sample, part, stretch)
             products += table @ table.T
         return products

@@ -22,6 +22,7 @@ _STEPS_A_KNOT = 5  # Between draws; twice as many for a large sample, where the 
 _DRAWS = 24
 _BEHIND_NATS = 8.0  # With a share of what the leader gains, the lag at which a chain is given up.
 _BEHIND_SHARE = 0.1
+_USUAL_FREEDOM_NATS = 1.0
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -42,22 +43,26 @@ class Splines(CurveFamily):
         cells = sample.cells(_MOST_CELLS)
         chains = [Chain(sample, cells, each) for each in DEGREES if each + 2 <= sample.most_columns]
         draws = _explore(chains, sample, cells)
-        found: dict[int, tuple[float, _Drawn]] = {}
+        met: dict[int, list[tuple[Chain, Knots]]] = {}
         for chain in chains:
-            if (leader := chain.leader()) is None:
-                continue
-            # The mixture sums over the places that suit each knot, where a code states one.
-            freedom = float(chain.freedom_nats(leader).mean())
-            finer = math.log((sample.axis.firsts.size - 1) / (cells.starts.size - 1))
             for order, state in chain.best().items():
-                jumps = int(np.count_nonzero(state.repeats > chain.degree))
-                nats = state.nats - freedom * order + finer * jumps
-                if order not in found or nats < found[order][0]:
+                met.setdefault(order, []).append((chain, state))
+        hopes = {order: min(_hope(state) for _, state in met[order]) for order in met}
+        best = min(hopes, key=hopes.__getitem__, default=0)
+        # A cell stands for many places, all alike to a smooth knot, and one of them a jump's.
+        finer = math.log((sample.axis.firsts.size - 1) / (cells.starts.size - 1))
+        ladders: list[Ladder] = []
+        for order in thinned(sorted(met), best):
+            for chain, state in met[order]:
+                close = _hope(state) < hopes[best] + _BEHIND_NATS + order
+                if _hope(state) < hopes[order] + (_BEHIND_NATS + order if close else 1e-9):
+                    # The mixture sums over the places that suit each knot; a code states one.
+                    nats = chain.freedom_nats(state, 1 if close else max(1, order // 3))
+                    nats += finer * np.count_nonzero(state.repeats <= chain.degree)
                     shape = _spline(sample, cells, chain, state)
-                    bits = shape.knot_bits - (freedom * order + finer * (order - jumps)) / LN2
-                    found[order] = nats, _Drawn(shape, sample, [order], bits, draws[chain])
-        best = min(found, key=lambda order: found[order][0], default=0)
-        return [found[order][1] for order in thinned(sorted(found), best)]
+                    bits = shape.knot_bits - float(nats) / LN2
+                    ladders.append(_Drawn(shape, sample, [order], bits, draws[chain]))
+        return ladders
 
     def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
         """Each degree's weight goes to its chain's draws, so a doubtful jump becomes a ramp."""
@@ -95,6 +100,11 @@ def _explore(chains: list[Chain], sample: Sample, cells: Cells) -> dict[Chain, t
                 shape = _spline(sample, cells, chain, states[chain])
                 draws[chain].append(replace(shape, lean=(0.5 + turn * _GOLDEN) % 1))
     return {chain: tuple(each) for chain, each in draws.items()}
+
+
+def _hope(state: Knots) -> float:
+    """A guess at a state's length under the mixture."""
+    return state.nats - _USUAL_FREEDOM_NATS * state.cells.size
 
 
 def _spline(sample: Sample, cells: Cells, chain: Chain, state: Knots) -> Spline:
