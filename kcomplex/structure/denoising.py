@@ -26,7 +26,8 @@ from kcomplex.structure.denoising_tiles import Workers, by_tiles
 MAX_VALUES = 1 << 26
 MAX_BUDGET_VALUES = 1 << 24
 _MAX_LABELS = 32
-_LEAST_SYMBOLS, _LEAST_SIDE = 16, 8  # In less than this, noise cannot be told from anything else.
+# In less than this, noise cannot be told from anything else.
+_LEAST_SYMBOLS, _LEAST_SIDE, _LEAST_PIXELS = 16, 8, 256
 _LABEL_TILE, _LABEL_MARGIN = 1024, 16
 _GLANCE = 1 << 18
 _NEAR_SHARE = 0.6  # Of how far apart two labels lie, when one replaces another at random.
@@ -122,7 +123,7 @@ def _denoised_symbols(plane: NDArray[np.int32], seed: int, workers: Workers) -> 
     symbols = as_symbols(Data(Kind.ARRAY, plane))
     assert symbols is not None
     size = symbols.alphabet.size
-    if min(plane.shape) >= _LEAST_SIDE and size <= _MAX_LABELS:
+    if min(plane.shape) >= _LEAST_SIDE and plane.size >= _LEAST_PIXELS and size <= _MAX_LABELS:
         each = functools.partial(denoise_labels, seed=seed)
         return by_tiles(each, plane, _LABEL_TILE, _LABEL_MARGIN, workers)
     with workers.tracker.portion(plane.size):

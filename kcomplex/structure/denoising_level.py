@@ -5,6 +5,7 @@ some directions empty. So the noise is the floor of the patches' principal varia
 """
 
 import math
+import statistics
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 _SIGNAL_PATCH, _PICTURE_PATCH = 20, 7
+_LEAST_PIXELS = 256
 _MAX_PATCHES = 40_000
 _PATCHES_PER_VALUE = 8  # Of a patch: fewer patches than this say too little about their variances.
 _ROUNDS = 6
@@ -24,24 +26,36 @@ _MEDIAN_SIZE = 0.6745 * math.sqrt(6)  # Of a second difference of standard Gauss
 def noise_level(plane: NDArray[np.float64], clipped: NDArray[np.bool_]) -> float:
     """The standard deviation of the noise; 0 if there is none, or too little data to tell.
 
-    Patches that are constant, or have `clipped` values, say nothing about it and are left out.
+    Patches that are constant, and if possible those with `clipped` values, are left out.
     """
     height, width = plane.shape
     shape = (1, min(_SIGNAL_PATCH, width // 12))
     if height > 1:
         shape = (min(_PICTURE_PATCH, height // 3 or 1), min(_PICTURE_PATCH, max(width // 3, 3)))
-    if not 3 <= shape[1] <= width:
+    if not 3 <= shape[1] <= width or (height > 1 and plane.size < _LEAST_PIXELS):
         return 0.0
     patches, least = _patches(plane, shape), _PATCHES_PER_VALUE * math.prod(shape)
     varied = np.ptp(patches, axis=1) > 0
-    whole = varied & (_patches(clipped, shape).mean(axis=1) <= _CLIPPED_SHARE)
-    patches = patches[whole if whole.sum() >= max(least, _QUIET_SHARE * varied.sum()) else varied]
+    shares = _patches(clipped, shape).mean(axis=1)
+    chosen, spread = varied & (shares <= _CLIPPED_SHARE), 1.0
+    if varied.any() and chosen.sum() < max(least, _QUIET_SHARE * varied.sum()):
+        chosen, spread = varied, _clipped_spread(float(np.median(shares[varied])))
+    patches = patches[chosen]
     if len(patches) <= 2 * patches.shape[1]:
         return 0.0
     # Sharp steps between flat areas fill every direction too, but leave most values in line.
     bends = np.diff(patches[:: 1 + len(patches) // 4000].reshape(-1, shape[1]), 2)
     most = _MEDIAN_SLACK * float(np.median(np.abs(bends))) / _MEDIAN_SIZE
-    return min(most, math.sqrt(_quiet_floor(patches - patches.mean(axis=1, keepdims=True), least)))
+    floor = _quiet_floor(patches - patches.mean(axis=1, keepdims=True), least)
+    return min(most, math.sqrt(floor)) / spread
+
+
+def _clipped_spread(share: float) -> float:
+    """The standard deviation of standard Gaussian noise whose lowest `share` is clipped."""
+    share, normal = min(max(share, 1e-9), 0.5), statistics.NormalDist()
+    cut = normal.inv_cdf(share)
+    mean = cut * share + normal.pdf(cut)
+    return math.sqrt(cut * cut * share + cut * normal.pdf(cut) + 1 - share - mean * mean)
 
 
 def _patches(plane: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:

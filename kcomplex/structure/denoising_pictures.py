@@ -19,6 +19,7 @@ _BLANK_PIXELS = 1024  # A smaller picture may have a pattern that no code has th
 _SLACK_BITS = 8
 _WIDE_RADIUS = 3
 _SHADES = np.array([0.13, 0.3, 0.5, 0.7, 0.87])  # Of the wider surroundings.
+_PATTERN_PIXELS = 1500  # A smaller picture can only learn what the number of neighbours says.
 _SURE_SHARE = 0.4
 _MIRRORED = 6  # Rows added all round, so that a shape may leave the picture at no cost.
 _BURN_IN, _SWEEPS, _RECOUNT = 10, 40, 5
@@ -81,8 +82,9 @@ def flip_rates(picture: NDArray[np.uint8]) -> tuple[float, float]:
     )
     nearby, pixels = nearby[1:-1, 1:-1], picture[1:-1, 1:-1]
     around = np.searchsorted(_SHADES, nearby) << len(_NEIGHBOURS)
+    by_pattern = picture.size >= _PATTERN_PIXELS
     for bit, (y, x) in enumerate(_NEIGHBOURS):
-        around |= picture[y : y + height - 2, x : x + width - 2] << bit
+        around += picture[y : y + height - 2, x : x + width - 2] << (bit if by_pattern else 0)
     contexts = len(_SHADES) + 1 << len(_NEIGHBOURS)
     halves = (np.arange(height - 2)[:, None] // 3 + np.arange(width - 2) // 7) % 2
     cells = ((halves * contexts + around) * 2 + pixels).ravel()
@@ -115,10 +117,10 @@ def _reconciled(zeros: _Errors, ones: _Errors) -> tuple[float, float]:
     if not zeros.size or not ones.size:
         return pooled, pooled
     rates = zeros.errors / zeros.size, ones.errors / ones.size
-    if abs(rates[0] - rates[1]) <= 3 * math.sqrt(pooled * (1 / zeros.size + 1 / ones.size)):
-        return pooled, pooled
-    noisier = zeros if rates[0] > rates[1] else ones
-    return rates if noisier.is_flat else (min(rates), min(rates))
+    if not (zeros if rates[0] > rates[1] else ones).is_flat:  # Its errors may be detail.
+        return min(rates), min(rates)
+    chance = math.sqrt(pooled * (1 / zeros.size + 1 / ones.size))
+    return rates if abs(rates[0] - rates[1]) > 3 * chance else (pooled, pooled)
 
 
 def _vote(

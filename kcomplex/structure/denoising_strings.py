@@ -35,7 +35,7 @@ _FIRST_NOISE, _FIRST_STAY = 0.15, 0.98
 _MARGIN_BITS = 6  # By which noise must win: chance does that once in 64 times, at most.
 _EXPLAINED = 0.95  # The share that a noisy chain must match of what any clean one saves.
 _TEMPLATE_SLACK = 0.02
-_LONGEST_BURST = 24  # On average.
+_LONGEST_BURST = 16  # On average.
 _SAMPLE_ERRORS, _RANDOM_SHARE = 1 << 16, 0.7
 _TILE, _TILE_MARGIN = 1 << 18, 1 << 13
 
@@ -64,7 +64,7 @@ def denoise_string(symbols: Symbols, seed: int, n_jobs: int | None) -> NDArray[n
 
 def _is_random(errors: NDArray[np.bool_]) -> bool:
     """Whether errors have no pattern beyond short bursts. Any other is part of the source."""
-    if errors.sum() > _LONGEST_BURST * (np.count_nonzero(errors[1:] > errors[:-1]) + 1):
+    if errors.sum() > _LONGEST_BURST * (np.count_nonzero(errors[1:] > errors[:-1]) + errors[0]):
         return False
     errors = errors[:_SAMPLE_ERRORS]
     bursts_bits = entropy_bits(transition_counts(errors.astype(np.int32), 2, 1)[1])
