@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from kcomplex.data.value import Data, as_data
+import numpy as np
+
+from kcomplex.data.value import Data, Kind, as_data
 
 MAX_VALUES = 1 << 26
 
@@ -28,3 +30,13 @@ def as_variable(values: object, option: str) -> Variable:
         )
     name = next(iter(getattr(values, "columns", ())), getattr(values, "name", None))
     return Variable(data, name if isinstance(name, str) and hasattr(values, "index") else "value")
+
+
+def as_numbers(data: Data, option: str) -> Data:
+    """Refuse data that is not real numbers. Booleans are 0 and 1."""
+    if data.form.dtype.kind == "b":
+        return Data(data.kind, data.values.astype(np.uint8))
+    if not data.form.is_numeric:
+        held = f"has the dtype {data.form.dtype}" if data.kind is Kind.ARRAY else "is text or bytes"
+        raise TypeError(f"{option} {held}: give an array, list or Series of real numbers")
+    return data

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kcomplex.bounds.explanation import Subject
 from kcomplex.data.grid import Grid, rounded
 from kcomplex.data.value import Data
-from kcomplex.data.variable import as_variable
+from kcomplex.data.variable import as_numbers, as_variable
 from kcomplex.families.bins.jumps import sharpened
 from kcomplex.families.bins.lengths import Binning, jeffreys_bits, mixture_bits
 from kcomplex.families.bins.search import MAX_BINS, irregular_binnings, regular_binnings
@@ -204,7 +204,7 @@ def select_histogram(
     found: dict[str, list[Binning]] = {}
     with Tracker(progress, 2, "Binning") as tracker:
         with tracker.portion(1):
-            data, tally = _tallied(data, precision)
+            data, tally = _tallied(as_numbers(data, "values"), precision)
         with tracker.portion(1):
             if kind != "regular":
                 found["irregular"] = irregular_binnings(tally, most=most)
@@ -218,10 +218,6 @@ def select_histogram(
 
 
 def _tallied(data: Data, precision: float | None) -> tuple[Data, Tally]:
-    if data.form.dtype.kind == "b":
-        data = Data(data.kind, data.values.astype(np.uint8))
-    if not data.form.is_numeric:
-        raise TypeError("values is not an array of real numbers: only those have a histogram")
     recorded, grid = rounded(data, precision, "values")
     tally = tally_steps(grid.steps(recorded.values), grid, strided=precision is None)
     if precision is not None and tally is not None:

@@ -54,7 +54,9 @@ def irregular_binnings(
     for _ in range(2):
         penalty = _WIDTH_NATS + math.log(1 + math.e * tally.total / likeliest) / 2
         likeliest = min(optimal(Cost.BINS, atoms, 0, penalty).size - 1, most, MAX_BINS)
-    sizes = sizes or {min(size, most, MAX_BINS) for size in sizes_around(likeliest, _SIZE_GROWTH)}
+    sizes = sizes or {
+        min(size, most, MAX_BINS) for size in sizes_around(likeliest, _SIZE_GROWTH, 2)
+    }
     rungs = ladder(Cost.BINS, atoms, 0, penalty, sizes, _LADDER_WORK)
     chosen = [addresses[bounds] for bounds in rungs]
     lengths = address_bits(tally.axis.depth, chosen).tolist() if rungs else []

@@ -30,8 +30,7 @@ _COLUMN_WORK = 3  # Of joining and costing, for each column of a summary.
 _BEAM = 128  # The most open pieces that `optimal` keeps, which makes its time linear.
 _CHUNK_CELLS = 1 << 17
 _EDGE_SLACK = 12.0  # Nats by which a bin's edge may get cheaper as the bin grows.
-_SOFTENING = 0.6  # Of the penalty, from one anchor of a ladder to the next.
-_ANCHORS = 7
+_SOFTENINGS = (1, 0.6, 0.3, 0.1, 0.01)  # Of the penalty, at the anchors of a ladder.
 _DENSE = 4  # Sizes on either side of the likeliest that a ladder leaves no gaps in.
 
 
@@ -59,9 +58,14 @@ def optimal(cost: Cost, atoms: Summaries, least: int, penalty: float) -> Bounds:
             int(cost), atoms[: first + chunk], first, least, penalty, state, live, best, previous
         )
         advance(0)
-    bounds, links = [size], previous.tolist()
+    return traced(previous)
+
+
+def traced(previous: NDArray[np.int64]) -> Bounds:
+    """The partition that ends at the last place, given where the piece ending at each starts."""
+    bounds = [previous.size - 1]
     while bounds[-1]:
-        bounds.append(links[bounds[-1]])
+        bounds.append(previous.item(bounds[-1]))
     return np.array(bounds[::-1])
 
 
@@ -175,8 +179,8 @@ def ladder(
     if exhaustive_work(len(atoms), atoms.shape[1], max(sizes)) <= work:
         return exhaustive(cost, atoms, least, sizes)
     wanted, found = sorted(sizes), list[Bounds]()
-    for step in range(_ANCHORS):
-        anchor = optimal(cost, atoms, least, penalty * _SOFTENING**step)
+    for softening in _SOFTENINGS:
+        anchor = optimal(cost, atoms, least, penalty * softening)
         reached = [size for size in wanted[len(found) :] if size < anchor.size]
         if reached:
             merges = merged(cost, pooled(cost, atoms, anchor)[0])
@@ -186,10 +190,10 @@ def ladder(
     return found
 
 
-def sizes_around(likeliest: int, growth: float = 1.3) -> set[int]:
-    """Numbers of pieces to try: all those near `likeliest`, and ever fewer to twice as many."""
+def sizes_around(likeliest: int, growth: float, reach: float) -> set[int]:
+    """Numbers of pieces to try: all near `likeliest`, and ever fewer up to `reach` times it."""
     sizes, size = set(range(max(1, likeliest - _DENSE), likeliest + _DENSE + 1)), 1
-    while size <= 2 * (likeliest + _DENSE):
+    while size <= reach * likeliest + 2 * _DENSE:
         sizes.add(size)
         size = max(size + 1, int(size * growth))
     return sizes

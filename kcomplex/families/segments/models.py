@@ -1,0 +1,230 @@
+"""Piecewise models, and their codes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.values import code_grid
+from kcomplex.data.grid import Grid
+from kcomplex.data.value import Form
+from kcomplex.families.distribution import Table, chances, code_symbols, code_table
+from kcomplex.families.model import Model
+from kcomplex.families.noise import Noise, NoisyModel, code_noise
+from kcomplex.families.partitions.costs import Bounds, Cost
+from kcomplex.families.segments.walks import Walk, code_walk, exponentials, nearest_walk
+from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel, plural, read_spelling
+from kcomplex.runtime.jit import lean_kernel
+
+KINDS = {cost: cost.name.lower() for cost in (Cost.MEAN, Cost.VARIANCE, Cost.TREND, Cost.SYMBOLS)}
+MAX_CELLS = 1 << 26  # Pieces times symbols.
+_KIND_WEIGHTS = (2, 1, 1, 4)
+_SHOWN_BREAKS = 4
+_NOISELESS = 0.15  # In steps: under such noise, rounding leaves no residuals.
+
+Floats = NDArray[np.float64]
+
+
+class Shape(NamedTuple):
+    """The parameters of the pieces of numbers, in steps of the grid."""
+
+    levels: Floats  # At each piece's middle.
+    slopes: Floats
+    scales: Floats
+
+
+def shape_means(shape: Shape, bounds: Bounds) -> Floats:
+    """The level or line at each place."""
+    lengths = np.diff(bounds)
+    means = np.repeat(shape.levels, lengths)
+    if shape.slopes.any():
+        middles = np.repeat((bounds[:-1] + bounds[1:] - 1) / 2, lengths)
+        means += (np.arange(means.size) - middles) * np.repeat(shape.slopes, lengths)
+    return means
+
+
+@dataclass(frozen=True, eq=False)
+class NumberPieces(NoisyModel):
+    """Levels or lines, with noise that the pieces share or have each their own of."""
+
+    form: Form
+    grid: Grid
+    cost: Cost
+    bounds: Bounds
+    noise: Noise
+    walks: tuple[Walk, ...]  # As coded: the scales' or the slopes', if any, and the levels'.
+    shape: Shape
+    fitted: Shape | None = None  # Before quantising. A decoder does not know it.
+    family = "piecewise"
+
+    @property
+    def order(self) -> int:
+        return self.bounds.size - 1
+
+    @property
+    def description(self) -> str:
+        if self.cost is Cost.VARIANCE:
+            return _described(self.bounds, "mean and variance")
+        own = "mean" if self.cost is Cost.MEAN else "line"
+        return f"{_described(self.bounds, own)}, with {self.noise.describe(self.grid)}"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self._in_units(self.shape)
+
+    @property
+    def estimates(self) -> dict[str, Any]:
+        return self._in_units(self.fitted or self.shape)
+
+    @property
+    def means(self) -> Floats:
+        return shape_means(self.shape, self.bounds)
+
+    @property
+    def scales(self) -> Floats | float:
+        if self.cost is Cost.VARIANCE:
+            return np.repeat(self.shape.scales, np.diff(self.bounds))
+        return self.noise.scale
+
+    def write(self, coder: Coder) -> None:
+        _code_outline(coder, self.form.size, self.cost, self.bounds)
+        code_grid(coder, self.grid)
+        code_noise(coder, self.form.size, self.noise)
+        code_shape(coder, self.cost, self.bounds, self.noise.scale, iter(self.walks))
+
+    def _in_units(self, shape: Shape) -> dict[str, Any]:
+        levels, slopes, scales = (each * self.grid.precision for each in shape)
+        trend = {"slopes": slopes} if self.cost is Cost.TREND else {}
+        return {"breaks": self.bounds[1:-1].copy(), "means": levels} | trend | {"scales": scales}
+
+
+def code_shape(
+    coder: Coder, cost: Cost, bounds: Bounds, scale: float, source: Shape | Iterator[Walk] | None
+) -> tuple[tuple[Walk, ...], Shape]:
+    """Code the pieces' parameters, each as finely as its piece's length and noise are worth.
+
+    The `source` is a shape to quantise, or walks that were made so; a decoder has none.
+    """
+    lengths, walks = np.diff(bounds).astype(np.float64), []
+    zeros = np.zeros(lengths.size)
+
+    def code(steps: Floats, drifts: Floats, wanted: Callable[[Shape], Floats]) -> Floats:
+        if isinstance(source, Shape):
+            walk: Walk | None = nearest_walk(wanted(source), steps, drifts)
+        else:
+            walk = next(source) if source else None
+        walks.append(code_walk(coder, steps, drifts, walk))
+        return walks[-1].multiples * steps
+
+    scales, slopes = zeros + scale, zeros
+    if cost is Cost.VARIANCE:
+        logs = code(np.sqrt(6 / lengths), zeros, lambda shape: np.log(shape.scales / scale))
+        scales = scale * exponentials(logs)
+    blurs = np.maximum(scales, _NOISELESS)
+    if cost is Cost.TREND:
+        slopes = code(12 * blurs / (lengths * np.sqrt(lengths)), zeros, lambda shape: shape.slopes)
+    rises = slopes * lengths / 2
+    whole = (scales < _NOISELESS) & (cost is not Cost.TREND)
+    steps = np.where(whole, 1.0, blurs * np.sqrt(12 / lengths))
+    levels = code(steps, rises + np.roll(rises, 1), lambda shape: shape.levels)
+    return tuple(walks), Shape(levels, slopes, scales)
+
+
+class SymbolPieces(SymbolModel):
+    """Independent symbols, from a distribution that changes at each break."""
+
+    family = "piecewise"
+
+    def __init__(self, spelling: Spelling, bounds: Bounds, table: Table) -> None:
+        super().__init__(spelling)
+        self.bounds, self.table = bounds, table
+
+    @property
+    def order(self) -> int:
+        return self.bounds.size - 1
+
+    @property
+    def description(self) -> str:
+        own = "coin" if self.spelling.size == 2 else f"distribution over {self.spelling.size:,}"
+        return _described(self.bounds, own)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self._with_names(self.table.probabilities)
+
+    @property
+    def estimates(self) -> dict[str, Any]:
+        return self._with_names(self.table.source.shares())
+
+    def write(self, coder: Coder) -> None:
+        _code_outline(coder, self.form.size, Cost.SYMBOLS, self.bounds)
+        super().write(coder)
+
+    def write_parameters(self, coder: Coder) -> None:
+        code_table(coder, self.order, self.spelling.size, self.form.size, self.table)
+
+    def code(self, coder: Coder, indices: Indices | None) -> Indices:
+        return code_symbols(coder, self.table, self._rows(), indices)
+
+    def predict(self, indices: Indices) -> tuple[NDArray[Any], Floats]:
+        rows = self._rows()
+        return rows, chances(self.table, rows, indices)
+
+    def _rows(self) -> Indices:
+        return np.repeat(np.arange(self.order, dtype=np.int32), np.diff(self.bounds))
+
+    def _with_names(self, shares: Floats) -> dict[str, Any]:
+        symbols = self.spelling.phrase(range(self.spelling.size))
+        return {"breaks": self.bounds[1:-1].copy(), "symbols": symbols, "shares": shares}
+
+
+def read_pieces(coder: Coder, form: Form) -> Model:
+    """Read what either model wrote."""
+    cost, bounds = _code_outline(coder, form.size)
+    pieces = bounds.size - 1
+    if cost is Cost.SYMBOLS:
+        spelling = read_spelling(coder, form)
+        require(pieces * spelling.size <= MAX_CELLS, "a table is too large")
+        return SymbolPieces(spelling, bounds, code_table(coder, pieces, spelling.size, form.size))
+    require(form.is_numeric, "only numbers have a mean")
+    grid, noise = code_grid(coder), code_noise(coder, form.size)
+    require(1e-9 < noise.scale < 1e19, "a scale is out of range")
+    walks, shape = code_shape(coder, cost, bounds, noise.scale, None)
+    return NumberPieces(form, grid, cost, bounds, noise, walks, shape)
+
+
+def _described(bounds: Bounds, own: str) -> str:
+    breaks = [f"{each:,}" for each in bounds[1:-1][: _SHOWN_BREAKS + 1].tolist()]
+    if not breaks:
+        return f"no break: one {own}"
+    where = f" ({'; '.join(breaks)})" if len(breaks) <= _SHOWN_BREAKS else ""
+    return f"{plural(bounds.size - 2, 'break')}{where} between segments with their own {own}"
+
+
+def _code_outline(
+    coder: Coder, size: int, cost: Cost = Cost.MEAN, bounds: Bounds | None = None
+) -> tuple[Cost, Bounds]:
+    """Code the kind of change, the number of pieces and the breaks."""
+    cost = Cost(coder.choice(cost, _KIND_WEIGHTS))
+    pieces = coder.natural(0 if bounds is None else bounds.size - 2) + 1
+    require(pieces <= size, "there are more segments than values")
+    coded = np.zeros(pieces + 1, np.int64) if bounds is None else bounds.copy()
+    coded[-1] = size
+    _code_breaks(coder.tape(2 * pieces + min(size, 3 * pieces * size.bit_length())), coded)
+    return cost, coded
+
+
+@lean_kernel
+def _code_breaks(tape: Tape, bounds: Bounds) -> None:
+    """Code each gap in strides that end it about half of the time, and then what is left."""
+    for at in range(1, bounds.size - 1):
+        left = bounds.size - 1 - at
+        low, last = bounds[at - 1] + 1, bounds[-1] - left
+        stride = max(1, (last - low + 1) * 2 // (3 * left - 1))
+        while low + stride <= last and code_bit(tape, 1 if bounds[at] >= low + stride else 0, 0.5):
+            low += stride
+        bounds[at] = low + code_uniform(tape, bounds[at] - low, min(stride, last - low + 1))
