@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from kcomplex.families.segments.series import Series
 
-_FEWEST_VALUES = 12
+_FEWEST_VALUES = 18
 _BLOCK = 64  # Values over which the noise's scale is taken as constant.
 _SCALE_PER_STEP = 1.05  # σ over the median step between Gaussian neighbours.
+_WAVERING = 1.7
 _LEAST_SCALE = 0.4  # In units of the resolution.
 _REACH = 3.3  # In scales from the median around it, beyond which a value is an outlier.
-_HALF_WINDOWS = (2, 3, 4, 6)
+_HALF_WINDOWS = (2, 3, 5, 8)
 _MISSES = 0.02  # Expected windows with a majority of outliers.
 _LEAST_GAIN_NATS = 3.0
 
@@ -35,7 +36,8 @@ def without_outliers(series: Series) -> Series | None:
         strays = np.abs(values[places] - medians) / scales[places // _BLOCK]
         found = strays > _REACH
         count = int(found.sum())
-        if size * math.comb(2 * half + 1, half) * (count / size / 2) ** (half + 1) < _MISSES:
+        # Values that stray a little less are about as many, and could join in a run too.
+        if size * math.comb(2 * half + 1, half) * (2 * count / size) ** (half + 1) < _MISSES:
             break
     if not count:
         return None
@@ -63,4 +65,7 @@ def _local_scales(steps: NDArray[np.float64]) -> NDArray[np.float64]:
     medians = np.sort(np.vstack([whole, steps[-width:]]), axis=1)[:, width // 2]
     padded = np.concatenate([medians[:1], medians, medians[-1:]])
     widest = np.maximum(np.maximum(padded[:-2], padded[2:]), medians)
+    # A threshold that wavered by chance would itself leave stretches of unlike variance.
+    usual = np.sort(widest)[widest.size // 2]
+    widest[(widest < _WAVERING * usual) & (widest > usual / _WAVERING)] = usual
     return np.asarray(np.maximum(_SCALE_PER_STEP * widest, _LEAST_SCALE))
