@@ -9,7 +9,7 @@ import numpy as np
 
 from kcomplex.families.arma.forecast import forecast_means, forecast_variances
 from kcomplex.families.arma.likelihood import Solution
-from kcomplex.families.arma.process import MAX_LAGS, MAX_MIXED_LAGS, Floats, predictions
+from kcomplex.families.arma.process import Floats, check_order, predictions
 from kcomplex.families.arma.search import Order
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.progress import Progress, Tracker
@@ -146,7 +146,7 @@ def select_arma(
     data, grid = as_response(series, "series", precision)
     if (count := data.values.size) > MAX_VALUES:
         raise ValueError(f"series has {count:,} values: take a part of at most {MAX_VALUES:,}")
-    candidates = ArmaCandidates(data, grid, _orders(count, max_p, max_q))
+    candidates = ArmaCandidates(data, grid, _orders(count, max_p, max_q), criterion)
     with Tracker(progress, 1, "Fitting orders") as tracker, tracker.portion(1):
         return ArmaSelection(candidates, criterion)
 
@@ -159,13 +159,8 @@ def _orders(count: int, max_p: int | None, max_q: int | None) -> list[Order]:
     mixed_q = min(_USUAL_MIXED_LAGS, usual) if max_q is None else check_count("max_q", max_q)
     mixed_p = pure_p if max_p is not None and max_q is not None else min(pure_p, _USUAL_MIXED_LAGS)
     mixed_q = min(mixed_q, most)
-    if pure_p > MAX_LAGS:
-        raise ValueError(f"max_p is {max_p:,}: give at most {MAX_LAGS}")
-    if mixed_q and max(mixed_p, mixed_q) > MAX_MIXED_LAGS:
-        raise ValueError(
-            f"max_p is {max_p} and max_q is {max_q}: give at most {MAX_MIXED_LAGS} for each, or"
-            " max_q=0 for longer autoregressions"
-        )
+    check_order(pure_p, 0)
+    check_order(mixed_p, mixed_q)
     orders = [(p, 0) for p in range(pure_p + 1)]
     orders += [(p, q) for p in range(mixed_p + 1) for q in range(1, mixed_q + 1) if p + q <= most]
     return sorted(orders, key=lambda order: (sum(order), order[1]))

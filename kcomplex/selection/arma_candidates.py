@@ -24,7 +24,7 @@ from kcomplex.families.arma.search import TOLERANCE, Order, Search
 from kcomplex.families.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods
 from kcomplex.selection.holdout import as_lengths, folds, growing_blocks, student_bits
-from kcomplex.selection.responses import count_bits, frame_bits
+from kcomplex.selection.responses import PENALISED, count_bits, frame_bits
 
 _LN2 = math.log(2)
 _GROWTH = 1.5
@@ -41,11 +41,12 @@ def most_lags(count: int) -> int:
 class ArmaCandidates(Candidates):
     """Every order gives a density to all the values: the first ones by the stationary law."""
 
-    def __init__(self, data: Data, grid: Grid, orders: list[Order]) -> None:
+    def __init__(self, data: Data, grid: Grid, orders: list[Order], criterion: str) -> None:
         self.subject, self.grid, self.orders = Subject(data), grid, orders
         self.names = [("arma", order) for order in orders]
         self.steps = grid.steps(data.values)
         self.series = standardised(self.steps)
+        self._by_likelihood = criterion in PENALISED
         self._estimates: dict[Order, Solution] = {}
 
     @cached_property
@@ -59,9 +60,10 @@ class ArmaCandidates(Candidates):
         return Search(self.series, self.orders, prior=False).run(self.modes)
 
     def estimate(self, order: Order) -> Solution:
-        """The maximum next to one order's mode, to full accuracy."""
+        """The maximum next to the point that the criterion judged, to full accuracy."""
         if order not in self._estimates:
-            start = evaluate(self.series, order[0], self.modes[order].point)
+            judged = (self.maxima if self._by_likelihood else self.modes)[order]
+            start = evaluate(self.series, order[0], judged.point)
             self._estimates[order] = climb(self.series, start, False, _FINE_TOLERANCE)
         return self._estimates[order]
 

@@ -107,9 +107,9 @@ def prequential(
             failed[block] = np.isnan(outputs).reshape(len(outputs), -1)[:, 0]
             if block.start and failed[block].any():
                 failures[block.start] = error or "its outputs are not finite"
-    if (share := failed[blocks[-1]].mean()) > _MOST_FAILED_SHARE:
-        if classes is None or classes.size > 1:
-            trainer.check()
+    share = failed[blocks[-1]].mean()
+    if share > _MOST_FAILED_SHARE and (classes is None or classes.size > 1):
+        trainer.check()
         if cause := failures.get(blocks[-1].start):
             warnings.warn(
                 f"the estimator failed on {share:.0%} of the last block, which is coded without it"

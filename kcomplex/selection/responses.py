@@ -8,6 +8,7 @@ from kcomplex.data.grid import Grid, rounded
 from kcomplex.data.value import Data, as_data
 from kcomplex.families.curves.axis import as_column
 
+PENALISED = ("aic", "aicc", "bic", "rissanen")  # The criteria made of the greatest likelihood.
 _LOG_SCALE_RANGE = 32.0  # From the least noise that counts to past the values' own spread.
 
 

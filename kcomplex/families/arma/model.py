@@ -16,12 +16,11 @@ from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.families.arma.process import (
-    MAX_LAGS,
-    MAX_MIXED_LAGS,
     Filter,
     Predictions,
     Process,
     absorb,
+    check_order,
     chunk_size,
     predict,
     predictions,
@@ -147,8 +146,8 @@ def _code_model(coder: Coder, form: Form, model: ArmaModel) -> ArmaModel:
     grid, noise = code_grid(coder, model.grid), code_noise(coder, form.size, model.noise)
     _, ticks, fineness, mean = model.lattice
     p, q = (coder.natural(lags) for lags in model.order)
-    most = MAX_MIXED_LAGS if q else MAX_LAGS
-    require(max(p, q) <= most and p + q < form.size, "an ARMA model has too many lags")
+    require(p + q < form.size, "an ARMA model has more lags than values")
+    check_order(p, q)
     if p + q:
         usual = usual_fineness(form.size)
         fineness = usual + coder.integer(fineness - usual)

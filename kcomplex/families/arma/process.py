@@ -17,8 +17,9 @@ from kcomplex.runtime.progress import advance
 
 Floats = NDArray[np.float64]
 
-MAX_LAGS = 512  # Of an autoregression alone.
-MAX_MIXED_LAGS = 32  # Of either part, when there is a moving average.
+_MOST_LAGS = 512  # Of an autoregression alone.
+_MOST_MIXED_LAGS = 64  # Of either part, when there is a moving average.
+_MOST_DOUBT = 1024  # Entries of `Filter.doubt`, all of which each value may have to revise.
 _CERTAIN = 1e-9  # Of the noise's variance: less doubt than this about the past is dropped.
 _CHUNK_WORK = 1 << 26
 
@@ -79,6 +80,16 @@ def predictions(process: Process, values: Floats) -> Predictions:
         run_filter(state, values[: start + chunk], start, means, variances)
         advance(0)
     return Predictions(means, variances, int(min(state.registers[_SETTLED], values.size)), state)
+
+
+def check_order(p: int, q: int) -> None:
+    """Refuse an order that would take too long to fit or to decode."""
+    lags = max(p, q)
+    if lags > (_MOST_MIXED_LAGS if q else _MOST_LAGS) or lags * q > _MOST_DOUBT:
+        raise ValueError(
+            f"ARMA({p:,}, {q:,}) has too many lags: p may be {_MOST_LAGS} with max_q=0, and"
+            f" otherwise {_MOST_MIXED_LAGS}, with max(p, q) * q at most {_MOST_DOUBT:,}"
+        )
 
 
 def chunk_size(process: Process) -> int:

@@ -82,7 +82,8 @@ class Trainer:
             scores[:, np.searchsorted(self.classes, seen)] = given
         else:
             predicted = np.asarray(model.predict(features)).reshape(rows.size)
-            scores[predicted[:, None] == self.classes] = 0
+            matches = predicted[:, None] == self.classes
+            scores[matches | ~matches.any(axis=1, keepdims=True)] = 0
         scores[~np.isfinite(scores.max(axis=1))] = np.nan
         return scores
 

@@ -7,10 +7,8 @@ import numpy as np
 from kcomplex.coding.elementary import LN2
 from kcomplex.selection.criteria import Likelihoods, penalised
 from kcomplex.selection.curve_criteria import nml_regret
-from kcomplex.selection.responses import count_bits
+from kcomplex.selection.responses import PENALISED, count_bits
 from kcomplex.selection.subsets.design import Design
-
-PENALISED = ("aic", "aicc", "bic", "rissanen")
 
 # Nodes in ln g around the integrand's peak: close enough for the sharpest, and out to the flattest.
 _OFFSETS = 80 * np.sinh(np.linspace(-9, 9, 257)) / math.sinh(9)
