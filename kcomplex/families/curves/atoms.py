@@ -20,6 +20,11 @@ from kcomplex.runtime.progress import advance
 
 MOST_CELLS = 2048
 _KINDS = ("bump", "wave", "hat")
+_MEANINGS = (
+    "bump(s) = max(1 - s**2, 0)**4",
+    "wave(s) = 5*s*bump(s)",
+    "hat(s) = (1 - 11*s**2)*bump(s)",
+)
 _SHIFTS = 4  # Centres to a width.
 _MOST_ATOMS = 128
 _FAINT = 0.2  # In points: an atom that touches the data less than this would need a huge factor.
@@ -89,10 +94,17 @@ class Atoms(Shape):
         terms = [("1", float(coefficients[0]))]
         for atom, coefficient in zip(self.atoms, coefficients[1:], strict=True):
             centre, width = (each * frame.span for each in self._support(atom))
-            centre = float(f"{frame.low + centre:.{6 + atom.level // 3}g}")
-            term = f"{_KINDS[atom.kind]}(({frame.less(-centre, frame.letter)})/{width:.6g})"
+            centre, width = frame.shown(frame.low + centre), frame.shown(width)
+            term = f"{_KINDS[atom.kind]}(({frame.less(-centre, frame.letter)})/{width})"
             terms.append((term, coefficient * _height(atom)))
         return terms
+
+    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+        kinds = sorted({0, *(atom.kind for atom in self.atoms)})
+        return self.terms(frame, coefficients), [*(_MEANINGS[k] for k in kinds), frame.legend]
+
+    def lost_digits(self, frame: Frame) -> float:
+        return max((atom.level for atom in self.atoms), default=0) * math.log10(2)
 
     def describe(self, frame: Frame) -> str:
         return f"sum of {self.order} wavelet{'s' * (self.order > 1)}"

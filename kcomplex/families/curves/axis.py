@@ -75,6 +75,8 @@ class Frame(NamedTuple):
     high: float
     origin: Any = None
     unit: np.timedelta64 | None = None
+    digits: int = 8  # To which a formula states knots, frequencies and the like.
+    dust: float = 0.0  # A term that stays below this is rounding, and no part of a formula.
 
     @property
     def span(self) -> float:
@@ -93,10 +95,14 @@ class Frame(NamedTuple):
 
     @property
     def legend(self) -> str:
-        """What follows a formula to say what t is."""
+        """What t is, if a formula needs it."""
         if self.unit is not None:
-            return f", where t is the {self.unit_name} since {self.origin}"
-        return "" if self.origin is None else f", where t = {self.less(-self.origin, 'x')}"
+            return f"t is the {self.unit_name} since {self.origin}"
+        return "" if self.origin is None else f"t = {self.less(-self.origin, 'x')}"
+
+    def shown(self, number: float) -> float:
+        """A number as a formula states it."""
+        return float(f"{number:.{min(self.digits, 17)}g}")
 
     def anchored(self) -> "Frame":
         """The same range, counted from its start if that is far from zero."""

@@ -49,7 +49,6 @@ class Combination(Shape):
     """The order is the number of functions besides the constant."""
 
     family = "basis"
-    uses_frame = False
     order: int
     members: tuple[Member, ...]
     picks: tuple[int, ...]
@@ -82,6 +81,9 @@ class Combination(Shape):
         factors = coefficients[1:] / [each.radius for each in members]
         level = coefficients[0] - factors @ [each.middle for each in members]
         return [("1", level), *zip((each.name for each in members), factors, strict=True)]
+
+    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+        return self.terms(frame, coefficients), []
 
     def describe(self, frame: Frame) -> str:
         return f"{self.order} of your {len(self.members)} basis functions"

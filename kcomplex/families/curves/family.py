@@ -70,6 +70,8 @@ class CurveFamily(Family):
         # Below the best, only a model that beats the smaller ones; above it, a few of any.
         ratio, least, last = _SIZE_RATIOS[values.size > _SHORT_SIGNAL], np.inf, 0
         for columns, bits, ladder, rung in rungs:
+            if columns > size and best.data_bits < values.size:
+                break  # Nothing is left for a larger model to explain.
             if columns >= last * ratio and (columns > size * ratio or bits < least):
                 least, last = min(least, bits), columns
                 if columns != size:

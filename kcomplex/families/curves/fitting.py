@@ -74,7 +74,9 @@ def _coded(
     level = float(sample.level.steps)
     # The coder's means include the level, and are rounded as that sum is.
     residuals = sample.y - (shape.values(sample.axis, quantised.values) + level - level)
-    noise, data_bits = fit_noise(residuals, laws)
+    residuals += sample.level.steps - int(level)
+    exact = np.abs(residuals).max() < 1  # Only rounding is left, and that has no tails.
+    noise, data_bits = fit_noise(residuals, [Law.GAUSSIAN] if exact else laws)
     model = CurveModel(
         sample.data.form, sample.axis, shape, sample.grid, noise, sample.level, quantised
     )

@@ -80,13 +80,12 @@ class Harmonics(Shape):
 
     def terms(self, frame: Frame, coefficients: Floats) -> Terms:
         terms = Polynomial(self.trend).terms(frame, coefficients[: self.trend + 1])
-        digits = 4 + round(math.log10(1 + self.order * self.cycles))
-        digits = min(17, max(digits + 1, 3 + round(0.3 * (self.mantissa_bits or 0))))
         for harmonic, (a, b) in enumerate(coefficients[self.trend + 1 :].reshape(-1, 2), 1):
             rate = 2 * math.pi * harmonic * self.cycles / np.float64(frame.span)
             turned = math.sqrt(2) * complex(a, b) * np.exp(1j * rate * frame.low)
-            angle = f"({rate:.{digits}g}*{frame.letter})"
-            terms += [(f"cos{angle}", turned.real), (f"sin{angle}", turned.imag)]
+            angle = f"({frame.shown(rate)}*{frame.letter})"
+            for name, factor in (("cos", turned.real), ("sin", turned.imag)):
+                terms.append((name + angle, factor if abs(factor) >= frame.dust else 0.0))
         return terms
 
     def describe(self, frame: Frame) -> str:
@@ -98,7 +97,9 @@ class Harmonics(Shape):
         return (f"sinusoid of {period}" if self.order == 1 else f"{harmonics} of {period}") + trend
 
     def lost_digits(self, frame: Frame) -> float:
-        return Polynomial(self.trend).lost_digits(frame)
+        return max(
+            Polynomial(self.trend).lost_digits(frame), math.log10(1 + self.order * self.cycles)
+        )
 
     def reach(self, order: float) -> float:
         return math.inf if self.periodic or not order else 0.1

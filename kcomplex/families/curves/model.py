@@ -1,5 +1,6 @@
 """`CurveModel`: a curve with quantised coefficients, plus noise."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
 from kcomplex.families.coefficients import Quantised, code_coefficients, rung_near
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.sample import Level
 from kcomplex.families.curves.shape import Shape, Terms
 from kcomplex.families.noise import Noise, NoisyModel, code_noise
 
 _SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
+_FLOAT_STEPS = 1e9  # Where the noise is this much less than the curve, it is rounding alone.
 _CLOSE_STEPS = 2.0  # Estimates this near the coded coefficients are the same curve.
 
 
@@ -73,7 +75,7 @@ class CurveModel(NoisyModel):
     @property
     def terms(self) -> list[str]:
         """What each of `parameters` multiplies."""
-        return [term for term, _ in self._terms(self.axis.frame, self.quantised.values)]
+        return [term for term, _ in self._terms(self.quantised.values)]
 
     @property
     def coefficients(self) -> dict[str, float]:
@@ -81,37 +83,57 @@ class CurveModel(NoisyModel):
 
         These are the estimates where those only refine the coded curve, and else as coded.
         """
-        coded = self.quantised.values
-        estimated = self.estimate() if self.estimate else None
-        if estimated is not None:
-            slack = _CLOSE_STEPS * self.quantised.step
-            coded = estimated if np.abs(estimated - coded).max() <= slack else coded
-        return dict(self._terms(self.axis.frame.anchored(), coded))
+        return dict(self._spelled[0])
 
     @property
     def formula(self) -> str:
         """The curve as an expression, in your units, with the digits that its noise deserves."""
-        coefficients, frame = self.coefficients, self.axis.frame.anchored()
-        signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
-        digits = 3 + math.log10(1 + signal / max(self.noise.scale, 1.0))
-        digits += self.shape.lost_digits(frame)
-        text = ""
-        for term, factor in coefficients.items():
-            shown = f"{abs(factor):.{min(round(digits), 17)}g}"
+        (terms, meanings), text = self._spelled, ""
+        for term, factor in [each for each in terms if each[1]] or [("1", 0.0)]:
+            shown = f"{abs(factor):.{self._digits}g}"
             if term != "1":
                 shown = term if shown == "1" else f"{shown}*{term}"
             text += f" {'-' if factor < 0 else '+'} {shown}"
-        legend = frame.legend if self.order and self.shape.uses_frame else ""
-        return f"y = {'-' * text.startswith(' -')}{text[3:]}{legend}"
+        legend = ", ".join(filter(None, meanings)) if self.order else ""
+        return f"y = {'-' * text.startswith(' -')}{text[3:]}{', where ' * bool(legend)}{legend}"
+
+    @functools.cached_property
+    def _resolution(self) -> float:
+        """The least change of y, in steps, that a formula should show."""
+        size = np.abs(self.quantised.values).sum()
+        if size > _FLOAT_STEPS * max(self.noise.scale, 1.0):
+            return float(size / _FLOAT_STEPS / 10)
+        return max(self.noise.scale, 1.0) / 1000
+
+    @functools.cached_property
+    def _digits(self) -> int:
+        signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
+        digits = max(3, math.log10(1 + signal / self._resolution))
+        return round(min(17, digits + self.shape.lost_digits(self.axis.frame.anchored())))
+
+    @functools.cached_property
+    def _spelled(self) -> tuple[Terms, list[str]]:
+        chosen = self.quantised.values
+        estimated = self.estimate() if self.estimate else None
+        slack = _CLOSE_STEPS * self.quantised.step
+        if estimated is not None and np.abs(estimated - chosen).max() <= slack:
+            chosen = estimated
+        dust = self._resolution * self.grid.precision / 10
+        frame = self.axis.frame.anchored()._replace(digits=self._digits + 1, dust=dust)
+        with np.errstate(all="ignore"):
+            ((one, level), *rest), meanings = self.shape.spelled(frame, self._in_units(chosen))
+        terms = [(one, level if abs(level) >= dust else 0.0), *rest]
+        return [(term, float(factor)) for term, factor in terms], meanings
+
+    def _terms(self, coefficients: Floats) -> Terms:
+        with np.errstate(all="ignore"):  # The powers of an extreme x may overflow.
+            return self.shape.terms(self.axis.frame, self._in_units(coefficients))
 
     def _factors(self, coefficients: Floats) -> Floats:
-        return np.array([factor for _, factor in self._terms(self.axis.frame, coefficients)])
+        return np.array([factor for _, factor in self._terms(coefficients)])
 
-    def _terms(self, frame: Frame, coefficients: Floats) -> Terms:
-        with np.errstate(all="ignore"):  # The powers of an extreme x may overflow.
-            (one, first), *rest = self.shape.terms(frame, coefficients)
-            terms = [(one, first + self.level.steps), *rest]
-            return [(term, float(factor * self.grid.precision)) for term, factor in terms]
+    def _in_units(self, coefficients: Floats) -> Floats:
+        return np.append(coefficients[0] + self.level.steps, coefficients[1:]) * self.grid.precision
 
     def write(self, coder: Coder) -> None:
         coder.flag(self.axis.given)

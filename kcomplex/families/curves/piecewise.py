@@ -132,8 +132,9 @@ class Spline(Shape):
         gaps = self.distinct[self.indices] - self.distinct[self.indices - 1]
         for at, repeats in enumerate(self.repeats.tolist()):
             added = local[at + 1] - _shifted(local[at], lengths[at])
-            digits = 2 + np.log10(1 + abs(knots[at + 1]) / frame.span / gaps[at])
-            knot = float(f"{knots[at + 1]:.{int(np.clip(np.nan_to_num(digits), 6, 17))}g}")
+            # A jump must stay between its two points.
+            digits = np.nan_to_num(2 + np.log10(1 + abs(knots[at + 1]) / frame.span / gaps[at]))
+            knot = frame._replace(digits=max(frame.digits, int(digits))).shown(knots[at + 1])
             ramp = f"max({frame.less(-knot, frame.letter)}, 0)"
             for power in range(self.degree + 1 - repeats, self.degree + 1):
                 jump = f"({frame.letter} >= {knot})"

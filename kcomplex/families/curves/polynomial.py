@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.polynomial import chebyshev, legendre
 
 from kcomplex.coding.coder import Coder
 from kcomplex.families.curves.axis import Axis, Floats, Frame
@@ -18,6 +19,7 @@ from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.jit import inlined, lean_kernel
 
 DEFAULT_DEGREE = 60
+_MOST_POWERS = 10  # Past this degree, the powers of x cancel too much for a formula.
 _TRUSTED_DEGREE = 4
 _DECAY_POWERS = (0.0, 1.5, 3.0, 6.0)  # Coefficients of rough curves fall as a power of the degree,
 _DECAY_RATIOS = (0.7, 0.2)  # and those of analytic ones geometrically.
@@ -49,7 +51,7 @@ class Polynomial(Shape):
 
     def terms(self, frame: Frame, coefficients: Floats) -> Terms:
         # Clenshaw's recurrence, on polynomials in the frame's variable.
-        slope = 2 / np.float64(frame.span)
+        slope = 1 / np.float64(frame.high / 2 - frame.low / 2 or 1)
         offset = -1 - frame.low * slope
         later, last = np.zeros(self.size), np.zeros(self.size)
         for degree in range(self.order, -1, -1):
@@ -57,12 +59,26 @@ class Polynomial(Shape):
             sums -= later * (_coupling(degree + 1) / _coupling(degree + 2))
             sums[0] += coefficients[degree]
             later, last = last, sums
+        largest = np.float64(max(abs(frame.low), abs(frame.high))) ** np.arange(self.size)
+        last[(np.abs(last) * largest < frame.dust) & (largest > 0)] = 0
         return [(power_of(frame.letter, power), factor) for power, factor in enumerate(last)]
 
     def describe(self, frame: Frame) -> str:
         return "straight line" if self.order == 1 else f"polynomial of degree {self.order}"
 
+    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+        if self.order <= _MOST_POWERS:
+            return super().spelled(frame, coefficients)
+        series = coefficients * np.sqrt(2 * np.arange(self.size) + 1)
+        factors = chebyshev.chebinterpolate(legendre.legval, self.order, (series,))
+        middle, half = frame.shown(frame.low + frame.span / 2), frame.shown(frame.span / 2)
+        scaled = f"u = ({frame.less(-middle, frame.letter)})/{half}"
+        terms = [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]
+        return terms, ["Tk is Chebyshev's polynomial of degree k", scaled, frame.legend]
+
     def lost_digits(self, frame: Frame) -> float:
+        if self.order > _MOST_POWERS:
+            return 2 * math.log10(self.order)
         furthest = max(abs(frame.low), abs(frame.high)) / frame.span
         return max(self.order - 1, 0) * math.log10(1 + 6 * furthest)
 

@@ -53,8 +53,9 @@ class Sample:
     def of(cls, axis: Axis, data: Data, grid: Grid) -> "Sample":
         """Data that lies on its grid, against its axis."""
         steps = axis.sorted(grid.steps(data.values))
-        first = int(steps[0])
-        y = (steps - first).astype(np.float64)
+        low, first, high = np.quantile(steps, [0.05, 0.5, 0.95], method="nearest").tolist()
+        room = 2 * (high - low)  # A wild value must not drag the level away from all the others.
+        y = np.clip(steps - first, -room, room).astype(np.float64)
         shift = max(0, math.frexp(y.std() / math.sqrt(y.size))[1] - 1)
         level = Level((first + round(y.mean()) + (1 << shift) // 2) >> shift, shift)
         return cls(axis, data, grid, level, (steps - level.steps).astype(np.float64))

@@ -27,7 +27,6 @@ class Shape(ABC):
     """Functions of x, of which the first is 1. All are about as large, where they are not 0."""
 
     family: ClassVar[str]
-    uses_frame: ClassVar[bool] = True  # Whether `terms` are in the frame's variable.
     stride: ClassVar[int] = 1  # The functions that each order adds to a prefix.
     banded: ClassVar[bool] = False  # Whether `products` is far quicker than `columns`.
     order: int
@@ -71,8 +70,12 @@ class Shape(ABC):
         """The shape of a lower order, whose functions are the first of these."""
         return self
 
+    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+        """The terms of a formula for people, and what its names mean."""
+        return self.terms(frame, coefficients), [frame.legend]
+
     def lost_digits(self, frame: Frame) -> float:
-        """About how many decimal digits cancel when `terms` are added up."""
+        """About how many decimal digits cancel when the spelled terms are added up."""
         return 0.0
 
     def reach(self, order: float) -> float:

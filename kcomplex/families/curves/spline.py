@@ -19,6 +19,7 @@ _MOST_CELLS = 1024
 _COOLING = (4.0, 2.0, 1.0)  # The temperatures of each chain's first rounds.
 _ROUND_STEPS = 200
 _STEPS_A_KNOT = 5  # Between draws; twice as many for a large sample, where the rest costs more.
+_MOST_SERVED = 16  # More knots than this get no more steps.
 _DRAWS = 24
 _BEHIND_NATS = 8.0  # With a share of what the leader gains, the lag at which a chain is given up.
 _BEHIND_SHARE = 0.1
@@ -95,7 +96,8 @@ def _explore(chains: list[Chain], sample: Sample, cells: Cells) -> dict[Chain, t
             if state.nats > least + lag + state.cells.size:
                 del states[chain]
                 continue
-            states[chain] = chain.run(_STEPS_A_KNOT * effort * (4 + state.cells.size))
+            knots = min(4 + state.cells.size, _MOST_SERVED * effort**2)
+            states[chain] = chain.run(_STEPS_A_KNOT * effort * knots)
             if turn >= 0:
                 shape = _spline(sample, cells, chain, states[chain])
                 draws[chain].append(replace(shape, lean=(0.5 + turn * _GOLDEN) % 1))
