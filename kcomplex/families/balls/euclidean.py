@@ -13,6 +13,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_grid, code_scale, round_scale
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Data, Form
+from kcomplex.families.balls.clipping import Ends, clipped_bits, code_clipped, code_ends, piled_ends
 from kcomplex.families.balls.coefficients import AXES, MAX_DIGITS, code_coefficients, quantise
 from kcomplex.families.balls.planes import layout_of, mix
 from kcomplex.families.model import Fit
@@ -48,11 +49,13 @@ class EuclideanBall(NoisyModel):
     places: NDArray[np.int64]  # Of the integers that are not zero,
     integers: NDArray[np.int64]  # and their values.
     noise: Noise = field(default_factory=Noise)
+    ends: Ends | None = None  # To which the noise is clipped.
     family = "ball"
 
     @property
     def description(self) -> str:
         count, noise = self.places.size, self.noise.describe(self.grid)
+        noise = f"clipped {noise}" if self.ends and noise != "no noise" else noise
         if not count:
             return f"a constant, with {noise}"
         coefficients = (
@@ -81,6 +84,17 @@ class EuclideanBall(NoisyModel):
         _code_head(coder, self.form, self)
         code_coefficients(coder, self._quantised(), self.depth)
 
+    def encode(self, coder: Coder, data: Data) -> None:
+        if self.ends is None:
+            super().encode(coder, data)
+        else:
+            code_clipped(coder, self.noise, self.ends, self.means, self.grid.steps(data.values))
+
+    def decode(self, coder: Coder) -> Data:
+        if self.ends is None:
+            return super().decode(coder)
+        return self.grid.data(self.form, code_clipped(coder, self.noise, self.ends, self.means))
+
     def undivided_bits(self, data: Data) -> float:
         """The length of the coefficients of the data itself, at the step of its own grid."""
         return Spectrum(data, self.grid, self.basis).fit(1.0).parameter_bits
@@ -105,7 +119,7 @@ def _code_head(coder: Coder, form: Form, ball: EuclideanBall | None = None) -> E
     layout, none = layout_of(form.shape), np.zeros(0, np.int64)
     ball = ball or EuclideanBall(form, Grid(1, 0), Basis(), 1.0, 0, none, none)
     grid, offset = code_grid(coder, ball.grid), coder.integer(ball.basis.offset)
-    noise = code_noise(coder, form.size, ball.noise)
+    noise, ends = code_noise(coder, form.size, ball.noise), code_ends(coder, ball.ends)
     depth = coder.uniform(ball.depth, len(bands(layout.shape, AXES)) + 1)
     basis, step = Basis(offset=offset), 1.0
     if depth:
@@ -113,7 +127,7 @@ def _code_head(coder: Coder, form: Form, ball: EuclideanBall | None = None) -> E
         basis = Basis(wavelet, layout.mixable and coder.flag(ball.basis.mixed), offset)
         step = code_scale(coder, _STEP_BITS, ball.step)
     require(abs(offset) <= MAX_STEPS and step < 2.0**80, "a centre is out of range")
-    return EuclideanBall(form, grid, basis, step, depth, none, none, noise)
+    return EuclideanBall(form, grid, basis, step, depth, none, none, noise, ends)
 
 
 class Spectrum:
@@ -122,6 +136,7 @@ class Spectrum:
     def __init__(self, data: Data, grid: Grid, basis: Basis) -> None:
         self.form, self.grid, self.basis = data.form, grid, basis
         self._steps = grid.steps(data.values).ravel()
+        self._ends = piled_ends(self._steps)
         planes = layout_of(data.form.shape).planes(self._steps - basis.offset).astype(np.float64)
         self._coefficients = analyse(mix(planes) if basis.mixed else planes, basis.wavelet, AXES)
         self.sizes = np.sort(np.abs(self._coefficients), axis=None)[::-1]
@@ -142,12 +157,24 @@ class Spectrum:
         places = np.flatnonzero(quantised != 0)
         integers = quantised.ravel()[places]
         ball = EuclideanBall(self.form, self.grid, self.basis, step, depth, places, integers)
-        residuals = self._steps - ball.means
+        means = ball.means
+        residuals = self._steps - means
         sample = residuals[_sample_places(residuals.size)]
         noise, data_bits = fit_noise(residuals, [fit_noise(sample)[0].law])
-        ball, head = replace(ball, noise=noise), Coder()
-        _code_head(head, self.form, ball)
-        return Fit(ball, 1 + head.ideal_bits + centre_bits, data_bits)
+        fits = [_with_head(replace(ball, noise=noise), centre_bits, data_bits)]
+        if self._ends:
+            data_bits = clipped_bits(noise, self._ends, means, self._steps)
+            ball = replace(ball, noise=noise, ends=self._ends)
+            fits.append(_with_head(ball, centre_bits, data_bits))
+        # The smallest model of all stays the one with the fewest parameters.
+        return min(fits, key=lambda fit: fit.bits if depth else fit.parameter_bits)
+
+
+def _with_head(ball: EuclideanBall, centre_bits: float, data_bits: float) -> Fit:
+    head = Coder()
+    head.flag(True)
+    _code_head(head, ball.form, ball)
+    return Fit(ball, head.ideal_bits + centre_bits, data_bits)
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from tests.laws import check_damaged, check_family, total_probability
 RNG = np.random.default_rng(0)
 CROSS = sources.flipped(scenes.cross(48), 0.1)
 BLOCKS = sources.rounded_noise(70 * scenes.donoho_johnstone(700)["blocks"], 10)
+CLIPPED = np.clip(BLOCKS.values, 0, 150)
 KINDS = {
     "picture": CROSS.values,
     "booleans": CROSS.values[:20, :31].astype(bool),
@@ -32,6 +34,7 @@ KINDS = {
     "wide integers": RNG.integers(-(2**59), 2**59, 40),
     "stereo": np.stack([BLOCKS.values, BLOCKS.values // 2], axis=1).astype(np.int16),
     "grey": sources.rounded_noise(100 + 80 * scenes.shapes(33)[:, :26], 9).values.astype("u1"),
+    "clipped": CLIPPED,
     "colour": RNG.integers(256, size=(9, 11, 3), dtype=np.uint8),
     "stack": RNG.integers(99, size=(2, 2, 9, 10)),
 }
@@ -48,7 +51,7 @@ def test_models_decode_and_are_as_long_as_stated(kind):
     assert all(each.model.centre.form == each.model.form for each in explanations)
 
 
-@pytest.mark.parametrize("kind", ["picture", "string", "text", "signal", "grey", "colour"])
+@pytest.mark.parametrize("kind", ["picture", "string", "text", "signal", "clipped", "colour"])
 def test_damaged_codes(kind):
     explanations = check_family(BALL, KINDS[kind], most=1)
     check_damaged(explanations[len(explanations) // 2].witness.code, rounds=40)
@@ -109,6 +112,14 @@ def test_the_shortest_ball_parts_structure_from_noise(source):
     np.testing.assert_array_equal(
         best.model.residuals(data).values != 0, best.model.centre.values != source.values
     )
+
+
+def test_clipped_noise_is_shorter_and_stays_in_range():
+    best = shortest(CLIPPED)
+    assert "clipped" in best.model.description
+    assert best.bits < measured(replace(best.model, ends=None), as_data(CLIPPED)).bits - 100
+    sample = best.model.sample(np.random.default_rng(0)).values
+    assert (sample.min(), sample.max()) == (0, 150)
 
 
 def test_a_random_walk_is_not_a_centre_with_noise():
