@@ -1,0 +1,1 @@
+"""Compressors for signals and images, and for the files that hold them."""

@@ -1,0 +1,218 @@
+"""One channel of numbers as keys worth predicting, and the side streams that restore every bit.
+
+values -> holes (NaN, infinities, sentinels) and the rest
+floats -> steps on a lattice and dust, in units of the last place; or their own keys
+steps  -> multiples of a factor and remainders
+those  -> themselves, or their ranks among the distinct ones
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.compressors.signals.account import Account
+from kcomplex.compressors.signals.differences import (
+    code_differences,
+    glances,
+    plan_histogram,
+    rough_rate,
+)
+from kcomplex.compressors.signals.keys import (
+    INTEGERS,
+    MANTISSA_BITS,
+    common_shift,
+    float_keys,
+    from_ordered_bits,
+    key_values,
+    ordered_bits,
+)
+from kcomplex.compressors.signals.lattice import Lattice, code_lattice, find_lattice
+
+_NONE = np.zeros(0, np.int64)
+_RANK_GAIN_BITS = 0.1  # For each value: ranks bend a signal, so they must clearly pay.
+
+
+class Channel(NamedTuple):
+    """The pieces. A decoder first learns those that `code_scheme` states."""
+
+    holes: NDArray[np.bool_]
+    keys: NDArray[np.int64] = _NONE  # Of the values that are not holes.
+    shift: int = INTEGERS
+    lattice: Lattice | None = None
+    factor: int = 1
+    alphabet: NDArray[np.int64] = _NONE
+    hole_words: NDArray[np.int64] = _NONE
+    remainders: NDArray[np.int64] = _NONE
+    dust: NDArray[np.int64] = _NONE
+
+    @property
+    def key_shift(self) -> int:
+        """How `keys` are to be read as values."""
+        return INTEGERS if self.alphabet.size else self.shift
+
+
+def split_channel(values: NDArray[Any]) -> Channel:
+    """Take integers or floats apart."""
+    holes = _find_holes(values)
+    kept = values[~holes] if holes.any() else values
+    shift, lattice, dust = INTEGERS, None, _NONE
+    if values.dtype.kind != "f":
+        steps = kept.astype(np.int64)
+    elif lattice := find_lattice(kept, shift := common_shift(kept.astype(np.float64))):
+        shift, steps = INTEGERS, lattice.steps(kept)
+        dust = ordered_bits(kept) - lattice.words(steps, values.dtype)
+    else:
+        if np.count_nonzero(kept == 0) > 1:  # No law of floats gives zero a fair share.
+            holes = holes | (values == 0)
+        steps = float_keys(values[~holes].astype(np.float64), shift)
+    factor = _find_factor(steps) if shift == INTEGERS else 1
+    keys, remainders = np.divmod(steps, factor) if factor > 1 else (steps, _NONE)
+    return Channel(
+        holes, keys, shift, lattice, factor, _NONE, _words(values[holes]), remainders, dust
+    )
+
+
+def ranked(channel: Channel) -> tuple[Channel, float] | None:
+    """The channel with ranks for keys, and the bits of its alphabet, if that looks shorter."""
+    keys = channel.keys
+    glance = keys[:: 1 + keys.size // 4096]
+    if keys.size < 16 or np.unique(glance).size > 0.99 * glance.size:
+        return None
+    ordered = np.sort(keys)
+    alphabet = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    if not 2 < alphabet.size <= min(0.8 * keys.size, 0.95 * (int(ordered[-1]) - int(ordered[0]))):
+        return None
+    stretches = glances(keys)
+    gain = (
+        rough_rate(stretches) - rough_rate(np.searchsorted(alphabet, stretches)) - _RANK_GAIN_BITS
+    )
+    if gain <= 0 or gain * keys.size < (bits := plan_histogram(alphabet).bits):
+        return None
+    return channel._replace(keys=np.searchsorted(alphabet, keys), alphabet=alphabet), bits
+
+
+def side_bits(channel: Channel) -> float:
+    """About how many bits the holes, remainders and dust take."""
+    streams = [channel.holes.astype(np.int64), channel.hole_words] * bool(channel.hole_words.size)
+    return sum(
+        plan_histogram(each).bits
+        for each in [*streams, channel.remainders, channel.dust]
+        if each.any()
+    )
+
+
+def code_scheme(
+    coder: Coder, channel: Channel, dtype: np.dtype[Any], account: Account, column: int
+) -> Channel:
+    """Code what must be known before the keys. The account is by step and channel."""
+    holes, hole_words = channel.holes, channel.hole_words
+    shift, lattice, factor, alphabet = INTEGERS, None, 1, _NONE
+    if coder.flag(hole_words.size > 0, odds_against=7):
+        with account.charging((slice(None), column)):
+            holes = _code_stream(coder, holes.size, holes.astype(np.int64)) != 0
+        with account.charging((holes, column)):
+            hole_words = _code_stream(coder, int(holes.sum()), hole_words)
+    if dtype.kind == "f":
+        if coder.flag(channel.lattice is not None):
+            lattice = code_lattice(coder, channel.lattice or Lattice())
+        else:
+            least = MANTISSA_BITS - np.finfo(dtype).nmant
+            shift = least + coder.natural(channel.shift - least)
+            require(shift <= MANTISSA_BITS, "a float has too few bits")
+    if shift == INTEGERS:
+        factor = coder.natural(channel.factor - 1) + 1
+        require(factor < 1 << 63, "a factor is out of range")
+    if coder.flag(channel.alphabet.size > 0, odds_against=7):
+        count = coder.natural(channel.alphabet.size - 1) + 1
+        require(count <= holes.size, "an alphabet is larger than its data")
+        with account.charging((slice(count), column)):
+            alphabet = _code_stream(coder, count, channel.alphabet)
+    return channel._replace(
+        holes=holes,
+        shift=shift,
+        lattice=lattice,
+        factor=factor,
+        alphabet=alphabet,
+        hole_words=hole_words,
+    )
+
+
+def code_rest(
+    coder: Coder, channel: Channel, dtype: np.dtype[Any], account: Account, column: int
+) -> NDArray[Any]:
+    """Code what follows the keys; return the values."""
+    steps, kept = channel.keys, ~channel.holes
+    if channel.alphabet.size:
+        steps = channel.alphabet.take(steps, mode="clip")
+    if channel.factor > 1:
+        with account.charging((kept, column)):
+            steps = steps * channel.factor + _code_stream(coder, steps.size, channel.remainders)
+    if channel.lattice:
+        words = channel.lattice.words(steps, dtype)
+        for group in _dust_groups(steps):
+            if coder.flag(not coder.decoding and bool(channel.dust[group].any()), odds_against=3):
+                with account.charging((np.flatnonzero(kept)[group], column)):
+                    dust = _NONE if coder.decoding else channel.dust[group]
+                    words[group] += _code_stream(coder, int(group.sum()), dust)
+    elif channel.shift != INTEGERS:
+        with np.errstate(all="ignore"):
+            words = ordered_bits(key_values(steps, channel.shift).astype(dtype))
+    else:
+        words = steps
+    if channel.hole_words.size:
+        merged = np.zeros(kept.size, np.int64)
+        merged[kept], merged[channel.holes] = words, channel.hole_words
+        words = merged
+    return from_ordered_bits(words, dtype) if dtype.kind == "f" else words.astype(dtype)
+
+
+def _dust_groups(steps: NDArray[np.int64]) -> Iterator[NDArray[np.bool_]]:
+    """Zero is apart: it has two signs, and floats lie so close there that any dust is vast."""
+    yield steps == 0
+    yield steps != 0
+
+
+def _code_stream(coder: Coder, size: int, values: NDArray[np.int64]) -> NDArray[np.int64]:
+    return code_differences(coder, size, None if coder.decoding else values)
+
+
+def _words(values: NDArray[Any]) -> NDArray[np.int64]:
+    return ordered_bits(values) if values.dtype.kind == "f" else values.astype(np.int64)
+
+
+def _find_holes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """What is not finite, and an extreme that recurs far from all the rest, such as -9999."""
+    holes: NDArray[np.bool_] = ~np.isfinite(values)
+    for extreme in (np.min, np.max):
+        kept = values[~holes] if holes.any() else values
+        if kept.size < 16:
+            break
+        same = kept == (sentinel := extreme(kept))
+        if 1 < np.count_nonzero(same) < kept.size - 8:
+            others = kept[~same]
+            low, high = float(others.min()), float(others.max())
+            if 0 < high - low < abs(float(sentinel) - float(extreme(others))):
+                with np.errstate(invalid="ignore"):
+                    holes |= values == sentinel
+    return holes
+
+
+def _find_factor(steps: NDArray[np.int64]) -> int:
+    """A number that divides all the changes, or so many that the remainders come cheap."""
+    changes = np.diff(steps)
+    changes = changes[changes != 0]
+    if changes.size < 3:
+        return 1
+    sample = glances(changes).ravel()
+    if np.gcd.reduce(sample) > 1 and (factor := int(np.gcd.reduce(changes))) > 1:
+        return factor
+    triples = sample[: min(sample.size // 3, 200) * 3].reshape(-1, 3)
+    factors, counts = np.unique(np.gcd.reduce(triples, axis=1), return_counts=True)
+    if (factor := int(factors[counts.argmax()])) <= 1 or counts.max() < 3:
+        return 1
+    stretches = glances(steps)
+    apart = sum(map(rough_rate, np.divmod(stretches, factor)))
+    return factor if apart < rough_rate(stretches) - _RANK_GAIN_BITS else 1

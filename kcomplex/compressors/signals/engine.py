@@ -1,0 +1,156 @@
+"""The loop that predicts and codes keys, as a series or as an image."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.arithmetic import Tape, tally
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.signals import series, surface
+from kcomplex.compressors.signals.decisions import (
+    KEY_STEPS,
+    SITUATIONS,
+    Mixer,
+    Outlook,
+    code_key,
+    new_mixer,
+)
+from kcomplex.compressors.signals.forecast import (
+    HUGE,
+    TINY,
+    Forecast,
+    Outcome,
+    learn_spread,
+    new_forecast,
+    regrets_of,
+    spread_factor,
+    standardised,
+    within,
+)
+from kcomplex.compressors.signals.keys import key_above, value_of
+from kcomplex.compressors.signals.series import Series, foresee_series, learn_series
+from kcomplex.compressors.signals.surface import Surface, foresee_surface, learn_surface
+from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.lanes import load
+from kcomplex.runtime.progress import advance
+
+_CHUNK = 1 << 15
+_LEAST_SPREAD, _LEAST_ERROR = 0.05, 0.29  # As shares of the gap between neighbouring values.
+_FINEST = 0.02  # Coarseness counts the doublings of the variance from this share of a squared gap.
+
+
+class Frame(NamedTuple):
+    """What a decoder is told of a channel's keys."""
+
+    low: int
+    high: int
+    shift: int
+    predicted: bool  # Else the decoder has the keys, and they only help to predict others.
+    exponent: int  # A typical change of value is about 2^exponent.
+
+
+class Table(NamedTuple):
+    """Arrays by step and channel, and a frame for each channel."""
+
+    keys: NDArray[np.int64]
+    holes: NDArray[np.bool_]
+    baselines: NDArray[np.float64]  # A known part of each value, which need not be predicted.
+    frames: list[Frame]
+
+
+class Design(NamedTuple):
+    """Which predictor is used."""
+
+    columns: int = 1
+    pictorial: bool = False
+    large: bool = False
+
+
+class _Engine(NamedTuple):
+    pictorial: bool
+    series: Series
+    surface: Surface
+    forecast: Forecast
+    mixer: Mixer
+    frames: NDArray[np.int64]
+    units: NDArray[np.float64]
+    keys: NDArray[np.int64]
+    holes: NDArray[np.bool_]
+    baselines: NDArray[np.float64]
+    history: NDArray[np.float64]  # The values less their baselines, in units of a typical change.
+
+
+def code_keys(coder: Coder, table: Table, design: Design) -> None:
+    """Code a table's keys. A decoder knows the first step's, and fills in all others but holes."""
+    steps, channels = table.keys.shape
+    columns, pictorial, large = design
+    # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
+    picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
+    engine = _Engine(
+        pictorial=pictorial,
+        series=series.new_series(1 if pictorial else channels, large and not pictorial, columns),
+        surface=surface.new_surface(picture, large and pictorial),
+        forecast=new_forecast(channels, (surface if pictorial else series).FIRST_CLUE_WEIGHTS),
+        mixer=new_mixer(),
+        frames=np.array(table.frames, np.int64),
+        units=np.array([math.ldexp(1, -frame.exponent) for frame in table.frames]),
+        keys=table.keys.reshape(-1),
+        holes=table.holes.reshape(-1),
+        baselines=table.baselines.reshape(-1),
+        history=np.zeros(table.keys.size),
+    )
+    for start in range(0, table.keys.size, _CHUNK):
+        stop = min(start + _CHUNK, table.keys.size)
+        _run(coder.tape(KEY_STEPS * (stop - start)), engine, start, stop)
+        advance(0)
+
+
+@lean_kernel
+def _run(tape: Tape, engine: _Engine, start: int, stop: int) -> None:
+    pictorial, line, picture, forecast, mixer, frames, units, keys, holes, baselines, history = (
+        engine
+    )
+    channels = units.size
+    channel = start % channels - 1
+    for at in range(start, stop):
+        channel = channel + 1 if channel + 1 < channels else 0
+        low, high, shift = frames[channel, 0], frames[channel, 1], frames[channel, 2]
+        unit, baseline = units[channel], baselines[at]
+        if at < channels or not frames[channel, 3]:
+            history[at] = within((value_of(keys[at], shift) - baseline) * unit, HUGE)
+            tally(tape, 1)
+            continue
+        if pictorial:
+            centre, guess, situation = foresee_surface(picture, forecast, history, at, channel)
+        else:
+            centre, guess, situation = foresee_series(line, forecast, history, at, channel)
+        expected = min(max(centre / unit + baseline, value_of(low, shift)), value_of(high, shift))
+        centre, gap = within((expected - baseline) * unit, HUGE), unit
+        if shift >= 0:
+            above = key_above(expected, shift)
+            gap = within(unit * (value_of(above + 1, shift) - value_of(above, shift)), HUGE)
+        spread = max(guess * spread_factor(forecast, channel), _LEAST_SPREAD * gap, TINY)
+        spread, last = min(spread, HUGE), history[at - channels]
+        offsets = standardised(forecast, forecast.means, centre, spread)
+        if holes[at]:  # With so vast a spread, nothing is learnt from it.
+            outcome, regrets = Outcome(last, guess, HUGE), offsets * 0.0
+        else:
+            coarseness, variance = 0, _FINEST * gap * gap
+            while coarseness < SITUATIONS - 1 and variance < spread * spread:
+                coarseness, variance = coarseness + 1, 2 * variance
+            outlook = Outlook(low, high, shift, expected, spread / unit, coarseness, situation)
+            marks = standardised(forecast, forecast.marks, centre, spread)
+            trusts = load(forecast.trusts, 0)
+            keys[at] = code_key(tape, mixer, keys[at], outlook, offsets, marks, trusts)
+            value = within((value_of(keys[at], shift) - baseline) * unit, HUGE)
+            outcome = Outcome(value, abs(value - centre) + _LEAST_ERROR * gap, spread)
+            learn_spread(forecast, channel, min(outcome.error / spread, 1e9))
+            regrets = regrets_of(offsets, within((value - centre) / spread, 1e9))
+        history[at] = outcome.value
+        if pictorial:
+            learn_surface(picture, at, channel, outcome, regrets)
+        else:
+            learn_series(line, channel, last, outcome, regrets)
+        tally(tape, 1)

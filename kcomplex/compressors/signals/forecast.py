@@ -1,0 +1,139 @@
+"""From sixteen predictions of a value to one centre and one spread.
+
+The centre weights the predictions by their recent regret. The spread's logarithm is a linear
+function of sixteen clues, fitted as the data goes by.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.runtime.jit import inlined
+from kcomplex.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    bits_of,
+    from_bits,
+    if_below,
+    load,
+    store,
+    to_floats,
+    to_words,
+    total,
+)
+
+# Values are in units of a typical change. These limits keep every float32 finite and normal.
+TINY, HUGE = 1e-25, 1e25
+
+_MANTISSA = 1 << 23
+_FREEDOM = 8.0  # Errors are judged by a Student's t law, so one outlier cannot undo much.
+# A clue's weight starts as if this much information backed it, and forgets and steps so fast.
+_FIRST_INFORMATION, _FORGETTING, _STEP = 40.0, 1e-3, 1.2
+
+
+class Forecast(NamedTuple):
+    """What a predictor says of the next value, and how its clues are weighed."""
+
+    means: NDArray[np.float64]
+    doubts: NDArray[np.float64]  # The variance that each mean owes to its fitted weights.
+    marks: NDArray[np.float64]  # Values that may well recur exactly,
+    trusts: NDArray[np.float32]  # and how far each is believed.
+    clues: NDArray[np.float32]
+    clue_weights: NDArray[np.float32]  # For each channel: the weights, then their information.
+    scratch: NDArray[np.float32]
+
+
+class Outcome(NamedTuple):
+    """A value, how far it lay from the centre, and the spread that was foreseen."""
+
+    value: float
+    error: float
+    spread: float
+
+
+def new_forecast(channels: int, first_weights: NDArray[np.float32]) -> Forecast:
+    """A forecast whose clues start with these weights."""
+    weights = np.concatenate([first_weights, np.full(WIDTH, _FIRST_INFORMATION, np.float32)])
+    means, doubts, marks = np.zeros((3, WIDTH))
+    trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
+    return Forecast(means, doubts, marks, trusts, clues, np.tile(weights, channels), scratch)
+
+
+@inlined
+def log2(x: Lanes) -> Lanes:
+    """Of positive lanes, to within 0.01."""
+    bits = bits_of(x)
+    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
+    return (
+        to_floats(bits - 127 * _MANTISSA) * (1 / _MANTISSA) + fraction * (1.0 - fraction) * 0.3466
+    )
+
+
+@inlined
+def exp2(x: Lanes) -> Lanes:
+    """To within 0.02%, for lanes that are first brought within ±100."""
+    x = if_below(x, 100.0, x, 100.0)
+    bits = to_words(if_below(x, -100.0, -100.0, x) * _MANTISSA) + 127 * _MANTISSA
+    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
+    power = 1.0 + fraction * (0.6951 + fraction * (0.2262 + fraction * 0.0787))
+    return from_bits(bits & -_MANTISSA) * power
+
+
+@inlined
+def within(x: float, limit: float) -> float:
+    """`x` brought within ±limit; NaN becomes -limit."""
+    return (x if x < limit else limit) if x > -limit else -limit
+
+
+@inlined
+def blend(forecast: Forecast, regrets: Lanes) -> tuple[float, float]:
+    """The mean and the doubt, with each lane weighted by 2^-regret."""
+    store(forecast.scratch, 0, exp2(0.0 - if_below(regrets, -40.0, -40.0, regrets)))
+    last = forecast.means[WIDTH - 1]
+    mass = pull = doubt = 0.0
+    for lane in range(WIDTH):
+        share = np.float64(forecast.scratch[lane])
+        mass += share
+        pull += share * (forecast.means[lane] - last)
+        doubt += share * forecast.doubts[lane]
+    return within(last + pull / mass, HUGE), abs(within(doubt / mass, HUGE * HUGE))
+
+
+@inlined
+def standardised(
+    forecast: Forecast, values: NDArray[np.float64], mean: float, unit: float
+) -> Lanes:
+    """`(values - mean) / unit` in float32."""
+    inverse = 1 / unit
+    for lane in range(WIDTH):
+        forecast.scratch[lane] = within((values[lane] - mean) * inverse, 1e9)
+    return load(forecast.scratch, 0)
+
+
+@inlined
+def spread_factor(forecast: Forecast, channel: int) -> float:
+    """What the clues say of the spread, against the predictor's own guess."""
+    clues = load(forecast.clues, 0)
+    power = total(clues * load(forecast.clue_weights, 2 * WIDTH * channel))
+    store(forecast.scratch, 0, exp2(clues * 0.0 + power))
+    return np.float64(forecast.scratch[0])
+
+
+@inlined
+def learn_spread(forecast: Forecast, channel: int, miss: float) -> None:
+    """A Newton step for each clue's weight, after a miss of so many spreads."""
+    at, clues = 2 * WIDTH * channel, load(forecast.clues, 0)
+    score = (_FREEDOM + 1) * miss * miss / (_FREEDOM + miss * miss) - 1
+    information = load(forecast.clue_weights, at + WIDTH) * (1 - _FORGETTING)
+    information = information + (clues * clues + _FORGETTING)
+    step = clues * (score * _STEP) / information
+    store(forecast.clue_weights, at, load(forecast.clue_weights, at) + step)
+    store(forecast.clue_weights, at + WIDTH, information)
+
+
+@inlined
+def regrets_of(offsets: Lanes, miss: float) -> Lanes:
+    """How much more than the centre each lane's mean would have cost."""
+    misses = offsets - miss
+    return log2((misses * misses + _FREEDOM) / (miss * miss + _FREEDOM))

@@ -1,0 +1,29 @@
+"""The compressor for arrays of numbers as grey or colour images."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from kcomplex.compressors.compressor import Job
+from kcomplex.compressors.signals.shapes import Arrangement, likely_picture, picture_arrangement
+from kcomplex.compressors.signals.signal import Numeric, numbers_of
+
+
+class Image(Numeric):
+    """Linear prediction of each pixel from those beside and above it."""
+
+    def promising(self, job: Job) -> bool:
+        values = numbers_of(job)
+        if values is None or values.ndim < 2 or job.effort == "fast":
+            return False
+        if job.effort == "best":
+            return picture_arrangement(values.shape) is not None
+        two_valued = job.symbols is not None and job.symbols.alphabet.size <= 2
+        return not two_valued and likely_picture(values) is not None
+
+    def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
+        arrangement = picture_arrangement(values.shape)
+        return [arrangement] if arrangement else []
+
+
+IMAGE = Image()

@@ -1,0 +1,143 @@
+"""A piece of an array, by row, column and channel: the choice of its codes, and their order.
+
+piece = scheme+ flag+ histogram-coded-keys* [predicted-keys] rest+
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.signals.account import Account
+from kcomplex.compressors.signals.bins import Bins
+from kcomplex.compressors.signals.channel import (
+    Channel,
+    code_rest,
+    code_scheme,
+    ranked,
+    side_bits,
+    split_channel,
+)
+from kcomplex.compressors.signals.differences import Histogram, code_differences, plan_histogram
+from kcomplex.compressors.signals.engine import Design
+from kcomplex.compressors.signals.prediction import (
+    Method,
+    chord_of,
+    code_predicted,
+    predictable,
+    savings,
+)
+from kcomplex.compressors.signals.tones import Chord
+from kcomplex.runtime.options import Effort
+
+_EMPTY = Histogram(0, Bins([0, 1], [1]), 0.0)
+_MIN_PREDICTED = 12  # Steps.
+_SCHEME_BITS = 12  # About what a channel's scheme takes.
+_TONED_CHANNELS = 16  # More are not searched for tones.
+_ORDERS = ("values", "differences", "second differences", "third differences", "fourth differences")
+
+
+class Plan(NamedTuple):
+    """How a piece is to be coded, and in about how many bits."""
+
+    channels: list[Channel]
+    histograms: list[Histogram]
+    method: Method
+    bits: float
+
+    @property
+    def words(self) -> str:
+        """The method, for people."""
+        method, first = self.method, self.channels[0]
+        chords = [chord for chord in method.chords if chord is not None]
+        if not chords:
+            words = f"histogram of {_ORDERS[max(each.order for each in self.histograms)]}"
+        elif method.design.pictorial:
+            words = "linear prediction from neighbouring pixels"
+        else:
+            words = "adaptive linear prediction"
+            if tones := sum(len(chord.tones) for chord in chords):
+                words += f" with {tones} tone{'s' * (tones > 1)}"
+        if len(self.channels) > 1:
+            return f"{words}, {len(self.channels)} channels"
+        step = first.factor * (first.lattice.times / first.lattice.over if first.lattice else 1)
+        return f"{words}, in steps of {step:.6g}" if step != 1 else words
+
+
+def plan_piece(values: NDArray[Any], effort: Effort) -> Plan:
+    """The best plan for integers or floats by row, column and channel. A series has one column."""
+    channels = [
+        split_channel(np.ascontiguousarray(each)) for each in values.reshape(-1, values.shape[2]).T
+    ]
+    shared_bits = sum(_SCHEME_BITS + side_bits(channel) for channel in channels)
+    plan = _plan_keys(channels, values, effort, shared_bits)
+    ranks = [ranked(channel) for channel in channels] if effort != "fast" else []
+    if any(ranks):
+        channels = [(rank or (plain, 0))[0] for rank, plain in zip(ranks, channels, strict=True)]
+        other = _plan_keys(
+            channels, values, effort, shared_bits + sum(rank[1] for rank in ranks if rank)
+        )
+        plan = other if other.bits < plan.bits else plan
+    return plan
+
+
+def _plan_keys(channels: list[Channel], values: NDArray[Any], effort: Effort, bits: float) -> Plan:
+    rows, columns, count = values.shape
+    histograms = [plan_histogram(each.keys) if each.keys.size else _EMPTY for each in channels]
+    bits += sum(histogram.bits for histogram in histograms)
+    plans = [Plan(channels, histograms, Method(Design(columns), (None,) * count), bits)]
+    if effort == "fast" or rows * columns < _MIN_PREDICTED:
+        return plans[0]
+    for method in _methods(channels, Design(columns, large=effort == "best"), values.itemsize):
+        saved = savings(channels, histograms, method)
+        chords = tuple(
+            chord if method.design.pictorial or gain > 0 else None
+            for chord, gain in zip(method.chords, saved, strict=True)
+        )
+        saved_bits = saved[[chord is not None for chord in chords]].sum()
+        plans.append(Plan(channels, histograms, Method(method.design, chords), bits - saved_bits))
+    return min(plans, key=lambda plan: plan.bits)
+
+
+def _methods(channels: list[Channel], design: Design, itemsize: int) -> Iterator[Method]:
+    """The predictors worth a trial."""
+    able = [predictable(channel) for channel in channels]
+    if not any(able):
+        return
+    pictorial = design.columns > 1 and all(
+        on or (each.keys == each.keys[:1]).all() for on, each in zip(able, channels, strict=True)
+    )
+    if pictorial:
+        yield Method(design._replace(pictorial=True), (Chord(),) * len(channels))
+    if not pictorial or itemsize > 1:  # Only the series' filters reach a float64's precision.
+        toned = design.columns == 1 and len(channels) <= _TONED_CHANNELS
+        chords = (
+            (chord_of(each) if toned else Chord()) if on else None
+            for on, each in zip(able, channels, strict=True)
+        )
+        yield Method(design, tuple(chords))
+
+
+def code_piece(
+    coder: Coder, dtype: np.dtype[Any], shape: tuple[int, ...], plan: Plan | None = None
+) -> NDArray[Any]:
+    """Code the values that `plan` was made for, tallying each. A decoder has no plan."""
+    rows, columns, count = shape
+    account = Account(coder, (rows * columns, count))
+    channels = plan.channels if plan else [Channel(np.zeros(rows * columns, np.bool_))] * count
+    method = plan.method if plan else Method(Design(columns), (Chord(),) * count)
+    channels = [code_scheme(coder, each, dtype, account, k) for k, each in enumerate(channels)]
+    chords = tuple(chord if coder.flag(chord is not None) else None for chord in method.chords)
+    for column, channel in enumerate(channels):
+        if chords[column] is None:
+            known = (channel.keys, plan.histograms[column]) if plan else ()
+            with account.charging((~channel.holes, column)):
+                keys = code_differences(coder, int(np.count_nonzero(~channel.holes)), *known)
+            channels[column] = channel._replace(keys=keys)
+    if any(chords):
+        channels = code_predicted(coder, channels, Method(method.design, chords), account)
+    values = [code_rest(coder, each, dtype, account, k) for k, each in enumerate(channels)]
+    account.close()
+    return np.column_stack(values).reshape(shape)

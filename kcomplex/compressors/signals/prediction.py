@@ -1,0 +1,146 @@
+"""Channels of keys through the engine: what a decoder is told first, and trials on samples."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.compressors.signals.account import Account
+from kcomplex.compressors.signals.bins import BEYOND
+from kcomplex.compressors.signals.channel import Channel
+from kcomplex.compressors.signals.differences import Histogram, glances
+from kcomplex.compressors.signals.engine import Design, Frame, Table, code_keys
+from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
+from kcomplex.compressors.signals.spectrum import find_chord
+from kcomplex.compressors.signals.tones import Chord, code_chord
+
+_MAX_EXPONENT = 1000
+_WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
+_TRIALS, _TRIAL_STEPS = 3, 2304  # of more, a few stretches or patches,
+_PATCH_COLUMNS = 64
+_WARM_UP = 3  # of which the first third is not counted.
+
+
+class Method(NamedTuple):
+    """How some channels are predicted."""
+
+    design: Design
+    chords: tuple[Chord | None, ...]  # None for a channel that is not, and is known beforehand.
+
+
+def predictable(channel: Channel) -> bool:
+    """Whether the keys vary, and within the engine's reach."""
+    span = int(channel.keys.max()) - int(channel.keys.min()) if channel.keys.size else 0
+    return span > 0 and (span < MAX_SPAN >> 2 or channel.key_shift != INTEGERS)
+
+
+def chord_of(channel: Channel) -> Chord:
+    """The tones in a `predictable` channel."""
+    keys, shift = channel.keys, channel.key_shift
+    values = np.full(channel.holes.size, np.nan)
+    values[~channel.holes] = key_values(keys - keys[0] if shift == INTEGERS else keys, shift)
+    return find_chord(values)
+
+
+def code_predicted(
+    coder: Coder, channels: list[Channel], method: Method, account: Account
+) -> list[Channel]:
+    """Code the keys of the channels that `method` predicts, in rows of the design's columns."""
+    columns, pictorial, large = method.design
+    design = Design(columns, columns > 1 and coder.flag(pictorial), coder.flag(large))
+    require(not design.pictorial or None not in method.chords, "an image has a channel apart")
+    table, origins = _tabulate(coder, channels, method)
+    with account.charging():
+        code_keys(coder, table, design)
+    return [
+        channel._replace(keys=table.keys[~channel.holes, column] + origins[column])
+        for column, channel in enumerate(channels)
+    ]
+
+
+def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Table, list[int]]:
+    """Code each channel's tones, first key and frame, and set out the keys that the coder has.
+
+    A hole repeats the key before it. Integers are counted from the origins that are returned.
+    """
+    holes = np.column_stack([channel.holes for channel in channels])
+    table, origins = Table(np.zeros(holes.shape, np.int64), holes, np.zeros(holes.shape), []), []
+    for column, (channel, chord) in enumerate(zip(channels, method.chords, strict=True)):
+        keys, baselines = table.keys[:, column], table.baselines[:, column]
+        if channel.keys.size:
+            keys[:] = channel.keys[np.maximum(np.cumsum(~channel.holes) - 1, 0)]
+        shift, first = channel.key_shift, int(keys[0])
+        low = high = first
+        if chord is not None:
+            if method.design.columns == 1:
+                baselines[:] = code_chord(coder, chord).sound(keys.size)
+            first, beyond = coder.integer(first), BEYOND >> max(shift, 0)
+            require(-beyond <= first < beyond, "a value is out of range")
+            low = max(first - _code_reach(coder, keys, first, int(keys.min())), -beyond)
+            high = min(first + _code_reach(coder, keys, first, int(keys.max())), beyond - 1)
+            require(shift != INTEGERS or high - low < MAX_SPAN, "a range is too wide")
+            keys[0] = first
+        origins.append(origin := low if shift == INTEGERS else 0)
+        keys -= origin
+        exponent = coder.integer(0 if coder.decoding else _exponent(keys, baselines, shift))
+        require(abs(exponent) <= _MAX_EXPONENT, "a scale is out of range")
+        table.frames.append(Frame(low - origin, high - origin, shift, chord is not None, exponent))
+    return table, origins
+
+
+def _code_reach(coder: Coder, keys: NDArray[np.int64], first: int, extreme: int) -> int:
+    """How far the keys go to one side: exactly if they pile up there, else to a power of two."""
+    reach = abs(extreme - first)
+    if coder.flag(int(np.count_nonzero(keys == extreme)) > 3, odds_against=3):
+        return coder.natural(reach)
+    return (1 << coder.uniform(reach.bit_length(), 65)) - 1
+
+
+def _exponent(keys: NDArray[np.int64], baselines: NDArray[np.float64], shift: int) -> int:
+    halves = key_values(np.ascontiguousarray(glances(keys)), shift) / 2 - glances(baselines) / 2
+    changes = np.abs(np.diff(halves))
+    changes = np.sort(changes[changes > 0])
+    exponent = math.frexp(changes[changes.size // 2])[1] if changes.size else 0
+    return min(max(exponent, -_MAX_EXPONENT), _MAX_EXPONENT)
+
+
+def savings(
+    channels: list[Channel], histograms: list[Histogram], method: Method
+) -> NDArray[np.float64]:
+    """For each channel, about how many bits prediction saves over its histogram."""
+    header = Coder()
+    table, origins = _tabulate(header, channels, method)
+    steps, columns = len(table.keys), method.design.columns
+    saved = np.zeros(len(channels))
+    if steps <= _WHOLE_TRIAL:
+        saved += [histogram.bits for histogram in histograms]
+        saved -= _trial(table, np.arange(steps).reshape(-1, columns), method.design).sum(axis=0)
+        return saved - header.ideal_bits / len(channels)
+    width = min(columns, max(_PATCH_COLUMNS, _TRIAL_STEPS * columns // steps))
+    height, counted = min(_TRIAL_STEPS // width, steps // columns), np.zeros(len(channels))
+    for trial in range(_TRIALS):
+        share = (trial + 0.5) / _TRIALS
+        top, left = int(share * (steps // columns - height)), int(share * (columns - width))
+        places = (top + np.arange(height))[:, None] * columns + left + np.arange(width)
+        costs = _trial(table, places, method.design)[places.size // _WARM_UP :]
+        # The same values on both sides, so that how hard the sample is cancels out.
+        late = places.ravel()[places.size // _WARM_UP :]
+        for column, histogram in enumerate(histograms):
+            stretches = np.maximum(late[:, None] + np.arange(-histogram.order, 1), 0)
+            fair = ~table.holes[stretches, column].any(axis=1)
+            keys = table.keys[stretches[fair], column] + origins[column]
+            saved[column] += histogram.costs(keys).sum() - costs[fair, column].sum()
+            counted[column] += fair.sum()
+    saved *= (~table.holes).sum(axis=0) / np.maximum(counted, 1)
+    return saved - header.ideal_bits / len(channels)
+
+
+def _trial(table: Table, places: NDArray[np.int64], design: Design) -> NDArray[np.float64]:
+    """The bits of each key at `places`, by step and channel, if they were all the data."""
+    coder, steps = Coder(), places.ravel()
+    sample = Table(table.keys[steps], table.holes[steps], table.baselines[steps], table.frames)
+    coder.open_ledger(sample.keys.size)
+    code_keys(coder, sample, design._replace(columns=places.shape[1]))
+    return coder.ledger().reshape(sample.keys.shape)

@@ -1,0 +1,176 @@
+"""Predicting a series, of one channel or several.
+
+Least-squares filters with long and short memories predict the next change from a constant, the
+level, a trend, and past changes in this and the other channels. An echo then predicts what their
+blend has left.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.compressors.signals.echo import Echo, foresee_echo, learn_echo, new_echo
+from kcomplex.compressors.signals.forecast import HUGE, TINY, Forecast, Outcome, blend, log2, within
+from kcomplex.compressors.signals.squares import MAX_SIZE, SLOTS, Squares, fit, new_squares, predict
+from kcomplex.runtime.jit import inlined, signed, unsigned
+from kcomplex.runtime.lanes import WIDTH, Lanes, if_below, load, store
+
+_NEAR_CHANNELS = 6  # Earlier channels whose present values are regressors,
+_LAGGED_CHANNELS = 2  # and channels whose past is.
+_TREND_STEP = 1 / 64
+
+# Each least-squares filter's size, the largest first, and the steps that it remembers.
+_FILTERS = [(32, 2000.0), (32, 130.0)]
+_LARGE_FILTERS = [(64, 3000.0), (32, 90.0), (32, 350.0)]
+# A value weighs less in the fit if its own error is large, and quiet stretches must not swamp it.
+_OUTLIER_SHARE, _QUIET_SHARE = 0.15, 0.01
+_KEENNESS, _REGRET_MEMORY = 2.0, 0.992  # How sharply, and for how long, regrets count.
+_TRUST = 0.2  # In the last few values as marks.
+
+_MOST_SPREADS = 50.0  # An error counts as no larger than this.
+# At first errors may fall by many powers of ten, so slow means are held near a quick one.
+_SETTLING_STEPS, _SETTLING_RATIO = 64, 3.0
+# Running means of the errors' sizes forget at these rates. Clues are the ratios of neighbours.
+_RATES = np.array(
+    [0.7, 0.4, 0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.002, 0.0005] + [0] * 6, np.float32
+)
+_RECENT, _SLOWEST = 3, 9
+_BIAS, _DOUBT, _NEIGHBOUR, _LEVEL, _CHANGE, _DISCORD = range(10, 16)
+FIRST_CLUE_WEIGHTS = np.array(
+    [0, 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0, 0, 0.8, 0, 0, 0, 0], np.float32
+)
+
+_SURPRISE, _BLENDED, _USUAL_LEVEL, _USUAL_CHANGE, _COUNT = range(5)  # Of `Series.running`.
+
+
+class Series(NamedTuple):
+    """All that has been learnt of a series."""
+
+    squares: Squares
+    echo: Echo
+    lags: NDArray[np.int64]  # By channel and regressor, how far back two values to subtract lie.
+    trends: NDArray[np.int64]  # By channel, which regressor is the trend.
+    picks: NDArray[np.int64]  # By channel and lane, which of the filters' predictions it takes.
+    tracks: NDArray[np.float32]  # By channel, the errors' running means, then the regrets.
+    running: NDArray[np.float64]
+
+
+def new_series(channels: int, large: bool, period: int) -> Series:
+    """An untrained predictor. Values `period` steps apart are also alike, if that is over 1."""
+    filters = _LARGE_FILTERS if large else _FILTERS
+    lags, trends, picks, past = [], [], [], _past(channels, period if period > 1 else 0)
+    for channel in range(channels):
+        near = range(1, min(channel, _NEAR_CHANNELS) + 1)
+        # A pair that ends in 0 is a level, measured from the first value.
+        pairs = [(0, 0), (channels, 0), *((back, back + channels) for back in near)]
+        pairs += [(back, 0) for back in near[:_LAGGED_CHANNELS]]
+        trends.append(len(pairs))
+        lags.append([*pairs, (0, 0), *past][:MAX_SIZE])
+        picks.append(_picks([size for size, _ in filters], 2 + len(near), len(pairs) + 1))
+    return Series(
+        squares=new_squares(channels, filters),
+        echo=new_echo(channels),
+        lags=np.array(lags),
+        trends=np.array(trends),
+        picks=np.array(picks),
+        tracks=np.tile(np.repeat(np.array([1, 0], np.float32), WIDTH), channels),
+        running=np.zeros((channels, _COUNT + 1)),
+    )
+
+
+def _past(channels: int, period: int) -> list[tuple[int, int]]:
+    """Past changes, the likeliest to help first."""
+    ranked = [(lag, lag * channels) for lag in range(1, MAX_SIZE)]
+    for back in range(1, min(channels, _LAGGED_CHANNELS + 1)):
+        ranked += [(2 * lag + back, lag * channels + back) for lag in range(1, MAX_SIZE)]
+    if channels > 1:
+        ranked.append((2, channels - 1))
+    if period:
+        ranked += [
+            (rows * rows + aside * aside - 1, (rows * period + aside) * channels)
+            for rows in (1, 2, 3)
+            for aside in range(-2, 3)
+        ]
+    pairs = [(back, back + channels) for _, back in sorted(ranked)]
+    return [(period * channels, channels)] * bool(period) + pairs
+
+
+def _picks(sizes: list[int], levels: int, fixed: int) -> list[int]:
+    """The long filter at rising orders, then the others at theirs."""
+    others = [
+        which * SLOTS + order
+        for which, size in enumerate(sizes[1:], 1)
+        for order in (min(fixed + 2, size - 1), size * 5 // 8, size - 1)
+    ]
+    orders = [0, 1, levels, *(fixed + lags for lags in (0, 1, 2, 4, 8, 16, 3, 6, 12))]
+    orders = sorted(min(order, sizes[0] - 1) for order in orders[: WIDTH - 1 - len(others)])
+    return [*orders, *others, sizes[0] - 1]
+
+
+@inlined
+def foresee_series(
+    series: Series, forecast: Forecast, history: NDArray[np.float64], at: int, channel: int
+) -> tuple[float, float, int]:
+    """The centre, a first guess at the spread, and the situation, for the value `history[at]`."""
+    squares, channels, running = series.squares, series.trends.size, series.running[channel]
+    regressors, lags, last = squares.regressors, series.lags[channel], history[at - channels]
+    for place in range(1, squares.sizes[0] - 1):
+        later, earlier = at - lags[place, 0], at - lags[place, 1]
+        if earlier == at:
+            earlier = channel - lags[place, 0] if lags[place, 0] < channels else channel
+        if later | earlier >= 0:
+            regressors[place] = history[unsigned(later)] - history[unsigned(earlier)]
+        else:
+            regressors[place] = 0.0
+    regressors[0], regressors[series.trends[channel]] = 1.0, running[_COUNT] * _TREND_STEP
+    predict(squares, channel)
+    for lane in range(WIDTH):
+        pick = unsigned(series.picks[channel, lane])
+        forecast.means[lane] = last + within(squares.predictions[pick], HUGE)
+        forecast.doubts[lane] = squares.doubts[pick]
+        forecast.marks[lane] = history[unsigned(max(at - lane * channels, channel))]
+        forecast.trusts[lane] = _TRUST
+    tracks, track = series.tracks, 2 * WIDTH * channel
+    running[_BLENDED], doubt = blend(forecast, load(tracks, track + WIDTH) * _KEENNESS)
+    centre = running[_BLENDED] + foresee_echo(series.echo, channel)
+
+    recent, usual = np.float64(tracks[track + _RECENT]), np.float64(tracks[track + _SLOWEST])
+    level, change = abs(last) + usual, abs(centre - last) + usual
+    pace = max(_RATES[_SLOWEST], 1 / (running[_COUNT] + 1))
+    running[_USUAL_LEVEL] += (level - running[_USUAL_LEVEL]) * pace
+    running[_USUAL_CHANGE] += (change - running[_USUAL_CHANGE]) * pace
+    clues = forecast.clues
+    store(clues, 0, load(tracks, track) / load(tracks, track + 1))
+    clues[_SLOWEST], clues[_BIAS] = 1.0, 2.0
+    clues[_DOUBT] = math.sqrt(1 + min(doubt / (recent * recent), 1e12))
+    clues[_NEIGHBOUR] = 0.5 + series.running[channel - 1, _SURPRISE] if channel else 1.0
+    clues[_LEVEL], clues[_CHANGE] = level / running[_USUAL_LEVEL], change / running[_USUAL_CHANGE]
+    clues[_DISCORD] = 1 + abs(forecast.means[WIDTH - 2] - forecast.means[WIDTH - 1]) / recent
+    store(clues, 0, log2(load(clues, 0)))
+    mood = signed(recent > 0.7 * usual) + signed(recent > 1.4 * usual)
+    return centre, usual, 4 * min(channel, 3) + mood
+
+
+@inlined
+def learn_series(
+    series: Series, channel: int, last: float, outcome: Outcome, regrets: Lanes
+) -> None:
+    """Learn from the value that followed `last`."""
+    value, error, spread = outcome
+    running, tracks, track = series.running[channel], series.tracks, 2 * WIDTH * channel
+    variance = spread * spread + _OUTLIER_SHARE * error * error
+    floor = _QUIET_SHARE * tracks[track + _SLOWEST - 1] * math.sqrt(variance)
+    fit(series.squares, channel, value - last, variance + floor)
+    learn_echo(series.echo, channel, value - running[_BLENDED], variance)
+
+    sizes, rates, youth = load(tracks, track), load(_RATES, 0), 1.5 / (running[_COUNT] + 2.5)
+    if running[_COUNT] < _SETTLING_STEPS:
+        most = _SETTLING_RATIO * tracks[track + 1]
+        sizes = if_below(sizes, most, sizes, most)
+    size = max(min(error, _MOST_SPREADS * spread), TINY)
+    store(tracks, track, sizes + (size - sizes) * if_below(rates, youth, youth, rates))
+    store(tracks, track + WIDTH, load(tracks, track + WIDTH) * _REGRET_MEMORY + (regrets + TINY))
+    running[_SURPRISE] = min(error / spread, 8.0)
+    running[_COUNT] += 1

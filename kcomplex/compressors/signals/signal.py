@@ -1,0 +1,75 @@
+"""The compressor for arrays of numbers as series."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.coder import Coder, require
+from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.compressors.signals.shapes import (
+    Arrangement,
+    as_numbers,
+    likely_picture,
+    may_be_series,
+    series_arrangements,
+)
+from kcomplex.data.value import Data, Kind
+
+_MIN_VALUES = 3
+_LEAST_BITS = 64  # No code of ours is shorter than this, header and all.
+_MIN_FAST_VALUES = 1 << 10
+
+
+class Numeric(Compressor):
+    """What the compressors of series and of images share: all but how they see an array."""
+
+    @abstractmethod
+    def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
+        """The ways worth trying to see an array of integers or floats."""
+
+    def write(self, coder: Coder, job: Job) -> str | None:
+        values = numbers_of(job)
+        if values is None or not (arrangements := self.arrangements(values)):
+            return None
+        from kcomplex.compressors.signals.arrays import best_draft, write_array
+
+        draft = best_draft(values.reshape(-1), arrangements, job.effort)
+        return None if draft.loses_to(job.best_bits) else write_array(coder, draft)
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        from kcomplex.compressors.signals.arrays import read_array
+
+        form = setting.form
+        one = as_numbers(np.zeros(1, form.dtype))
+        require(form.kind is Kind.ARRAY and one is not None, "it is for arrays of numbers")
+        assert one is not None
+        return form.filled(read_array(coder, one.dtype, one.size * form.size).view(form.dtype))
+
+
+class Signal(Numeric):
+    """Linear prediction of a series, or a histogram of its values or differences."""
+
+    def promising(self, job: Job) -> bool:
+        values = numbers_of(job)
+        if values is None or values.size < _MIN_VALUES or job.best_bits < _LEAST_BITS:
+            return False
+        if job.effort == "fast":
+            return values.itemsize >= 4 and values.size >= _MIN_FAST_VALUES
+        if job.effort == "best":
+            return True
+        if values.itemsize == 1 and np.count_nonzero(job.counts) <= 2:
+            return False
+        return may_be_series(likely_picture(values), values.size)
+
+    def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
+        return series_arrangements(values)
+
+
+def numbers_of(job: Job) -> NDArray[Any] | None:
+    """The job's array as integers or floats, if it is an array of numbers."""
+    return as_numbers(job.data.values) if job.data.kind is Kind.ARRAY else None
+
+
+SIGNAL = Signal()
