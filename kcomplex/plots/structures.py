@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from kcomplex.bounds.explanation import Explanation
@@ -29,16 +29,16 @@ def structure_figure(
     figure = new_figure(11, 9.6 if centres else 7.4, shown=shown)
     best = label(structure.best.description, 110, keep_end=False)
     figure.suptitle(f"{label(title)}: {best}" if title else best)
-    parts = figure.subfigures(
-        1 + bool(centres), squeeze=False, height_ratios=[7, 2.2][: 1 + bool(centres)]
-    )
-    whole, near, total, deficiency = map(axes_for, parts[0, 0].subplots(2, 2).flat)
+    heights = (1, 1, 0.55) if centres else (1, 1)
+    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
+    whole, near, total, deficiency = (axes_for(figure.add_subplot(grid[at])) for at in range(4))
     _plot_h(structure, whole, logarithmic=False).set_title("h over all sizes", loc="left")
     _plot_h(structure, near, logarithmic=True).set_title("h around the knee", loc="left")
     _plot_lambda(structure, total).set_title("λ: the shortest two-part code", loc="left")
     _plot_beta(structure, deficiency).set_title("β: the least deficiency", loc="left")
     if centres:
-        _plot_centres(structure, centres, parts[1, 0])
+        strip = grid[2, :].subgridspec(1, len(centres))
+        _plot_centres(structure, centres, [figure.add_subplot(each) for each in strip])
     return figure
 
 
@@ -118,7 +118,8 @@ def _centres(structure: StructureFunction) -> list[Explanation]:
     if not image and (values.ndim != 1 or np.unique(values[:_MOST_POINTS]).size < 3):
         return []
     models = sorted({structure.best, *structure.family_models}, key=lambda each: each.model_bits)
-    models = [each for each in models if each.model.centre is not None]
+    # A hidden chain's centre is inferred from the data, and is no part of its α bits.
+    models = [each for each in models if each.family != "hidden" and each.model.centre is not None]
     if not models:
         return []
     knee = models.index(structure.best) if structure.best in models else len(models) - 1
@@ -127,11 +128,11 @@ def _centres(structure: StructureFunction) -> list[Explanation]:
 
 
 def _plot_centres(
-    structure: StructureFunction, models: list[Explanation], figure: SubFigure
+    structure: StructureFunction, models: list[Explanation], axes: list[Axes]
 ) -> None:
     values = structure.best.subject.data.values
     low, high = float(values.min()), float(values.max())
-    for model, ax in zip(models, figure.subplots(1, len(models)), strict=True):
+    for model, ax in zip(models, axes, strict=True):
         centre = np.asarray(model.centre, np.float64)
         if centre.ndim == 1 or (centre.ndim == 2 and centre.shape[1] <= 8):
             step = -(-len(centre) // _MOST_POINTS)

@@ -48,7 +48,10 @@ class Mixing(Compressor):
         raw = job.data.raw
         if job.best_bits <= 64 + raw.size.bit_length() and raw.size > 1000:
             return False
-        specialist = min(job.tried.get(name, np.inf) for name in _SPECIALISTS) == job.best_bits
+        leader = min(job.tried, key=job.tried.__getitem__)
+        if leader == "dna" or (leader == "rule" and job.best_bits < raw.size / 8):
+            return False
+        specialist = leader in _SPECIALISTS
         sampled = raw.size >= (2 if specialist else 8) * _SAMPLES * _SAMPLE_BYTES
         if not sampled or job.given.size or _alphabet(job) is not None:
             return True
