@@ -1,11 +1,11 @@
 """`CompressionClassifier`."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from kcomplex.data.value import Data
@@ -69,7 +69,7 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: object) -> NDArray[Any]:
         """The most probable class of each item; of equals, the first in `classes_`."""
         best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_.take(best)
+        return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: object) -> NDArray[np.float64]:
         """The probability of each class, a row for each item."""
@@ -79,7 +79,7 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         """The natural logarithm of `predict_proba`, without its underflow."""
         check_is_fitted(self)
         items = as_items(X, "X")
-        self._check_width(X, items)
+        self._check_width(_table_width(X, items))
         found = np.full((len(items), self.classes_.size), -np.inf)
         found[:, self._columns] = self._learner.log_probabilities(items, self.progress, self.n_jobs)
         return found
@@ -93,8 +93,9 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         items = as_items(X, "X")
         labels = _checked_labels(y, len(items))
         known = [labels, *([] if classes is None else [np.asarray(classes)])]
+        width = _table_width(X, items)
         if not afresh:
-            self._check_width(X, items)
+            self._check_width(width)
             known.append(self.classes_)
         all_classes = unique_labels(*known)
         if all_classes.size > MAX_CLASSES:
@@ -115,26 +116,34 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         self.class_count_[self._columns] = self._learner.class_counts
         if afresh:
             self.__dict__.pop("n_features_in_", None)
-            if width := _table_width(X, items):
+            if width:
                 self.n_features_in_ = width
         return self
 
-    def _check_width(self, X: object, items: list[Item]) -> None:
-        width = _table_width(X, items)
+    def _check_width(self, width: int | None) -> None:
         if width and width != getattr(self, "n_features_in_", width):
             raise ValueError(
                 f"X has {width} features, but {type(self).__name__} is expecting"
                 f" {self.n_features_in_} features as input. If its rows are series of another"
-                " length, pass them as a list"
+                " length, pass them as a list of arrays"
             )
 
 
 def _table_width(X: object, items: list[Item]) -> int | None:
-    shape: tuple[int, ...] = getattr(X, "shape", ())
-    if len(shape) != 2 or not items:
+    """The number of columns, if `X` is a 2-D array or frame of numbers, or nested lists of one."""
+    nested = isinstance(X, list) and all(isinstance(row, list) for row in X)
+    if not (nested or getattr(X, "ndim", 0) == 2):
         return None
-    is_row = isinstance(items[0], Data) and items[0].values.size == shape[1]
-    return int(shape[1]) if is_row else None
+    widths = {
+        item.values.size if isinstance(item, Data) and item.values.dtype.kind not in "SU" else None
+        for item in items
+    }
+    in_cells = not nested and np.shape(cast(Any, X))[1] not in widths  # One column of arrays.
+    if widths == {0} and not in_cells:
+        raise ValueError(
+            f"X has 0 feature(s) (shape=({len(items)}, 0)) while a minimum of 1 is required."
+        )
+    return widths.pop() if len(widths) == 1 and not in_cells else None
 
 
 def _checked_labels(y: ArrayLike | None, items: int) -> NDArray[Any]:
@@ -149,5 +158,6 @@ def _checked_labels(y: ArrayLike | None, items: int) -> NDArray[Any]:
     for index, label in enumerate(labels.tolist()):
         if label is None or (isinstance(label, float) and not np.isfinite(label)):
             raise ValueError(f"y[{index}] is {label}: leave out the examples that have no label")
-    check_classification_targets(labels)
+    if type_of_target(labels, "y") not in ("binary", "multiclass"):
+        check_classification_targets(labels)  # On good labels it would warn of one example a class.
     return labels

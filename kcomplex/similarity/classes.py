@@ -1,9 +1,11 @@
 """A table of phrases for each class, and the evidence that they give about a new item.
 
-Code the item's phrases by their frequencies in all the examples, and again in all but those of one
-class. The bits that are lost without that class are its evidence, once divided by what any class
-of its size would be worth. A code from each class alone would favour the classes with the most
-examples, which have seen the most phrases.
+Each class gets two figures, both against a code for the item's phrases that pools all the examples:
+
+- The bits that the class's own code saves. This is the sharper among many classes, but it favours
+  those with the most examples, which have seen the most phrases.
+- The bits that the pool loses without the class, over what any class of its size would be worth.
+  This is fair to small classes.
 """
 
 import math
@@ -24,7 +26,8 @@ from kcomplex.similarity.bags import (
     run_starts,
 )
 
-GROUPS = 2
+FIGURES = 4  # The bits lost on each of the two groups of phrases, and then the bits saved.
+_POOLED_ODDS = 0.5  # In a class's code, the pool's weight against that of the class's own table.
 _WEIGHTS, _OWNERS, _SORTS = (1 << WEIGHT_BITS) - 1, MAX_OWNERS - 1, (1 << SORT_BITS) - 1
 _SORT_WEIGHTS = np.array([sort.weight for sort in SORTS], np.float64)
 _SORT_GROUPS = np.array([sort.group for sort in SORTS])
@@ -75,9 +78,9 @@ def without(table: Table, part: Table) -> Table:
 def evidence(
     table: Table, examples: int, entries: NDArray[np.int64], items: int
 ) -> NDArray[np.float64]:
-    """By item, class and group of phrases: the evidence, in units of its spread by chance."""
+    """The figures by item and class, over the root of the item's size, as chance spreads them."""
     shares = np.minimum(table.totals / np.maximum(table.totals.sum(axis=0), 1), _LARGEST_SHARE)
-    found, sizes = np.zeros((items, len(shares), GROUPS)), np.zeros(items)
+    found, sizes = np.zeros((items, len(shares), FIGURES)), np.zeros(items)
     # A table that was loaded from disk may be read-only, and one signature serves both.
     arrays = table.keys.view(), table.counts.view(), entries.view()
     for array in arrays:
@@ -126,11 +129,11 @@ def _add_evidence(
             label, seen = keys[at] & _OWNERS, pooled + _PRIOR_COUNT
             rest = seen - counts[at] - _PRIOR_COUNT * shares[label, sort]
             # A class that lacks the phrase would still get this much from the prior count.
-            gain = math.log(seen / rest) / expected_losses[label, sort] - _PRIOR_COUNT / seen
-            gain *= unit * math.sqrt(
-                math.log(1 + WEIGHT_UNIT * examples / pooled)
-            )  # Rare is telling.
+            lost = math.log(seen / rest) / expected_losses[label, sort] - _PRIOR_COUNT / seen
+            lost *= math.sqrt(math.log(1 + WEIGHT_UNIT * examples / pooled))  # Rare is telling.
+            saved = math.log1p(counts[at] / (shares[label, sort] * seen * _POOLED_ODDS))
             for entry in entries[start:end]:
-                item = entry >> WEIGHT_BITS & _OWNERS
-                found[item, label, _SORT_GROUPS[sort]] += gain * (entry & _WEIGHTS)
+                figures = found[entry >> WEIGHT_BITS & _OWNERS, label]
+                figures[_SORT_GROUPS[sort]] += lost * unit * (entry & _WEIGHTS)
+                figures[_SORT_GROUPS[sort] + 2] += saved * unit * (entry & _WEIGHTS)
         start, first = end, last

@@ -1,9 +1,10 @@
 """The classical normalised compression distance, with a named compressor or the user's own."""
 
 import hashlib
+import itertools
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import zstandard
@@ -14,6 +15,9 @@ from kcomplex.compressors.libraries import BZ2, LZ4, LZMA, QUICK_ZSTD, ZLIB, Lib
 from kcomplex.data.blocks import BLOCK_BYTES
 from kcomplex.runtime.options import check_choice
 from kcomplex.runtime.progress import advance
+
+Joins: TypeAlias = Iterable[tuple[bytes, Sequence[bytes]]]
+"""First items, each with the items to put after it, none of which is longer."""
 
 _DEFLATE_LOOKAHEAD_BYTES = 262  # This much of zlib's window cannot hold a match.
 _SMALLEST_WINDOW_BYTES = ZLIB.window_bytes - _DEFLATE_LOOKAHEAD_BYTES
@@ -31,9 +35,9 @@ class Packer:
         """The payload of one item."""
         return len(self.library.pack(raw, b"", "default"))
 
-    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
-        """The payload of `first` followed by each of `seconds`, none of which is longer."""
-        return (self.size(first + second) for second in seconds)
+    def joined_sizes(self, joins: Joins) -> Iterator[float]:
+        """The payload of each first item followed by each of its seconds."""
+        return (self.size(first + second) for first, seconds in joins for second in seconds)
 
     def check_reach(self, longest: bytes) -> None:
         """Refuse items so long that the compressor has forgotten one when it reads the next."""
@@ -46,28 +50,31 @@ class Packer:
 
 
 class _Deflate(Packer):
-    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
-        # The first item is compressed once, and the state copied. Tables that are no larger than
-        # the pair needs give the same payload, and are quicker to copy.
-        window_log = min((2 * len(first) + _DEFLATE_LOOKAHEAD_BYTES).bit_length(), 15)
-        primed = zlib.compressobj(
-            ZLIB.levels["default"], wbits=-window_log, memLevel=min(window_log - 6, 8)
-        )
-        head_bytes = len(primed.compress(first))
-        for second in seconds:
-            packer = primed.copy()
-            yield head_bytes + len(packer.compress(second)) + len(packer.flush())
+    def joined_sizes(self, joins: Joins) -> Iterator[float]:
+        # A first item is compressed once, and the state copied. Tables that are no larger than the
+        # pair needs are quicker to copy.
+        for first, seconds in joins:
+            window_log = min((2 * len(first) + _DEFLATE_LOOKAHEAD_BYTES).bit_length(), 15)
+            primed = zlib.compressobj(
+                ZLIB.levels["default"], wbits=-window_log, memLevel=min(window_log - 6, 8)
+            )
+            head_bytes = len(primed.compress(first))
+            for second in seconds:
+                packer = primed.copy()
+                yield head_bytes + len(packer.compress(second)) + len(packer.flush())
 
 
 class _Zstd(Packer):
-    _QUICK_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
+    _SHORT_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
+    _FRAME_BYTES = len(zstandard.FRAME_HEADER) + 1
 
-    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
-        if not 0 < len(first) <= self._QUICK_BYTES:
-            return super().joined_sizes(first, seconds)
+    def joined_sizes(self, joins: Joins) -> Iterator[float]:
+        # Setting up takes as long as a short pair does, so those share one context.
         packer = zstandard.ZstdCompressor(QUICK_ZSTD.levels["fast"], write_content_size=False)
-        frames = (packer.compress(first + second) for second in seconds)
-        return (len(frame) - len(zstandard.FRAME_HEADER) - 1 for frame in frames)
+        for first, seconds in joins:
+            for pair in (first + second for second in seconds):
+                short = len(first) <= self._SHORT_BYTES
+                yield len(packer.compress(pair)) - self._FRAME_BYTES if short else self.size(pair)
 
 
 class _Mixing(Packer):
@@ -86,9 +93,10 @@ class _Mixing(Packer):
 class _OwnPacker(Packer):
     library: Own
 
-    def joined_sizes(self, first: bytes, seconds: Sequence[bytes]) -> Iterator[float]:
+    def joined_sizes(self, joins: Joins) -> Iterator[float]:
         # Its round trip has been checked on each item by itself.
-        return (len(self.library.codec.compress(first + second)) for second in seconds)
+        compress = self.library.codec.compress
+        return (len(compress(first + second)) for first, seconds in joins for second in seconds)
 
     def check_reach(self, longest: bytes) -> None:
         if len(longest) > _SMALLEST_WINDOW_BYTES:  # It states no window, so try it on noise.
@@ -149,12 +157,15 @@ def packed_distances(packer: Packer, rows: Packed, columns: Packed) -> NDArray[n
 
 def _joined_in_order(packer: Packer, firsts: Packed, seconds: Packed) -> NDArray[np.float64]:
     """C(xy) where x goes before y, and 0 elsewhere. Neither of two equal items goes first."""
-    joined = np.zeros((len(firsts.raws), len(seconds.raws)))
     keys = [(len(raw), raw) for raw in seconds.raws]
-    for row, first in enumerate(firsts.raws):
-        own_key = len(first), first
-        if later := [column for column, key in enumerate(keys) if key < own_key]:
-            partners = [seconds.raws[column] for column in later]
-            joined[row, later] = list(packer.joined_sizes(first, partners))
-            advance(len(later) / joined.size)
+    ordered = np.array([[key < (len(raw), raw) for key in keys] for raw in firsts.raws])
+
+    def joins() -> Joins:
+        for first, later in zip(firsts.raws, ordered.tolist(), strict=True):
+            if partners := list(itertools.compress(seconds.raws, later)):
+                yield first, partners
+                advance(len(partners) / ordered.size)
+
+    joined = np.zeros(ordered.shape)
+    joined[ordered] = list(packer.joined_sizes(joins()))
     return joined

@@ -36,7 +36,7 @@ _WEIGHT_UNIT = 16
 _PIECE = 1 << 20  # Symbols that are counted at a time. Phrases across two pieces are lost.
 _LETTER_SLOTS = 1 << 16
 _LOTS = 1 << 31  # A phrase's lot, from its hash, says whether it is in a sample.
-_TELLING_BITS = 36.0  # Longer phrases say the same thing again, and so weigh less.
+_TELLING_BITS = 24.0  # Longer phrases say the same thing again, and so weigh less.
 
 
 class Ladder(NamedTuple):

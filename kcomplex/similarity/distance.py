@@ -24,7 +24,7 @@ _HELD_PER_BYTE, _MOST_HELD_BYTES = 64, 3 << 19  # About what the dictionary of a
 
 _BATCH_ITEMS, _BATCH_BYTES = 128, 1 << 17
 _SHELF_ITEMS, _SHELF_ENTRIES = 256, 1 << 21  # A tile's sums then stay in the cache.
-_PACKED_ITEMS, _PACKED_BYTES = 32, 1 << 16
+_PACKED_ITEMS, _PACKED_BYTES = 32, 1 << 17
 _HELD_PER_PAIR_UNIT = 1 << 14  # For progress: a pair of these takes about as long as a byte.
 
 

@@ -13,17 +13,22 @@ from kcomplex.data.value import Data, as_data
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.similarity.bags import MAX_OWNERS, MOST_SYMBOLS, bag_entries
-from kcomplex.similarity.classes import GROUPS, Table, evidence, merged, tabulate, without
+from kcomplex.similarity.classes import FIGURES, Table, evidence, merged, tabulate, without
 from kcomplex.similarity.items import Item, item_size, loaded, runs
 
 MAX_CLASSES = MAX_OWNERS
 MAX_LEARNT_BYTES = 1 << 28
 
-_BATCH_ITEMS, _BATCH_BYTES = 1 << 12, 1 << 18
+_BATCH_ITEMS, _BATCH_BYTES, _BATCH_CELLS = 1 << 12, 1 << 18, 1 << 20
 _KEPT_ITEMS, _KEPT_BYTES = 400, 1 << 21
 _FOLDS = 5
-# The prior on the logarithms of the groups' scales: their mean, its spread, and that between them.
-_USUAL_LOG_SCALE, _SCALE_SPREAD, _GROUP_SPREAD = -2.1, 1.5, 0.5
+
+# The prior on the logarithms of the figures' scales. They vary all together, by kind of figure, and
+# a little each by itself. The bits saved count for more as the classes grow in number.
+_USUAL_LOGS = np.array([-2.5, -2.5, -2.7, -3.2])
+_LOGS_PER_LOG_CLASS = np.array([0, 0, 0.5, 0.5])
+_LOG_COVARIANCE = 1 + np.kron(np.eye(2), np.ones((2, 2))) + np.eye(FIGURES) / 4
+_LOG_BOUNDS = -12, 6
 
 
 class Example(NamedTuple):
@@ -58,7 +63,7 @@ class Learner:
                 f" {MAX_LEARNT_BYTES:,}: train on a sample of them"
             )
         tables, kept, losing_lot = list(self.tables), list(self.kept), self.losing_lot
-        for run, entries in _bags(items, "Learning", progress, n_jobs):
+        for run, entries in _bags(items, _BATCH_ITEMS, "Learning", progress, n_jobs):
             tables.append(tabulate(entries, labels[run]))
             while len(tables) > 1 and 2 * tables[-1].keys.size >= tables[-2].keys.size:
                 tables[-2:] = [merged(tables[-2:])]
@@ -74,7 +79,8 @@ class Learner:
     ) -> NDArray[np.float64]:
         """By item and class, in natural units."""
         found = np.empty((len(items), self.class_counts.size))
-        for run, entries in _bags(items, "Classifying", progress, n_jobs):
+        most_items = min(_BATCH_ITEMS, _BATCH_CELLS // self.class_counts.size)
+        for run, entries in _bags(items, most_items, "Classifying", progress, n_jobs):
             scores = evidence(
                 self.table, int(self.class_counts.sum()), entries, run.stop - run.start
             )
@@ -88,12 +94,13 @@ class Learner:
 
     @functools.cached_property
     def scales(self) -> NDArray[np.float64]:
-        """What each group's evidence is worth: that which best codes held-out examples' labels."""
+        """The weights of the evidence's figures that best code held-out examples' labels."""
         from scipy.optimize import minimize
 
+        usual = _USUAL_LOGS + _LOGS_PER_LOG_CLASS * np.log(self.class_counts.size)
         folds = list(self._held_out())
         if not folds:
-            return np.full(GROUPS, np.exp(_USUAL_LOG_SCALE))
+            return np.asarray(np.exp(usual))
         scores, labels = map(np.concatenate, zip(*folds, strict=True))
         # As if one more example had gone astray, so that a clean sweep does not mean certainty.
         doubt = 1 / (labels.size + 2)
@@ -102,11 +109,9 @@ class Learner:
             found = _normalised(scores @ np.exp(logs) + np.log(self.class_counts))
             right = np.exp(found[np.arange(labels.size), labels])
             fit = -np.log((1 - doubt) * right + doubt / self.class_counts.size).sum()
-            level = (logs.mean() - _USUAL_LOG_SCALE) / _SCALE_SPREAD
-            return float(fit + (level**2 + (np.diff(logs)[0] / _GROUP_SPREAD) ** 2) / 2)
+            return float(fit + (logs - usual) @ np.linalg.solve(_LOG_COVARIANCE, logs - usual) / 2)
 
-        start, bounds = np.full(GROUPS, _USUAL_LOG_SCALE), [(-12, 6)] * GROUPS
-        return np.asarray(np.exp(minimize(loss, start, bounds=bounds).x))
+        return np.asarray(np.exp(minimize(loss, usual, bounds=[_LOG_BOUNDS] * FIGURES).x))
 
     def _held_out(self) -> Iterator[tuple[NDArray[np.float64], NDArray[np.int64]]]:
         """For each fold of the kept examples, their evidence without them, and their classes."""
@@ -126,9 +131,9 @@ def _read_sizes(items: list[Item]) -> list[int]:
 
 
 def _bags(
-    items: list[Item], label: str, progress: Progress, n_jobs: int | None
+    items: list[Item], most_items: int, label: str, progress: Progress, n_jobs: int | None
 ) -> Iterator[tuple[slice, NDArray[np.int64]]]:
-    batches = list(runs(_read_sizes(items), _BATCH_ITEMS, _BATCH_BYTES))
+    batches = list(runs(_read_sizes(items), most_items, _BATCH_BYTES))
     with Tracker(progress, len(items), label) as tracker:
         tasks = (loaded(items[run]) for run in batches)
         bags = parallel_map(

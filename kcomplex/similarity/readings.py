@@ -76,7 +76,9 @@ def as_bases(text: str) -> bytes | None:
 
 def dna_readings(given_strand: bytes) -> Iterator[tuple[Way, Symbols]]:
     """Of both strands: the bases themselves, and a reading that survives more mutations."""
-    for strand in sorted([given_strand, given_strand.translate(_COMPLEMENT)[::-1]]):
+    strands = given_strand, given_strand.translate(_COMPLEMENT)[::-1]
+    # A phrase is priced on the strand where it is first met, so relatives must agree on the order.
+    for strand in sorted(strands, key=lambda each: (each.count(b"G") + each.count(b"T"), each)):
         bases = np.frombuffer(strand, np.uint8).astype(np.uint32)
         yield Way.LETTERS, bases
         pairs = bases[:-1] << 8 | bases[1:]
