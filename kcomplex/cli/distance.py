@@ -69,7 +69,7 @@ def distance(
     for failure in failures:
         notice(f"error: {failure}")
     if len(files) < 2:
-        raise ValueError(f"a distance needs two or more files, and there are {len(files)}")
+        raise ValueError(f"a distance needs two or more files, and {len(files)} could be read")
     with workers(scheduler):
         matrix = distance_matrix(items, compressor=compressor, progress=True, n_jobs=jobs)
 

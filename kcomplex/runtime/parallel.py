@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import numbers
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -67,17 +68,31 @@ def check_jobs(n_jobs: int | None) -> None:
         raise ValueError(f"n_jobs is {n_jobs!r}: give a number of workers, -1 for all, or None")
 
 
+def configured_jobs(default_jobs: int) -> int:
+    """The workers that an active `joblib.parallel_config` asks for, or else `default_jobs`."""
+    joblib: Any = sys.modules.get("joblib")
+    if joblib is None:
+        return default_jobs
+    backend, configured = joblib.parallel.get_active_backend()
+    if configured is None:
+        return -1 if _is_dask(backend) else default_jobs
+    return int(configured)
+
+
+def _is_dask(backend: object) -> bool:
+    return type(backend).__name__ == "DaskDistributedBackend"  # Importing it would import Dask.
+
+
 def _spread(
     calls: Iterator[_Call[Task, Result]], n_jobs: int | None, default_jobs: int
 ) -> Generator[Result, None, None]:
     import joblib
 
-    active, configured_jobs = joblib.parallel.get_active_backend()
-    if n_jobs is None:
-        n_jobs = default_jobs if configured_jobs is None else configured_jobs
+    active = joblib.parallel.get_active_backend()[0]
+    n_jobs = configured_jobs(default_jobs) if n_jobs is None else n_jobs
     with contextlib.ExitStack() as stack:
         options: dict[str, Any] = {"prefer": "threads"}
-        if type(active).__name__ == "DaskDistributedBackend":
+        if _is_dask(active):
             from kcomplex.runtime.cluster import own_backend
 
             options = {"backend": stack.enter_context(own_backend(active))}

@@ -22,6 +22,7 @@ MAX_LEARNT_BYTES = 1 << 28
 _BATCH_ITEMS, _BATCH_BYTES, _BATCH_CELLS = 1 << 12, 1 << 18, 1 << 20
 _KEPT_ITEMS, _KEPT_BYTES = 400, 1 << 21
 _FOLDS = 5
+_MERGED_TABLES = 8
 
 # The prior on the logarithms of the figures' scales. They vary all together, by kind of figure, and
 # a little each by itself. The bits saved count for more as the classes grow in number.
@@ -43,14 +44,15 @@ class Example(NamedTuple):
 class Learner:
     """All that has been learnt. It is the same however the examples were split among calls."""
 
-    tables: tuple[Table, ...] = ()  # Each under half as large as the one before: merges are rare.
+    tables: tuple[Table, ...] = ()  # Those of like size are merged, so each entry moves seldom.
     class_counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     learnt_bytes: int = 0
     kept: tuple[Example, ...] = ()  # Those with the lowest lots.
     losing_lot: tuple[bytes, int] | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "table"}
+        state = {name: value for name, value in vars(self).items() if name != "table"}
+        return state | {"tables": (self.table,)}
 
     def taught(
         self, items: list[Item], labels: NDArray[np.int64], progress: Progress, n_jobs: int | None
@@ -65,8 +67,11 @@ class Learner:
         tables, kept, losing_lot = list(self.tables), list(self.kept), self.losing_lot
         for run, entries in _bags(items, _BATCH_ITEMS, "Learning", progress, n_jobs):
             tables.append(tabulate(entries, labels[run]))
-            while len(tables) > 1 and 2 * tables[-1].keys.size >= tables[-2].keys.size:
-                tables[-2:] = [merged(tables[-2:])]
+            while (
+                len(tables) >= _MERGED_TABLES
+                and tables[-_MERGED_TABLES].keys.size <= 2 * tables[-1].keys.size
+            ):
+                tables[-_MERGED_TABLES:] = [merged(tables[-_MERGED_TABLES:])]
             first = int(self.class_counts.sum()) + run.start
             kept += _examples(items[run], labels[run], first)
             kept, losing_lot = _lowest_lots(kept, losing_lot)

@@ -58,6 +58,7 @@ def test_partial_fit_in_pieces_is_fit(monkeypatch, piece):
     monkeypatch.setattr(learner, "_BATCH_ITEMS", 7)
     whole = kc.CompressionClassifier(n_jobs=2).fit(texts, labels)
     assert np.array_equal(model.predict_proba(texts), whole.predict_proba(texts))
+    assert len(model._learner.tables) < 20
     assert np.array_equal(model.predict_proba(texts[:1]), whole.predict_proba(texts)[:1])
 
 
