@@ -55,11 +55,10 @@ class HistogramModel(Model):
     @property
     def description(self) -> str:
         low, high = self.axis.positions(self.edges[[0, -1]]).tolist()
-        digits = (
-            4 + max(0, int(math.log10(max(abs(low), abs(high)) / (high - low) or 1)))
-            if high > low
-            else 6
-        )
+        # Enough digits to tell the ends apart, and to write whole numbers out in full.
+        size = max(abs(low), abs(high), 1e-300)
+        digits = 4 + max(0, int(math.log10(size / max(high - low, size / 1e12))))
+        digits = max(digits, len(f"{size:.0f}")) if size < 1e12 else digits
         spacing = "regular" if self.addresses is None else "irregular"
         bins = "1 bin" if self.order == 1 else f"{self.order:,} {spacing} bins"
         return f"histogram of {bins} from {low:.{digits}g} to {high:.{digits}g}"

@@ -152,11 +152,11 @@ def select_segments(
     numbers = kind != "symbols" and (kind is not None or data.form.is_numeric)
     if numbers or precision is not None:
         data, grid = rounded(as_numbers(data, "series"), precision, "series")
-    if numbers:
+    symbols = _symbols(data, only=not numbers) if kind in (None, "symbols") else None
+    if numbers and not (symbols and symbols.alphabet.size == 2):  # No noise fits a coin as well.
         steps = grid.steps(data.values).ravel()
         costs = tuple(cost for cost in NUMBER_COSTS if kind in (None, KINDS[cost]))
         found += problems(number_series(steps), costs, least, robust)
-    symbols = _symbols(data, only=not numbers) if kind in (None, "symbols") else None
     if symbols:
         spelled = symbol_series(symbols.indices, symbols.alphabet.size)
         found += problems(spelled, (Cost.SYMBOLS,), least, False)

@@ -47,12 +47,12 @@ def test_probabilities_sum_to_one():
     assert total_probability(model, range(-1, 7)) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("length", "least"), [(jeffreys_bits, 0.999), (mixture_bits, 0.5)])
-def test_mixtures_obey_krafts_inequality(length, least):
+@pytest.mark.parametrize(("length", "prior"), [(jeffreys_bits, 1), (mixture_bits, 1 / 16)])
+def test_mixtures_obey_krafts_inequality(length, prior):
     edges = np.array([0, 1, 3, 4, 6])
     counts = [np.histogram(cells, edges)[0] for cells in itertools.product(range(6), repeat=4)]
     bits = length([Binning(edges, each, edges, 0.0) for each in counts])
-    assert least < np.exp2(-bits).sum() < 1 + 1e-9
+    assert 0.5 < np.exp2(-bits).sum() / prior < 1 + 1e-9
 
 
 @pytest.mark.parametrize("depth", [1, 4, 20, 52])

@@ -16,8 +16,8 @@ SAMPLES = {
     "trends": (np.rint(50 * broken_series(900, 2, "trend", 20).values).astype(np.int32), 3, "line"),
     "steps": (np.repeat(RNG.integers(-999, 999, 12), 20), 12, "no noise"),
     "ramps": (np.concatenate([3 * np.arange(200), 900 - 7 * np.arange(100)]), 2, "no noise"),
-    "text": ("".join([*RNG.choice([*"abc ☃"], 400), *RNG.choice([*"xyza"], 300)]), 2, "over 8"),
-    "bytes": (bytes(RNG.integers(0, 16, 3000, np.uint8)) + RNG.bytes(3000), 2, "over 256"),
+    "text": ("".join([*RNG.choice([*"abc ☃"], 400), *RNG.choice([*"xyza"], 300)]), 2, "8 symbols"),
+    "bytes": (bytes(RNG.integers(0, 16, 3000, np.uint8)) + RNG.bytes(3000), 2, "256 symbols"),
 }
 
 

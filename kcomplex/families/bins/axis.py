@@ -20,7 +20,7 @@ from kcomplex.families.partitions.costs import FINENESS_WEIGHTS
 MAX_CELLS = 1 << 52  # Floats count them exactly.
 _DIGITS = np.arange(53)
 # The odds of a bin's width having so many binary digits, by those of the bin before.
-_WIDTH_WEIGHTS = (1 << 16) // (2 + np.abs(_DIGITS - _DIGITS[:, None])) ** 3
+_WIDTH_WEIGHTS = (1 << 18) // (2 + np.abs(_DIGITS - _DIGITS[:, None]) ** 3)
 
 
 class Axis(NamedTuple):
@@ -69,10 +69,10 @@ def code_addresses(
     Each is given by the binary digits of its bin's width, which leave a stretch of addresses, and
     then by the further digits that single it out in that stretch.
     """
-    coded, digits = [0], max(depth - 1, 0)
+    coded, digits = [0], _usual_digits(depth)
     known = [(0, 1)] * bins if addresses is None else list(pairwise(addresses.tolist()))
     for lower, upper in known[:-1]:
-        weights = _WIDTH_WEIGHTS[digits, : max(depth, 1)] + 1
+        weights = _WIDTH_WEIGHTS[digits, : max(depth, 1)]
         digits = coder.choice((upper - lower).bit_length() - 1, weights.tolist())
         fineness = max(0, digits - ((upper & -upper).bit_length() - 1))
         fineness = coder.choice(fineness, FINENESS_WEIGHTS[: digits + 1].tolist())
@@ -91,9 +91,9 @@ def address_bits(depth: int, ladder: list[NDArray[np.int64]]) -> NDArray[np.floa
     lower = np.concatenate([each[:-2] for each in ladder])
     upper = np.concatenate([each[1:-1] for each in ladder])
     digits = _leading_digit(upper - lower)
-    before = np.where(lower == 0, max(depth - 1, 0), np.roll(digits, 1))
+    before = np.where(lower == 0, _usual_digits(depth), np.roll(digits, 1))
     fineness = np.maximum(digits - roundness(upper), 0)
-    weights = _WIDTH_WEIGHTS[:, : max(depth, 1)] + 1
+    weights = _WIDTH_WEIGHTS[:, : max(depth, 1)]
     odds = weights.sum(axis=1)[before] / weights[before, digits]
     odds *= FINENESS_WEIGHTS.cumsum()[digits] / FINENESS_WEIGHTS[fineness]
     bits = np.log2(odds) + np.maximum(fineness - 1, 0)
@@ -109,6 +109,11 @@ def roundest(lowest: NDArray[np.int64], highest: NDArray[np.int64]) -> NDArray[n
     """The address that ends in most zeros, in each range of positive ones."""
     shift = _leading_digit((lowest - 1) ^ highest)
     return highest >> shift << shift
+
+
+def _usual_digits(depth: int) -> int:
+    """Of the first bin's width: it is about an eighth of the line."""
+    return max(depth - 3, 0)
 
 
 def _leading_digit(numbers: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -19,7 +19,8 @@ from kcomplex.runtime.jit import lean_kernel, signed
 _SMOOTH = np.array([(0.0, 1.0), (0.0, 3.0), (0.8, 1.3), (0.8, 2.6), (0.8, 6.0)])
 # Regular bins are nearly free under those priors, so noise would choose their number. A prior on
 # that number steadies it: so much a bin, and more where bins hold few values and show false modes.
-_REGULAR_BIN_BITS, _SPARSE_BIN_BITS = 0.4, 6.0
+_REGULAR_BIN_BITS, _SPARSE_BIN_BITS = 0.3, 5.0
+_IRREGULAR_BITS = 4.0  # In a close race, bins that were not fitted to the sample err less.
 _LAW = int(Law.STUDENT2)
 _JUMP_SHARE = 1 / 16  # Of counts that owe nothing to their neighbours.
 _MOST_RATIO = 8.0  # Of one bin's density to the last one's, that a prediction carries on.
@@ -57,8 +58,9 @@ def mixture_bits(binnings: list[Binning]) -> NDArray[np.float64]:
     smooth = (nats.T + placing + math.lgamma(total + 1)) / math.log(2)
     smooth += np.array([each.edge_bits for each in binnings]) + math.log2(len(_SMOOTH))
     mixed = 1 - np.logaddexp2.reduce(-np.vstack([smooth, jeffreys_bits(binnings)]))
-    extra = (np.diff(starts) - 1) * [each.addresses is None for each in binnings]
-    return np.asarray(mixed + extra * (_REGULAR_BIN_BITS + _SPARSE_BIN_BITS * extra / total))
+    regular, extra = [each.addresses is None for each in binnings], np.diff(starts) - 1
+    regular_bits = extra * (_REGULAR_BIN_BITS + _SPARSE_BIN_BITS * extra / total)
+    return np.asarray(mixed + np.where(regular, regular_bits, _IRREGULAR_BITS))
 
 
 def _joined(

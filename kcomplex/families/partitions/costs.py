@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined, kernel, lean_kernel
+from kcomplex.runtime.jit import inlined, kernel, lean_kernel, unsigned
 
 Summaries: TypeAlias = NDArray[np.float64]
 Bounds: TypeAlias = NDArray[np.int64]  # Where each piece starts, and then where the last ends.
@@ -28,8 +28,9 @@ CELLS, ADDRESSES, ROUNDNESS = range(1, 4)
 ROUNDING_VARIANCE = 1 / 12  # Of a value within its step. It keeps a constant piece's cost finite.
 
 # An edge with f binary digits beyond those of its bin's width: the odds of f, and its digits.
-FINENESS_WEIGHTS = (1 << 16) // (np.arange(1, 65) * np.arange(2, 66))
-_EDGE_NATS = np.log(2.0**16 / FINENESS_WEIGHTS) + np.maximum(np.arange(64) - 1, 0) * math.log(2)
+FINENESS_WEIGHTS = (1 << 16) // (1 + np.arange(64) ** 2)
+_EDGE_NATS = np.log(2.0**17 / FINENESS_WEIGHTS) + np.maximum(np.arange(64) - 1, 0) * math.log(2)
+_COUNT_NATS = np.arange(2048) * np.log(np.arange(2048).clip(1))
 
 
 class Cost(IntEnum):
@@ -81,7 +82,9 @@ def numbers_cost(cost: int, count: float, squares: float, products: float) -> fl
 @inlined
 def count_nats(count: float) -> float:
     """count · ln(count), of which entropies are made."""
-    return count * math.log(count) if count > 1 else 0.0
+    return (
+        float(_COUNT_NATS[unsigned(count)]) if count < _COUNT_NATS.size else count * math.log(count)
+    )
 
 
 @lean_kernel

@@ -27,7 +27,8 @@ from kcomplex.runtime.progress import advance
 
 QUICK_WORK = 300_000  # Steps of about a nanosecond that an exhaustive search may always take.
 _COLUMN_WORK = 3  # Of joining and costing, for each column of a summary.
-_BEAM = 128  # The most open pieces that `optimal` keeps, which makes its time linear.
+# The most open pieces that `optimal` keeps, which makes its time linear: fewer if they are wide.
+_BEAM, _LEAST_BEAM, _BEAM_CELLS = 128, 16, 1024
 _CHUNK_CELLS = 1 << 17
 _EDGE_SLACK = 12.0  # Nats by which a bin's edge may get cheaper as the bin grows.
 _SOFTENINGS = (1, 0.6, 0.3, 0.1, 0.01)  # Of the penalty, at the anchors of a ladder.
@@ -46,8 +47,8 @@ class _Open(NamedTuple):
 def optimal(cost: Cost, atoms: Summaries, least: int, penalty: float) -> Bounds:
     """The partition of least cost, with `penalty` added for each piece.
 
-    This is Killick, Fearnhead and Eckley's pruned search. It is exact unless more than 128 starts
-    stay in the running at once.
+    This is Killick, Fearnhead and Eckley's pruned search. It is exact unless too many starts
+    stay in the running at once: 128, for numbers.
     """
     size = len(atoms)
     best, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
@@ -82,6 +83,7 @@ def _extend(
     previous: NDArray[np.int64],
 ) -> int:
     pieces, starts, totals, grace = state
+    beam = min(_BEAM, max(_LEAST_BEAM, _BEAM_CELLS // atoms.shape[1]))
     slack = _EDGE_SLACK if cost == Cost.BINS else 0.0
     for atom in range(first, len(atoms)):
         for place in range(live):
@@ -99,7 +101,7 @@ def _extend(
                 if worst < 0 or totals[place] >= totals[worst]:
                     worst = place
         best[atom + 1] = lowest + penalty
-        if live > _BEAM and worst >= 0 and totals[worst] > lowest:
+        if live > beam and worst >= 0 and totals[worst] > lowest:
             grace[worst] = 0.0
         kept = 0
         for place in range(live):

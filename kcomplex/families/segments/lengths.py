@@ -112,10 +112,15 @@ class Pieces:
 
     def _symbol_nats(self) -> tuple[Floats, Floats]:
         seen, symbols = self.rows[:, 1:], self.series.symbols
-        mixed = []
+        # Most counts are zero in a large alphabet, and those cost nothing.
+        owners, mixed = np.repeat(np.arange(self.sizes.size), self.sizes)[seen.nonzero()[0]], []
+        counts = seen[seen > 0]
         for prior in _CONCENTRATIONS[: 1 if symbols == 2 else None]:
             nats = log_gamma(self.counts + prior * symbols) - math.lgamma(prior * symbols)
-            mixed.append(self.totals(nats - (log_gamma(seen + prior) - math.lgamma(prior)).sum(1)))
+            mixed.append(
+                self.totals(nats)
+                - np.bincount(owners, log_gamma(counts + prior) - math.lgamma(prior))
+            )
         roots = np.sqrt(seen / self.counts[:, None])
         contrasts = 4 * np.square(roots - _before(roots)).sum(axis=1)
         # Jeffreys' prior favours the lopsided shares of short pieces: a steeper prior on their

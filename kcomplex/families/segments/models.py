@@ -17,7 +17,7 @@ from kcomplex.families.model import Model
 from kcomplex.families.noise import Noise, NoisyModel, code_noise
 from kcomplex.families.partitions.costs import Bounds, Cost
 from kcomplex.families.segments.walks import Walk, code_walk, exponentials, nearest_walk
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel, plural, read_spelling
+from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel, read_spelling
 from kcomplex.runtime.jit import lean_kernel
 
 KINDS = {cost: cost.name.lower() for cost in (Cost.MEAN, Cost.VARIANCE, Cost.TREND, Cost.SYMBOLS)}
@@ -70,7 +70,7 @@ class NumberPieces(NoisyModel):
         if self.cost is Cost.VARIANCE:
             return _described(self.bounds, "mean and variance")
         own = "mean" if self.cost is Cost.MEAN else "line"
-        return f"{_described(self.bounds, own)}, with {self.noise.describe(self.grid)}"
+        return f"{_described(self.bounds, own)}; {self.noise.describe(self.grid)}"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -149,7 +149,7 @@ class SymbolPieces(SymbolModel):
 
     @property
     def description(self) -> str:
-        own = "coin" if self.spelling.size == 2 else f"distribution over {self.spelling.size:,}"
+        own = "coin" if self.spelling.size == 2 else f"mix of {self.spelling.size:,} symbols"
         return _described(self.bounds, own)
 
     @property
@@ -198,11 +198,11 @@ def read_pieces(coder: Coder, form: Form) -> Model:
 
 
 def _described(bounds: Bounds, own: str) -> str:
-    breaks = [f"{each:,}" for each in bounds[1:-1][: _SHOWN_BREAKS + 1].tolist()]
-    if not breaks:
-        return f"no break: one {own}"
-    where = f" ({'; '.join(breaks)})" if len(breaks) <= _SHOWN_BREAKS else ""
-    return f"{plural(bounds.size - 2, 'break')}{where} between segments with their own {own}"
+    inner = bounds[1:-1]
+    if not inner.size:
+        return f"one {own} throughout"
+    where = f", breaking at {', '.join(map(str, inner))}" if inner.size <= _SHOWN_BREAKS else ""
+    return f"{inner.size + 1:,} segments, each with its own {own}{where}"
 
 
 def _code_outline(

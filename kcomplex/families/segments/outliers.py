@@ -10,7 +10,7 @@ from kcomplex.families.segments.series import Series
 _FEWEST_VALUES = 18
 _BLOCK = 64  # Values over which the noise's scale is taken as constant.
 _SCALE_PER_STEP = 1.05  # σ over the median step between Gaussian neighbours.
-_WAVERING = 1.7
+_LEAST_WAVERING, _MOST_WAVERING = 1.7, 4.0  # Factors of scale that are put down to chance.
 _LEAST_SCALE = 0.4  # In units of the resolution.
 _REACH = 3.3  # In scales from the median around it, beyond which a value is an outlier.
 _HALF_WINDOWS = (2, 3, 5, 8)
@@ -67,5 +67,10 @@ def _local_scales(steps: NDArray[np.float64]) -> NDArray[np.float64]:
     widest = np.maximum(np.maximum(padded[:-2], padded[2:]), medians)
     # A threshold that wavered by chance would itself leave stretches of unlike variance.
     usual = np.sort(widest)[widest.size // 2]
-    widest[(widest < _WAVERING * usual) & (widest > usual / _WAVERING)] = usual
+    chance = np.sort(np.abs(np.diff(np.log(medians + _LEAST_SCALE))))[(medians.size - 1) // 2]
+    wavering = min(
+        max(math.exp(chance * math.sqrt(3 * math.log(medians.size))), _LEAST_WAVERING),
+        _MOST_WAVERING,
+    )
+    widest[(widest < wavering * usual) & (widest > usual / wavering)] = usual
     return np.asarray(np.maximum(_SCALE_PER_STEP * widest, _LEAST_SCALE))

@@ -59,7 +59,12 @@ def segmented(
     leader: tuple[Settled, Ladder] | None = None
     for problem in problems:
         bits, own, lowest = -math.inf, 0, leader[1].bits.min() if leader else math.inf
-        if leader and most is None and leader[0].bounds.size > _FEW_BREAKS:
+        if (
+            leader
+            and most is None
+            and not problem.series.symbols
+            and leader[0].bounds.size > _FEW_BREAKS
+        ):
             bits, own = sketch(problem, leader[0])
         if bits < lowest + _CONTENDING_BITS + _UNPLACED_BITS * own:
             settled = settle(problem)
@@ -94,7 +99,7 @@ def _sizes(likeliest: int, most: int | None) -> set[int]:
 def _perfected(settled: Settled, found: Ladder, most: int | None, work: int) -> Ladder:
     """Improve the best rung until it stays the best, with the sizes next to it tried as well."""
     series, _, least = problem = settled.problem
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS if work >= EXHAUSTIVE_WORK else 1):
         best = int(found.bits.argmin())
         bounds, tried = found.bounds[best], found.pieces.sizes.tolist()
         sizes = _sizes(tried[best], most)

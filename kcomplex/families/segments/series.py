@@ -39,6 +39,7 @@ class Series(NamedTuple):
     unit: float = 1.0
     variance: float = 0.0
     dispersion: float = 1.0  # How many times a Gaussian's the variance of the noise's squares is.
+    table_nats: float = 0.0  # What the frequencies of a piece's symbols cost to state.
     outliers: NDArray[np.int64] = np.zeros(0, np.int64)  # Where `values` holds stand-ins.
     outlier_bits: float = 0.0  # What it takes to put the real ones back.
 

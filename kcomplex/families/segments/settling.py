@@ -31,7 +31,6 @@ _BLOCK, _SKETCH_BLOCK = 8, 16
 _FEWEST_BLOCKS, _MOST_BLOCKS = 256, 1 << 17
 _SPARE_CUTS = 24  # In the pool, besides one for each break.
 _PARAMETER_NATS = 1.5  # About what a piece's parameter costs when its change is barely worth it.
-_SYMBOL_SHARE = 0.7  # Of ln(count) / 2: what a symbol's frequency costs under a sparse prior.
 _GLANCE = 1 << 12
 _STEP_VARIANCE = 1.1  # σ² over the square of the median step between Gaussian neighbours.
 _DISPERSION_PER_KURTOSIS = 0.75  # 1/2 in the limit; the pieces found have soaked up some of it.
@@ -47,12 +46,9 @@ class Problem(NamedTuple):
 
     def penalty(self, pieces: int, variance: float) -> float:
         """About what one more piece adds to the mixture code, in the cost's unit."""
-        length = self.series.size / pieces
-        nats = math.log1p(length)
+        nats = math.log1p(self.series.size / pieces)
         if self.cost is Cost.SYMBOLS:
-            glance = self.series.values[:: 1 + self.series.size // _GLANCE].astype(np.intp)
-            expected = np.bincount(glance) * (length / glance.size)
-            return nats + max(0.0, float(np.log1p(expected).sum()) - nats) / 2 * _SYMBOL_SHARE
+            return nats + self.series.table_nats
         nats += _PARAMETER_NATS * (1 if self.cost is Cost.MEAN else 2)
         if self.cost is Cost.VARIANCE:
             return nats * self.series.dispersion
@@ -74,7 +70,12 @@ def settle(problem: Problem) -> Settled:
     """A partition that is optimal, or nearly, under the penalty that suits its own size."""
     series, cost, least = problem
     edges = _blocks(problem, _BLOCK)
-    merges = merged(cost, series.summaries(edges))
+    atoms = series.summaries(edges)
+    merges = merged(cost, atoms)
+    if cost is Cost.SYMBOLS:
+        problem = problem._replace(
+            series=series._replace(table_nats=_table_nats(series, atoms, merges))
+        )
     steps = np.abs(np.diff(series.values[: _GLANCE * 16]))
     variance = _STEP_VARIANCE * np.sort(steps)[steps.size // 2] ** 2 if steps.size else 0.0
     pieces = _likely_size(problem, merges, variance)
@@ -131,7 +132,7 @@ def widened(problem: Problem, pool: Bounds, bounds: Bounds, done: Bounds) -> Bou
     starts = np.concatenate((bounds[:-1], bounds[:-2]))[fresh]
     stops = np.concatenate((bounds[1:], bounds[2:]))[fresh]
     # A piece that would rather be shorter than it may be moves with both its ends.
-    tight = np.diff(bounds) <= 2 * least
+    tight = np.diff(bounds) <= least + least // 4
     shifts = np.arange(-least, least + 1, max(1, least // 4))
     around = np.add.outer(np.concatenate((bounds[:-1][tight], bounds[1:][tight])), shifts)
     cuts = series.best_cuts(cost, starts, stops, least)
@@ -163,6 +164,21 @@ def _variance(cost: Cost, rows: Summaries) -> float:
     """The noise that the pieces leave. It matters only to the costs that share it."""
     size, costs = rows[:, COUNT].sum(), pooled(cost, rows, np.arange(len(rows) + 1))[1]
     return float(costs.sum() / max(size - 2 * len(rows), size / 2))
+
+
+def _table_nats(series: Series, atoms: Summaries, merges: Merges) -> float:
+    """What the mixture charges for a piece's frequencies, near the best size among the merges."""
+    size, shortest, charge = 2, math.inf, 0.0
+    while size < 2 * len(atoms):
+        halves = [pooled(Cost.SYMBOLS, atoms, merges.bounds(each))[0] for each in (size // 2, size)]
+        pieces = Pieces(series, Cost.SYMBOLS, halves)
+        nats = pieces.mixture_bits() * math.log(2)
+        if nats[0] >= shortest:
+            break
+        charges = nats - pieces.fitted_nats() - pieces.break_nats()
+        charge = float(np.diff(charges)[0] / np.diff(pieces.sizes)[0])
+        size, shortest = 2 * size, nats[0]
+    return max(charge, _PARAMETER_NATS)
 
 
 def _dispersion(series: Series, rows: Summaries) -> float:
