@@ -22,6 +22,7 @@ _TABLED_ROOTS = 1000  # These are known by their first digits, whichever of them
 _TABLED_BITS = 128
 _LATE_SHIFTS = 2
 _ROOT_BITS = 24  # Of the integer part of any other root.
+_LEAST_BITS = 16  # Any shorter string starts some simple number.
 _SPARE_BITS = 24
 _WINDOW_BITS = 160  # Fixes a denominator of up to 64 bits.
 _WINDOWS = 6
@@ -41,8 +42,10 @@ class Digits(Generator):
     def solve(cls, terms: Terms) -> Iterator["Digits"]:
         radix = terms.radix
         usual = next(base for base in _USUAL_BASES if base >= radix)
-        bases = {radix: 2 <= radix <= 16, usual: radix > usual // 2}
+        bases = {usual: radix > usual // 2} | ({radix: True} if radix <= 16 else {})
         for base in (base for base, likely in bases.items() if likely and radix > 1):
+            if terms.values.size < _places(_LEAST_BITS, base):
+                continue
             digits = terms.digits(base)
             for flipped in (False, True)[: 1 + (base == 2)]:
                 for rule in _tabled(digits ^ flipped, base) or _roots(digits ^ flipped, base):

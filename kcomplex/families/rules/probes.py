@@ -1,5 +1,6 @@
 """Looks of a few microseconds, which keep the solvers away from ordinary files."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from kcomplex.data.value import Data, Kind
 
 LEAST_TERMS = 4
 MAX_PERIOD = 1 << 16
-_NUMERIC = b"0123456789abcdefABCDEF \t\r\n,;-[]"
+_NUMERIC = b"0123456789abcdefABCDEF \t\r\n,;-+.[]"
+_WHOLE_FLOAT = re.compile(rb"\.0\b")
 _FIGURES = b"0123456789"
 _SAMPLE_BYTES = 256
 _FEW_BYTES = 12
@@ -39,12 +41,12 @@ def _has_few_bytes(raw: NDArray[np.uint8]) -> bool:
 
 
 def is_numeric_text(raw: NDArray[np.uint8]) -> bool:
-    """Whether these bytes are mostly digits and separators, with no column of decimals."""
+    """Whether these bytes are mostly digits and separators, with no column of fractions."""
     sample = _sample(raw)
     return (
         8 * len(sample.translate(None, _NUMERIC)) <= len(sample) + 4
         and 4 * len(sample.translate(None, _FIGURES)) <= 3 * len(sample)
-        and sample.count(b".") <= 2
+        and sample.count(b".") <= 2 + sample.count(b"e+") + len(_WHOLE_FLOAT.findall(sample))
     )
 
 

@@ -1,6 +1,5 @@
 """The ways in which some data might be a sequence of integers."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
@@ -12,27 +11,22 @@ from numpy.typing import NDArray
 from kcomplex.compressors.compressor import MAX_SYMBOLS
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Kind
-from kcomplex.families.rules.layout import Layout, find_layout
-from kcomplex.families.rules.probes import is_numeric_text, may_echo
-from kcomplex.families.rules.spelling import (
+from kcomplex.families.rules.layers import (
     DENOMINATORS,
-    NUMERAL_TYPES,
     Alphabet,
-    Figures,
-    Lines,
-    Numerals,
     Packed,
     Scaled,
-    Spelling,
     Words,
-    as_text,
     numerators_of,
-    read_numerals,
 )
+from kcomplex.families.rules.layout import Layout, find_layout
+from kcomplex.families.rules.probes import is_numeric_text, may_echo
+from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.texts import Figures, Lines, Numerals, as_text, find_numerals
 
 _SEPARATORS = " \t\r\n,;[](){}"
 _POINT = re.compile(r"[^\n.]{0,16}(?:[0-9]\.|\.(?=[0-9]))\s*|[\[({]*")
-_TITLE = re.compile(r"(?:[^\n]*[A-Za-z#][^\n]*\n)?[^0-9\n-]*")
+_TITLE = re.compile(r"(?:[^\n]*[G-Zg-z#][^\n]*\n)?[^0-9a-fA-F-]*")
 _FEW_SYMBOLS = 6
 _STRAY_SHARE = 1 / 40
 _SAMPLE = 256
@@ -67,7 +61,9 @@ def readings(data: Data) -> Iterator[Reading]:
         yield from _of_integers(plain.then(numerals[0]), numerals[1])
     for spelling, characters in _characters(plain, text, values):
         if numeric:
-            yield Reading(spelling.then(Figures(_has_capitals(characters))), Sense.ALL)
+            # Echoes state an alphabet, as counting does, which keeps short strings on one scale.
+            figures = spelling.then(Figures(_has_capitals(characters)))
+            yield Reading(figures, Sense.SYMBOLS | Sense.NUMBERS)
         yield from _of_symbols(spelling, characters, Sense.ECHOES if numeric else Sense.ALL)
     if data.kind is Kind.BYTES and not numeric and _is_binary(values):
         yield Reading(plain, Sense.ALL)
@@ -78,14 +74,7 @@ def readings(data: Data) -> Iterator[Reading]:
 
 def _numerals(text: str) -> tuple[Numerals, NDArray[Any]] | None:
     layout = find_layout(text, _head(_TITLE, text), _SEPARATORS, words=True)
-    if not layout or not layout.width:
-        return None
-    with contextlib.suppress(ValueError):
-        numbers = read_numerals(text, layout)
-        for dtype in NUMERAL_TYPES:
-            with contextlib.suppress(OverflowError):
-                return Numerals(layout, len(numbers), dtype), np.array(numbers, dtype)
-    return None
+    return find_numerals(text, layout) if layout and layout.width else None
 
 
 def _characters(
@@ -99,8 +88,7 @@ def _characters(
             characters = Lines(layout).unwrap(values)
             if layout.joined(as_text(characters)) == text:
                 yield plain.then(Lines(layout)), characters
-                if layout.width or not layout.head:
-                    break
+                break
     else:
         yield plain, values
         return
@@ -170,4 +158,7 @@ def _of_symbols(spelling: Spelling, values: NDArray[Any], sense: Sense) -> Itera
         yield Reading(spelling.then(layer), sense)
         if usual.all():
             return
-    yield Reading(spelling.then(Alphabet(alphabet)), Sense.ECHOES)
+    figures = alphabet.size in (10, 16) and alphabet[0] != 0 and sense is Sense.ALL
+    yield Reading(
+        spelling.then(Alphabet(alphabet)), Sense.ECHOES | Sense.SYMBOLS if figures else Sense.ECHOES
+    )

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from kcomplex.coding.arithmetic import TALLIED
 from kcomplex.coding.coder import Coder
+from kcomplex.coding.ledger import close_ledger, fill_ledger
 from kcomplex.compressors.compressor import Job, Setting
 from kcomplex.data.value import Data
 from kcomplex.families.model import Family, Fit, Model
@@ -37,16 +37,12 @@ class Rule(Family):
     def write(self, coder: Coder, job: Job) -> str | None:
         if not (fits := self.fits(job.data)):
             return None
-        program, traced = cast("Program", fits[0].model), coder.tape(0).ledger.size
-        coder.open_ledger(0)  # The parts that a rule spells out are no positions of the data.
+        program, traced = cast("Program", fits[0].model), close_ledger(coder)
         program.write(coder)
         model_bits = coder.ideal_bits
         program.encode(coder, job.data)
         if traced:
-            costs = program.costs(job.data, model_bits, coder.ideal_bits - model_bits)
-            coder.open_ledger(costs.size)
-            tape = coder.tape(0)
-            tape.ledger[:], tape.registers[TALLIED] = costs.cumsum(), costs.size
+            fill_ledger(coder, program.costs(job.data, model_bits, coder.ideal_bits - model_bits))
         return program.description
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.coder import Coder
-from kcomplex.data.value import Data
+from kcomplex.coding.coder import Coder, integer_bits, natural_bits
+from kcomplex.data.value import Data, Kind
 from kcomplex.families.model import Fit
 from kcomplex.families.rules.automaton import Automaton
 from kcomplex.families.rules.digits import Digits
@@ -47,6 +47,7 @@ _FULL_RUNS = 3  # and on all of them.
 _FIRST_CHECKS = (1 << 9, 1 << 13)
 _TINY_BITS = 24  # Shorter data cannot rule chance out, and the contest of lengths alone decides.
 _SURE_BITS = 24
+_EXCEPTION_DOUBT_BITS = 5  # Exceptions give chance many more ways to look like a rule.
 _COUNTED_SPAN = 256
 
 
@@ -69,18 +70,26 @@ def find_rules(data: Data) -> list[Fit]:
 
 def _shows_promise(data: Data) -> bool:
     """Whether the start of long data follows a rule, or its end echoes its start."""
+    flat = data.values.reshape(-1)
+    if may_echo(flat) or (flat.itemsize <= 8 and Halves.may_fit(flat)):
+        return True
+    attempts = _attempts(Data(data.kind, _opening(data)))
+    return Automaton.may_be_square(flat) or any(
+        next(_plausible(kind, terms, math.inf), None) for _, terms, kind in attempts
+    )
+
+
+def _opening(data: Data) -> NDArray[Any]:
+    """The first values, in whole rows, lines or numerals."""
     values = data.values
     if values.ndim == 2 and min(values.shape) >= _GLANCE_ROWS:
-        start = values[: max(_GLANCE_ROWS, _GLANCE_VALUES // values.shape[1])]
-    else:
-        start = values.reshape(-1)[:_GLANCE_VALUES]
-    flat = values.reshape(-1)
-    if may_echo(flat) or (values.itemsize <= 8 and Halves.may_fit(flat)):
-        return True
-    glance = Data(data.kind, start)
-    return Automaton.may_be_square(flat) or any(
-        next(_plausible(kind, terms, math.inf), None) for _, terms, kind in _attempts(glance)
-    )
+        return values[: max(_GLANCE_ROWS, _GLANCE_VALUES // values.shape[1])]
+    start = values.reshape(-1)[:_GLANCE_VALUES]
+    if data.kind is not Kind.ARRAY and start.min() >= ord("\t"):
+        for end in b"\n, ":
+            if (ends := np.flatnonzero(start == end)).size and 2 * ends[-1] > start.size:
+                return start[: ends[-1] + 1]
+    return start
 
 
 def _attempts(data: Data) -> Iterator[tuple[Spelling, Terms, type[Generator]]]:
@@ -143,22 +152,27 @@ def _fit(spelling: Spelling, terms: Terms, rule: Generator) -> Fit | None:
     exceptions.code(coder, values.size)
     parameter_bits = coder.ideal_bits
     exceptions.code_terms(coder, clean, values)
-    if not _is_significant(values, coder.ideal_bits - spelling_bits):
+    doubt_bits = _EXCEPTION_DOUBT_BITS if exceptions.changes else 0
+    if not _is_significant(rule, terms, coder.ideal_bits - spelling_bits + doubt_bits):
         return None
     program = Program(spelling.form, spelling, rule, exceptions, clean)
     return Fit(program, parameter_bits, coder.ideal_bits - parameter_bits)
 
 
-def _is_significant(values: NDArray[Any], rule_bits: float) -> bool:
+def _is_significant(rule: Generator, terms: Terms, rule_bits: float) -> bool:
     """Whether a rule is clearly shorter than the terms are as independent draws."""
+    values = terms.values
     low = values.min()
     span = int(values.max()) - int(low) + 1
     chance_bits = values.size * math.log2(span)
-    if chance_bits <= _TINY_BITS:
+    echo = isinstance(rule, Repetition | Halves)
+    if chance_bits <= _TINY_BITS and (echo or (span > 4 and not isinstance(rule, Substitution))):
         return True
     if span <= _COUNTED_SPAN:
         counts = np.bincount((values - low).astype(np.uint8))
         counts = counts[counts > 0]
         entropy_bits = float(counts @ np.log2(values.size / counts))
         chance_bits = min(chance_bits, entropy_bits + span / 2 * math.log2(values.size))
-    return chance_bits - rule_bits >= min(chance_bits / 8 - 1, _SURE_BITS)
+    if echo and not terms.frame.radix:  # The draws' range would have to be stated too.
+        rule_bits -= integer_bits(int(low)) + natural_bits(span - 1)
+    return chance_bits - rule_bits >= min(chance_bits / 16, _SURE_BITS)

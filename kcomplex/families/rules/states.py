@@ -37,6 +37,7 @@ class WordMachine(Generator):
         """A state that leads to this one, if there is any."""
 
     def run(self, frame: Frame, count: int) -> NDArray[Any]:
+        frame.require_room(count * self.width // 2)
         states, state, step = np.empty(count, np.uint64), self.seed, self.step
         for start in range(0, count, _CHUNK):
             chunk = [state]

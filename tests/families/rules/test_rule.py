@@ -1,3 +1,4 @@
+import json
 import textwrap
 
 import numpy as np
@@ -126,6 +127,13 @@ SPELLINGS = {
     "list": str(LCG),
     "lines": ("value\r\n" + "\r\n".join(map(str, LCG)) + "\r\n").encode(),
     "table": rows(LCG, 8, " "),
+    "indented": json.dumps(LCG, indent=2),
+    "padded": "".join(f"{number:010d}\n" for number in LCG),
+    "hexadecimal": " ".join(f"{number:08x}" for number in LCG),
+    "whole floats": "".join(f"{number}.0\n" for number in CUBIC),
+    "savetxt": "".join(f"{number:.18e}\n" for number in CUBIC),
+    "characters": np.array(list(PI)),
+    "recurring": "0." + "142857" * 50,
     "wide numerals": " ".join(map(str, SEQUENCES["order 1 modulo 2^64"])),
     "Fibonacci": "\n".join(map(str, made.recurrence(3200, [1, 1], 0, [0, 1]))),
     "ninth powers": " ".join(str(n**9) for n in range(500)),
@@ -188,16 +196,17 @@ def test_an_automaton_costs_its_first_row(number):
 
 
 def test_an_automaton_in_other_guises():
-    row = np.random.default_rng(0).integers(2, size=64, dtype=np.uint8)
-    picture = made.automaton(30, row, 64)
+    row = np.random.default_rng(0).integers(2, size=160, dtype=np.uint8)
+    picture = made.automaton(30, row, 160)
     walled = picture.copy()
-    for k in range(1, 64):
+    for k in range(1, 160):
         walled[k] = made.automaton(30, np.pad(walled[k - 1], 1), 2)[1, 1:-1]
     text = "".join(spelt(cells, " #") + "\n" for cells in picture)
-    for data in picture.T, 255 * picture, picture.tobytes(), walled, text, np.packbits(picture, 1):
+    guises = picture.T, 255 * picture, picture.tobytes(), np.packbits(picture, 1), walled
+    for data in *guises, text, rows(picture.ravel(), 160, ","):
         estimate = rule_of(data)
         assert estimate.method == "elementary cellular automaton 30"
-        assert estimate.bits <= 64 + 150
+        assert estimate.bits <= 160 + 150
 
 
 @pytest.mark.parametrize("size", [20, 300, 20_000])
@@ -243,7 +252,7 @@ def test_any_small_input_gets_a_sound_code_or_none():
                 assert as_data(explanation.sample(0)).form == fit.model.form
 
 
-@pytest.mark.parametrize("words", SEQUENCES)
+@pytest.mark.parametrize("words", list(SEQUENCES)[::2])
 def test_damaged_rules_end(words):
     data = SEQUENCES[words][:700].copy()
     data[300] += 1

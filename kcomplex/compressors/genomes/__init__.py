@@ -1,0 +1,1 @@
+"""The parts of the code for DNA, which load only when data looks like it."""
