@@ -32,6 +32,7 @@ _BANDS = np.array([1.5, 3, 6, 16, 64, np.inf])  # Splits are pooled by their exp
 _LOWER, _UPPER, _BOTH = range(3)
 _BACKOFF = 3.0  # How many flags a pool's opinion is worth, beside a split's own.
 _LEVEL_WEIGHT = 256
+_MOST_DENSE_CELLS = 1 << 28
 _CHUNK = 1 << 20
 
 
@@ -63,6 +64,11 @@ class Counts(NamedTuple):
     def shares(self) -> NDArray[np.float64]:
         """The dense table with each row scaled to sum to 1. An empty row is uniform."""
         rows, totals = self.rows, self.totals
+        if totals.size * self.alphabet_size > _MOST_DENSE_CELLS:
+            raise ValueError(
+                f"{totals.size:,} rows of {self.alphabet_size:,} symbols are too many to spell out:"
+                " ask for one context at a time, as with predict_proba"
+            )
         dense = np.zeros((totals.size, self.alphabet_size))
         dense[totals == 0] = 1 / self.alphabet_size
         dense[rows, self.symbols] = self.counts / totals[rows]
@@ -245,9 +251,9 @@ def _levels(totals: NDArray[np.float64], alphabet_size: int, total: int) -> NDAr
 def _code(coder: Coder, counts: Counts, levels: NDArray[np.int64], total: int) -> Table:
     """Code the rows. When decoding, `counts` and `levels` are room for what is read."""
     size, cells, before = int(counts.alphabet_size), counts.symbols.size, coder.ideal_bits
-    if cells > _most_cells(total):
-        raise ValueError(f"a table of {cells:,} counts is too large for {total:,} symbols")
     scales = _level_counts(size, total)
+    if cells > _most_cells(total) or levels.max(initial=0) >= scales.size:
+        raise ValueError(f"a table with {cells:,} counts was made for more than {total:,} symbols")
     usual = _levels(np.array([total / max(levels.size, 1)]), size, total)
     weights = 1 + _LEVEL_WEIGHT // (1 + np.abs(np.arange(scales.size) - usual)) ** 2
     cumulative = np.zeros(cells + 1, np.int64)

@@ -1,5 +1,6 @@
 """`select_markov`: how far back a sequence of symbols remembers."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -79,8 +80,9 @@ class MarkovCandidates(Candidates):
         return Likelihoods(bits, rows * (self.spelling.size - 1))
 
     def mixture(self) -> NDArray[np.float64]:
-        """Krichevsky and Trofimov's: Jeffreys's prior on each row."""
-        bits = [_dirichlet_bits(each.counts, _KT_PRIOR) for each in self._candidates]
+        """Krichevsky and Trofimov's, which for a large alphabet is mixed with sparser priors."""
+        by_prior = [list(_bits_by_prior(each.counts).values()) for each in self._candidates]
+        bits = -np.logaddexp2.reduce(-np.array(by_prior), axis=1)
         return np.asarray(self._name_bits + self._fixed_bits + bits)
 
     def nml(self) -> NDArray[np.float64]:
@@ -93,7 +95,7 @@ class MarkovCandidates(Candidates):
 
     def prequential(self) -> NDArray[np.float64]:
         """Each symbol is predicted by Laplace's rule of succession."""
-        bits = [_dirichlet_bits(each.counts, _LAPLACE_PRIOR) for each in self._candidates]
+        bits = [_dirichlet_bits(each.counts, [_LAPLACE_PRIOR])[0] for each in self._candidates]
         return np.asarray(self._fixed_bits + bits)
 
     def cv(self) -> NDArray[np.float64]:
@@ -108,15 +110,28 @@ def _tally(counts: NDArray[np.float64]) -> dict[int, int]:
     return dict(zip(values.tolist(), repeats.tolist(), strict=True))
 
 
-def _dirichlet_bits(counts: Counts, prior: float) -> float:
-    """-log2 of the marginal likelihood under a symmetric Dirichlet prior on each row."""
+def _dirichlet_bits(counts: Counts, priors: list[float]) -> list[float]:
+    """-log2 of the marginal likelihood, under each symmetric Dirichlet prior on the rows."""
 
-    def rising_nats(values: NDArray[np.float64], start: float) -> float:
-        base, tally = math.lgamma(start), _tally(values)
-        return math.fsum((math.lgamma(start + each) - base) * tally[each] for each in tally)
+    def rising_bits(tally: dict[int, int], start: float) -> float:
+        terms = ((math.lgamma(start + each) - math.lgamma(start)) * tally[each] for each in tally)
+        return math.fsum(terms) / math.log(2)
 
-    whole = rising_nats(counts.totals, prior * counts.alphabet_size)
-    return (whole - rising_nats(counts.counts, prior)) / math.log(2)
+    rows, cells, size = _tally(counts.totals), _tally(counts.counts), counts.alphabet_size
+    return [rising_bits(rows, prior * size) - rising_bits(cells, prior) for prior in priors]
+
+
+def _bits_by_prior(counts: Counts) -> dict[float, float]:
+    """The length under each prior of the mixture, with the bits that name it.
+
+    Half a count for every symbol swamps a row that sees few of many, so that memory goes unnoticed.
+    From 8 symbols on, sparser priors therefore share half the weight.
+    """
+    sparser = max(0, counts.alphabet_size.bit_length() - 2) // 2
+    priors = [_KT_PRIOR / 4**step for step in range(sparser + 1)]
+    lengths = zip(priors, _dirichlet_bits(counts, priors), strict=True)
+    name_bits = [1.0, *[1 + math.log2(sparser)] * sparser] if sparser else [0.0]
+    return {prior: bits + name for (prior, bits), name in zip(lengths, name_bits, strict=True)}
 
 
 def _left_out_bits(counts: Counts) -> float:
@@ -143,33 +158,39 @@ class MarkovSelection(Selection[MarkovCandidates]):
 
     @property
     def transitions(self) -> "pandas.DataFrame":
-        """The best model as coded: a row for each context that occurs, a column for each symbol."""
+        """The frequency of each symbol, by column, after each of the best model's contexts."""
         import pandas
 
         model = self.best_model
         used = np.flatnonzero(model.table.levels)
         contexts = [model.spelling.phrase(model.context(row)) for row in used.tolist()]
         index = pandas.Index(contexts, dtype=object, name="context", tupleize_cols=False)
-        return pandas.DataFrame(model.table.weights.take(used).shares(), index, self.alphabet)
+        return pandas.DataFrame(model.table.source.take(used).shares(), index, self.alphabet)
 
     def predict_proba(self, past: object = None) -> NDArray[np.float64]:
         """The probability of each symbol of `alphabet` after `past`, by default the sequence.
 
-        It is the best model's Krichevsky-Trofimov estimate, so no symbol is impossible.
+        The best model's frequencies are smoothed by its likeliest prior, so none is 0.
         """
         model = self.best_model
-        spelling, data = model.spelling, self.candidates.subject.data
-        values = (data if past is None else as_data(past, "past")).values.reshape(-1)
-        recent = values[max(0, values.size - model.order) :].tolist()
-        places = {symbol: place for place, symbol in enumerate(spelling.alphabet.tolist())}
+        data = self.candidates.subject.data if past is None else as_data(past, "past")
+        values = data.values.reshape(-1)
+        recent = Data(data.kind, values[max(0, values.size - model.order) :]).restore()
+        recent = recent.tolist() if data.kind is Kind.ARRAY else list(recent)
+        places = {symbol: place for place, symbol in enumerate(self.alphabet)}
         if not places.keys() >= set(recent):
             raise ValueError("past ends with a symbol that the sequence lacks: see .alphabet")
         row = model.rows(np.array([*map(places.get, recent), 0], np.int32))[-1]
-        weights = np.full(spelling.size, _KT_PRIOR)
+        weights = np.full(len(places), self._prior)
         if row >= 0:
             seen = model.table.source.take(np.array([row]))
             weights[seen.symbols] += seen.counts
         return np.asarray(weights / weights.sum())
+
+    @functools.cached_property
+    def _prior(self) -> float:
+        lengths = _bits_by_prior(self.best_model.table.source)
+        return min(lengths, key=lengths.__getitem__)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw what follows each of the commonest contexts, under the best model."""
@@ -195,13 +216,14 @@ def select_markov(
         Up to 2**28 symbols, of up to 65,536 kinds.
     max_order : int, optional
         The longest memory to try. By default chains go as far as the length allows, up to order 16
-        and 2**18 contexts, and trees up to depth 32.
+        and 2**18 contexts, and trees up to depth 32. No chain has over 2**22 contexts, or over
+        about four for each symbol of the sequence.
     trees : bool
         Whether to try, beside each chain, the best pruned context tree of each depth.
     criterion : str
-        "mixture" is Krichevsky and Trofimov's. "nml" is exact at order 0, and beyond it has each
-        context's exact normaliser. The others are "two-part", "prequential", "cv", "aic", "aicc",
-        "bic" and "rissanen".
+        "mixture" is Krichevsky and Trofimov's, with sparser priors mixed in from 8 symbols on.
+        "nml" is exact at order 0, and beyond it has each context's exact normaliser. The others are
+        "two-part", "prequential", "cv", "aic", "aicc", "bic" and "rissanen".
     progress : bool or callable
         True for a bar, or a function of (done, total).
     n_jobs : int, optional

@@ -17,12 +17,12 @@ from kcomplex.runtime.progress import advance
 
 MAX_STATES = 12
 # Work is counted in multiplications for each symbol, as if no string were shorter than this.
-_WORK = {"fast": 400, "default": 2200, "best": 15_000}
+_WORK = {"fast": 400, "default": 3000, "best": 15_000}
 _SHORT_LENGTH = 30_000
 _PASS_SYMBOLS = 1500  # What starting a pass costs, in symbols.
 _SAMPLE_PIECES, _PIECE_LENGTH = 8, 1024
 _HEAT_CYCLES, _FINAL_CYCLES = 4, 20
-_SETTLED_BITS = 0.2
+_SETTLED_BITS = 0.05  # For each entry of the tables.
 _STAYS = (0.97, 0.7, 0.15)  # How often a split state's halves are tried as keeping to themselves.
 _SLOW_STAY = 0.998
 _CONTRAST = 0.5  # Of the halves' log emissions.
@@ -111,6 +111,7 @@ class Trainer:
     def _climb(self, machine: Machine, indices: NDArray[np.int32], cycles: int) -> Climb:
         """Take two steps, leap along the curve that they trace, and step again if that helped."""
         reach, last = 4.0, self._step(machine, indices)
+        settled_bits = _SETTLED_BITS * sum(each.size for each in machine)
         for _ in range(cycles):
             if self.work_left <= 0:
                 break
@@ -123,7 +124,7 @@ class Trainer:
             reach = reach * 4 if helped and length == reach else reach if helped else length / 2
             machine = normalised(third.counts) if helped else twice
             before, last = last, self._step(machine, indices)
-            if before.bits - last.bits < _SETTLED_BITS:
+            if before.bits - last.bits < settled_bits:
                 break
         return last
 

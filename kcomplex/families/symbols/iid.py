@@ -67,12 +67,12 @@ class Everything(Model):
 
     @property
     def description(self) -> str:
-        if self.form.kind is Kind.ARRAY:
-            narrowed = "" if self.width == 8 else f", with {plural(self.width, 'bit')} a unit"
-            return f"any array of {self.form.size:,} {self.form.dtype.name} values{narrowed}"
-        noun = "character" if self.form.kind is Kind.TEXT else "byte"
-        narrowed = "" if self.width == 8 else f" of {plural(self.width, 'bit')}"
-        return f"any {plural(self.form.size, noun)}{narrowed}"
+        form, unit = self.form, "byte" if _unit(self.form).itemsize == 1 else "character"
+        whole = plural(form.size, f"{form.dtype} value" if form.kind is Kind.ARRAY else unit)
+        if self.width == (1 if form.dtype.kind == "b" else 8):
+            return f"any {whole}"
+        each = "each" if form.size == self._length else f"to a {unit}"
+        return f"any {whole}, of {plural(self.width, 'bit')} {each}"
 
     @property
     def data_bits(self) -> float:

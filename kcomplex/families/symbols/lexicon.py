@@ -19,6 +19,7 @@ MAX_PHRASE = 64  # Symbols. It bounds the work of parsing; longer repeats are pe
 MAX_RULES = 1 << 16
 _CHUNK = 1 << 18
 _SYMBOL_BITS = 17
+_ENDING, _REACHING = range(2)
 
 Pairs = NDArray[np.int64]  # A row of two tokens for each rule.
 
@@ -52,9 +53,12 @@ class Lexicon:
         return phrases
 
     def parse(self, indices: Indices, token_bits: NDArray[np.float64]) -> Indices:
-        """The tokens that spell a string in the fewest bits, by Viterbi's algorithm on a trie."""
+        """The tokens that spell a string in the fewest bits, by Viterbi's algorithm on a trie.
+
+        The last may run past the string's end.
+        """
         room = int(self.lengths.sum()) + 1
-        slots, ends = np.zeros((2 << room.bit_length(), 2), np.int64), np.full(room, -1, np.int32)
+        slots, ends = np.zeros((2 << room.bit_length(), 2), np.int64), np.full((room, 2), -1, np.int32)
         _plant(self.phrases(), self.lengths, token_bits, slots, ends)
         rest_bits, tokens = np.zeros(indices.size + 1), np.zeros(indices.size, np.int32)
         for stop in range(indices.size, 0, -_CHUNK):
@@ -115,7 +119,7 @@ def _plant(
     slots: NDArray[np.int64],
     ends: Indices,
 ) -> None:
-    """Make the trie of the possible tokens. `ends` gets the cheapest that ends at each node."""
+    """Make the trie. `ends` gets the cheapest tokens that end at each node, and that reach it."""
     nodes = 1
     for token in range(lengths.size):
         if token_bits[token] < np.inf:
@@ -125,8 +129,9 @@ def _plant(
                 if slots[slot, VALUE] == 0:
                     slots[slot, VALUE], nodes = nodes, nodes + 1
                 node = slots[slot, VALUE]
-            if ends[node] < 0 or token_bits[token] < token_bits[ends[node]]:
-                ends[node] = token
+                for role in range(_ENDING if place == lengths[token] - 1 else _REACHING, 2):
+                    if ends[node, role] < 0 or token_bits[token] < token_bits[ends[node, role]]:
+                        ends[node, role] = token
 
 
 @lean_kernel
@@ -147,7 +152,7 @@ def _choose(
             if slots[slot, KEY] == 0:
                 break
             node = slots[slot, VALUE]
-            token = ends[node]
+            token = ends[node, _REACHING if reach == indices.size - 1 else _ENDING]
             bits = token_bits[token] + rest_bits[reach + 1] if token >= 0 else np.inf
             least, chosen = min(least, bits), token if bits < least else chosen
         rest_bits[at], tokens[at] = least, chosen

@@ -95,7 +95,7 @@ def _keys(alphabet: NDArray[Any]) -> list[bytes]:
 
 def plural(count: int, noun: str) -> str:
     """A count with its noun."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 class SymbolModel(Model):
