@@ -1,6 +1,5 @@
 """Averaging fitted curves, and carrying them on beyond the data."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,20 +7,19 @@ import numpy as np
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.ladder import Posterior
 
-_GAPS = 2.0  # A bending curve is followed for at most this many mean gaps beyond the data.
 _PROBES = np.linspace(0, 1, 41)
 _STRAIGHT = 8.0  # A curve whose trend is this many times its bends goes on for one more range.
 _FURTHEST = 1e100
 
 
 def averaged(
-    parts: Sequence[tuple[float, Posterior]], axis: Axis, distinct: int, variance: bool, tame: bool
+    parts: Sequence[tuple[float, Posterior]], axis: Axis, variance: bool, tame: bool
 ) -> Floats:
     """The mean of weighted curves at each place, and the variance about it if that is wanted."""
     axis = axis.moved(np.clip(axis.places, -_FURTHEST, _FURTHEST))
     mass, mean, spread = 0.0, np.zeros(axis.places.size), np.zeros(axis.places.size)
     for weight, curve in parts:
-        own = _tamed(curve, axis, distinct, variance) if tame else curve.moments(axis, variance)
+        own = _tamed(curve, axis, variance) if tame else curve.moments(axis, variance)
         shift = own[0] - mean
         mean += shift * (weight / (mass + weight))
         if variance:
@@ -30,10 +28,9 @@ def averaged(
     return np.array([mean, spread / mass])
 
 
-def _tamed(curve: Posterior, axis: Axis, distinct: int, variance: bool) -> Floats:
+def _tamed(curve: Posterior, axis: Axis, variance: bool) -> Floats:
     """Past its reach a curve keeps its overall slope, for longer the straighter it is."""
-    reach = curve.shape.reach(curve.order)
-    reach = reach if math.isinf(reach) else min(reach, _GAPS / distinct)
+    reach = curve.shape.reach()
     held = np.clip(axis.places, -reach, 1 + reach)
     moments, beyond = curve.moments(axis.moved(held), variance), axis.places - held
     if beyond.any():
@@ -49,5 +46,5 @@ def _tamed(curve: Posterior, axis: Axis, distinct: int, variance: bool) -> Float
         # Doubt grows by the slope's own, by the trend that was dropped, and by unseen bends.
         moments[1] += np.square(beyond) * np.square(slopes @ curve.root).sum()
         moments[1] += np.square(slope * (beyond - followed))
-        moments[1] += bends**2 * np.minimum(np.abs(beyond) * curve.order, 2 + np.abs(beyond))
+        moments[1] += bends**2 * np.minimum(np.abs(beyond) * curve.shape.order, 2 + np.abs(beyond))
     return moments

@@ -37,6 +37,7 @@ Name: TypeAlias = tuple[str, int]
 MAX_POINTS = 1 << 24
 FAMILIES = ("polynomial", "fourier", "spline", "wavelet")
 _SHRINKING = ("mixture", "two-part")  # The criteria that judge shrunk coefficients.
+_MOST_LAW_TERMS = 8  # An exact fit with more is likely an approximation, and is not extrapolated.
 _FITS = ("shrunk", "least-squares", "coded")
 
 
@@ -117,7 +118,8 @@ class CurveSelection(Selection[CurveCandidates]):
             squares, or as quantised in its two-part code. The default is "shrunk" for the mixture
             and the two-part code, and for the other criteria the least squares that they judge.
         tame : bool
-            Beyond the data, level off a curve that bends; lines and periodic curves go on. False
+            Beyond the data, level off a curve that bends; lines, periodic curves and exact
+            laws go on. False
             evaluates the functions as they are, however they grow.
         """
         sample = self.candidates.sample
@@ -130,8 +132,12 @@ class CurveSelection(Selection[CurveCandidates]):
                 f"x has the dtype {column.dtype}: give the kind that was fitted, {fitted}"
             )
         axis = Axis.of(column if column.size else sample.axis.x[:0], sample.axis.frame)
-        parts = self._parts if candidate is None and fit is None else self._single(candidate, fit)
-        mean, variance = averaged(parts, axis, sample.axis.firsts.size, return_std, tame)
+        if candidate is None and fit is None:
+            parts = self._parts
+            tame = tame and not (self._is_law and parts[0][1].shape.size <= _MOST_LAW_TERMS)
+        else:
+            parts = self._single(candidate, fit)
+        mean, variance = averaged(parts, axis, return_std, tame)
         shape = () if scalar else column.shape
         mean = (axis.unsorted(mean) + sample.level.steps).reshape(shape) * self.precision
         if not return_std:
@@ -152,12 +158,15 @@ class CurveSelection(Selection[CurveCandidates]):
         return plot_curve(self, ax)
 
     @functools.cached_property
+    def _is_law(self) -> bool:
+        """Whether the choice fits exactly, with no knots in doubt. No prior should blur that."""
+        _, ladder, rung = self.candidates.leader(self.best_index)
+        return not ladder.shape.searched and fits_exactly(ladder.plain, rung)
+
+    @functools.cached_property
     def _parts(self) -> list[tuple[float, Posterior]]:
-        if self.criterion in _SHRINKING:
-            _, ladder, rung = self.candidates.leader(self.best_index)
-            # An exact law should not be blurred by a prior. Knots, though, remain in doubt.
-            if not ladder.shape.searched and fits_exactly(ladder, rung):
-                return self._single(None, "least-squares")
+        if self._is_law:
+            return self._single(None, "least-squares")
         return (
             self.candidates.average() if self.criterion == "mixture" else self._single(None, None)
         )

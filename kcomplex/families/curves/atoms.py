@@ -104,12 +104,12 @@ class Atoms(Shape):
         return self.terms(frame, coefficients), [*(_MEANINGS[k] for k in kinds), frame.legend]
 
     def lost_digits(self, frame: Frame) -> float:
-        return max((atom.level for atom in self.atoms), default=0) * math.log10(2)
+        return math.log10(frame.furthest * 2 ** max((atom.level for atom in self.atoms), default=0))
 
     def describe(self, frame: Frame) -> str:
         return f"sum of {self.order} wavelet{'s' * (self.order > 1)}"
 
-    def reach(self, order: float) -> float:
+    def reach(self) -> float:
         return 0.0 if self.order else math.inf
 
 

@@ -17,7 +17,6 @@ Integers: TypeAlias = NDArray[np.int64]
 
 _CHUNK_VALUES = 1 << 17  # A table of functions this large stays in the cache.
 _LEAST_CHUNK = 1 << 11
-_FAR_SPANS = 3  # Further than this from zero, a formula in x itself would lose its digits.
 _EXACT_INTEGER = 1 << 53
 _DAY, _SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
 
@@ -84,6 +83,11 @@ class Frame(NamedTuple):
         return self.high - self.low or 1.0
 
     @property
+    def furthest(self) -> float:
+        """How many spans the range reaches from zero, and at least 1."""
+        return max(abs(self.low) / self.span, abs(self.high) / self.span, 1.0)
+
+    @property
     def letter(self) -> str:
         """The variable's name."""
         return "x" if self.origin is None else "t"
@@ -105,10 +109,8 @@ class Frame(NamedTuple):
         return float(f"{number:.{min(self.digits, 17)}g}")
 
     def anchored(self) -> "Frame":
-        """The same range, counted from its start if that is far from zero."""
-        if self.origin is None and abs(self.low) > _FAR_SPANS * self.span:
-            return Frame(0.0, self.high - self.low, self.low)
-        return self
+        """The same range, counted from its start."""
+        return Frame(0.0, self.high - self.low, self.low) if self.origin is None else self
 
     @staticmethod
     def less(amount: float, letter: str) -> str:

@@ -98,11 +98,12 @@ class Harmonics(Shape):
 
     def lost_digits(self, frame: Frame) -> float:
         return max(
-            Polynomial(self.trend).lost_digits(frame), math.log10(1 + self.order * self.cycles)
+            Polynomial(self.trend).lost_digits(frame),
+            math.log10(1 + self.order * self.cycles * frame.furthest),
         )
 
-    def reach(self, order: float) -> float:
-        return math.inf if self.periodic or not order else 0.1
+    def reach(self) -> float:
+        return math.inf if self.periodic or not self.order else min(0.1, 1 / self.order)
 
 
 def code_harmonics(coder: Coder, shape: Harmonics) -> Harmonics:

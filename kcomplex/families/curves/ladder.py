@@ -28,7 +28,6 @@ class Posterior(NamedTuple):
     """The mean and covariance of a shape's coefficients, in steps of the grid."""
 
     shape: Shape
-    order: float  # The mean order of the fits that were averaged.
     mean: Floats
     root: Floats  # The covariance is root @ root.T.
     noise: float  # The noise's variance.
@@ -54,7 +53,8 @@ class Ladder:
     @functools.cached_property
     def sizes(self) -> Integers:
         """Each rung's number of functions."""
-        return self.shape.size - self.shape.stride * (self.shape.order - np.array(self.orders))
+        below = self.shape.order - np.array(self.orders)
+        return np.asarray(self.shape.size - self.shape.stride * below)
 
     @functools.cached_property
     def shape_bits(self) -> Floats:
@@ -154,8 +154,7 @@ class Ladder:
     def _single(self, rung: int, triangle: Floats, spent: int) -> Posterior:
         noise = max(triangle[-1, -1] ** 2, self.sample.floor) / max(self.sample.count - spent, 1)
         root = np.linalg.inv(triangle[:-1, :-1]) * math.sqrt(noise)
-        order = self.orders[rung]
-        return Posterior(self.shape.prefix(order), order, solved(triangle), root, noise)
+        return Posterior(self.shape.prefix(self.orders[rung]), solved(triangle), root, noise)
 
     def posterior(self, shares: Floats) -> Posterior:
         """The average over priors and over rungs, which have these shares of the weight."""
@@ -166,7 +165,7 @@ class Ladder:
         joint *= shares[: top + 1] / joint.sum(axis=0)
         kept = np.flatnonzero(joint.sum(axis=1) >= _SLIGHT_WEIGHT * joint.sum(axis=1).max())
         joint = joint[kept] / joint[kept].sum()
-        masses, triangle = joint.sum(axis=1), leading(self.triangle, size)
+        triangle = leading(self.triangle, size)
         noises = joint * np.maximum(squares[kept, : top + 1], self.sample.floor)
         noises /= max(self.sample.count - 3, 1)
 
@@ -179,9 +178,8 @@ class Ladder:
         between = (fits - mean[:, None]) * np.sqrt(joint)[:, None, :]
         within = inverses * np.sqrt(noises @ keeps.T)[:, None, :]
         parts = np.hstack([*between, *within])
-        order = float(joint.sum(axis=0) @ np.array(self.orders[: top + 1]) / masses.sum())
         shape = self.shape.prefix(self.orders[top])
-        return Posterior(shape, order, mean, _root(parts @ parts.T), float(noises.sum()))
+        return Posterior(shape, mean, _root(parts @ parts.T), float(noises.sum()))
 
 
 def leading(triangle: Floats, size: int) -> Floats:

@@ -12,13 +12,15 @@ from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
 from kcomplex.families.coefficients import Quantised, code_coefficients, rung_near
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.axis import Axis, Floats, Frame
 from kcomplex.families.curves.sample import Level
 from kcomplex.families.curves.shape import Shape, Terms
 from kcomplex.families.noise import Noise, NoisyModel, code_noise
 
 _SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
 _FLOAT_STEPS = 1e9  # Where the noise is this much less than the curve, it is rounding alone.
+_FAR_SPANS = 1000
+_SPARED_DIGITS = 3
 _CLOSE_STEPS = 2.0  # Estimates this near the coded coefficients are the same curve.
 
 
@@ -105,11 +107,19 @@ class CurveModel(NoisyModel):
             return float(size / _FLOAT_STEPS / 10)
         return max(self.noise.scale, 1.0) / 1000
 
+    @property
+    def _frame(self) -> Frame:
+        """A formula counts x from the data's start only if that spares it several digits."""
+        frame, lost = self.axis.frame, self.shape.lost_digits
+        if frame.furthest > _FAR_SPANS or lost(frame) > lost(frame.anchored()) + _SPARED_DIGITS:
+            return frame.anchored()
+        return frame
+
     @functools.cached_property
     def _digits(self) -> int:
         signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
         digits = max(3, math.log10(1 + signal / self._resolution))
-        return round(min(17, digits + self.shape.lost_digits(self.axis.frame.anchored())))
+        return round(min(17, digits + self.shape.lost_digits(self._frame)))
 
     @functools.cached_property
     def _spelled(self) -> tuple[Terms, list[str]]:
@@ -119,7 +129,7 @@ class CurveModel(NoisyModel):
         if estimated is not None and np.abs(estimated - chosen).max() <= slack:
             chosen = estimated
         dust = self._resolution * self.grid.precision / 10
-        frame = self.axis.frame.anchored()._replace(digits=self._digits + 1, dust=dust)
+        frame = self._frame._replace(digits=self._digits + 1, dust=dust)
         with np.errstate(all="ignore"):
             ((one, level), *rest), meanings = self.shape.spelled(frame, self._in_units(chosen))
         terms = [(one, level if abs(level) >= dust else 0.0), *rest]

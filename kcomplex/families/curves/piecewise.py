@@ -148,11 +148,12 @@ class Spline(Shape):
         return f"{_NAMES[self.degree]} of {' and '.join(parts)}"
 
     def lost_digits(self, frame: Frame) -> float:
+        if not self.order:
+            return 0.0
         shortest = max(float(np.diff(self._pieces.breaks).min()), 1e-30)
-        furthest = max(abs(frame.low), abs(frame.high), frame.span) / frame.span
-        return self.degree * math.log10(furthest / shortest)
+        return self.degree * math.log10(frame.furthest / shortest)
 
-    def reach(self, order: float) -> float:
+    def reach(self) -> float:
         breaks = self._pieces.breaks
         return (
             float(min(breaks[1], 1 - breaks[-2])) / 4 if self.size > 2 or self.order else math.inf

@@ -8,18 +8,20 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import Chebyshev, Legendre
 
 from kcomplex.coding.coder import Coder
 from kcomplex.families.curves.axis import Axis, Floats, Frame
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.ladder import Ladder, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.jit import inlined, lean_kernel
 
 DEFAULT_DEGREE = 60
 _MOST_POWERS = 10  # Past this degree, the powers of x cancel too much for a formula.
+_BANDS = (1, 2, 3, 4, 6, 9, 14, 22, 35, 60, 110)  # The highest degree of each.
+_SLIGHT_SHARE = 2e-3
 _TRUSTED_DEGREE = 4
 _DECAY_POWERS = (0.0, 1.5, 3.0, 6.0)  # Coefficients of rough curves fall as a power of the degree,
 _DECAY_RATIOS = (0.7, 0.2)  # and those of analytic ones geometrically.
@@ -70,7 +72,7 @@ class Polynomial(Shape):
         if self.order <= _MOST_POWERS:
             return super().spelled(frame, coefficients)
         series = coefficients * np.sqrt(2 * np.arange(self.size) + 1)
-        factors = chebyshev.chebinterpolate(legendre.legval, self.order, (series,))
+        factors = Legendre(series).convert(kind=Chebyshev).coef
         middle, half = frame.shown(frame.low + frame.span / 2), frame.shown(frame.span / 2)
         scaled = f"u = ({frame.less(-middle, frame.letter)})/{half}"
         terms = [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]
@@ -78,14 +80,13 @@ class Polynomial(Shape):
 
     def lost_digits(self, frame: Frame) -> float:
         if self.order > _MOST_POWERS:
-            return 2 * math.log10(self.order)
-        furthest = max(abs(frame.low), abs(frame.high)) / frame.span
-        return max(self.order - 1, 0) * math.log10(1 + 6 * furthest)
+            return math.log10(self.order**2 * frame.furthest)
+        return max(self.order - 1, 0) * math.log10(7) + self.order * math.log10(frame.furthest)
 
-    def reach(self, order: float) -> float:
+    def reach(self) -> float:
         # Markov's inequality: over 1 / d² beyond its range, a polynomial grows by a small factor.
         # A high degree is more likely to stand in for some other curve, and is trusted less.
-        return math.inf if order <= 1 else min(1, _TRUSTED_DEGREE / order) / order**2
+        return math.inf if self.order <= 1 else min(1, _TRUSTED_DEGREE / self.order) / self.order**2
 
 
 def power_of(base: str, power: int) -> str:
@@ -123,6 +124,15 @@ class Polynomials(CurveFamily):
     def ladders(self, sample: Sample) -> list[Ladder]:
         degree = min(self.max_degree, sample.most_columns - 1)
         return [Ladder(Polynomial(degree), sample, range(1, degree + 1))] if degree else []
+
+    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+        """Only like degrees are averaged as one, since each may be followed for its own reach."""
+        parts = []
+        for ladder, each in shares.items():
+            bands = np.searchsorted(_BANDS, ladder.orders)
+            for band in np.flatnonzero(np.bincount(bands, each) > _SLIGHT_SHARE * each.sum()):
+                parts += super().posteriors({ladder: each * (bands == band)})
+        return parts
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
         return Polynomial(code_order(coder))

@@ -78,8 +78,8 @@ class Shape(ABC):
         """About how many decimal digits cancel when the spelled terms are added up."""
         return 0.0
 
-    def reach(self, order: float) -> float:
-        """How far beyond [0, 1] a fit of about this order may be followed."""
+    def reach(self) -> float:
+        """How far beyond [0, 1] a fit may be followed."""
         return math.inf
 
     def values(self, axis: Axis, coefficients: Floats) -> Floats:
