@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from kcomplex.coding.coder import Coder
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.frequency import find_period
+from kcomplex.families.curves.frequency import find_period, find_tones
 from kcomplex.families.curves.harmonics import Harmonics, code_harmonics
 from kcomplex.families.curves.ladder import Ladder, Posterior
 from kcomplex.families.curves.sample import Sample
@@ -33,10 +35,13 @@ class Fourier(CurveFamily):
         # A prior lets a series have more coefficients than there are points.
         window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
         ladders = [Ladder(window, sample, range(1, window.order + 1), window.kind_bits)]
-        if found := find_period(sample):
-            shape, deviation, bits = found
-            orders = range(1, shape.order + 1)
-            ladders.append(_Periodic(shape, sample, orders, shape.kind_bits + bits, deviation))
+        period = find_period(sample)
+        for shape, deviation, bits in filter(
+            None, [period, period and find_tones(sample, period.shape)]
+        ):
+            orders = np.arange(2 if shape.others else 1, shape.order + 1)
+            bits = bits[orders - 1] + shape.kind_bits + (orders > 1)
+            ladders.append(_Periodic(shape, sample, orders.tolist(), bits, deviation))
         return ladders
 
     def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:

@@ -1,5 +1,6 @@
 """The search for the frequency at which a curve repeats, for any spacing of x."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from kcomplex.coding.values import round_scale
 from kcomplex.families.curves.axis import Floats, Integers
-from kcomplex.families.curves.harmonics import MAX_TREND, MOST_MANTISSA_BITS, Harmonics
+from kcomplex.families.curves.harmonics import MAX_TREND, MOST_MANTISSA_BITS, Harmonics, Tone
 from kcomplex.families.curves.ladder import Ladder, tail_squares
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
@@ -20,14 +21,18 @@ _TUNING_HARMONICS = 8
 _LEAST_POINTS = 8
 _MANY_POINTS = 20_000  # From here on, the periodogram is coarser and fewer peaks are tried.
 _ROUNDS = 10
+_MOST_TONES = 6
+_SWEEPS = 4
+_SURROUNDING_CYCLES = 8
+_SHARPNESS = 12
 
 
 class Period(NamedTuple):
-    """A frequency that was found, with as many harmonics as the points can tell apart."""
+    """Frequencies that were found: several, or one with all the harmonics that the points allow."""
 
     shape: Harmonics
     deviation: float  # The standard error of its cycles.
-    bits: float  # What a mixture over all frequencies pays, by Laplace's approximation.
+    bits: Floats  # By order, what the mixture over frequencies pays, by Laplace's method.
 
 
 def find_period(sample: Sample) -> Period | None:
@@ -45,11 +50,59 @@ def find_period(sample: Sample) -> Period | None:
     tried = [_best_order(sample, replace(shape, cycles=shape.cycles / d)) for d in divisors]
     if tried and (rich := min(tried, key=lambda each: each[0])[1]).order > 1:
         shape, deviation = _tuned(sample, rich)
-    bits = min(max(math.ceil(math.log2(shape.cycles / deviation / 2)), 2), MOST_MANTISSA_BITS)
-    shape = replace(shape, cycles=round_scale(shape.cycles, bits), mantissa_bits=bits)
-    prior = 1 / (shape.cycles * math.log(_highest(sample) / _LEAST_CYCLES))
+    tone, bits = _stated(sample, shape.cycles, deviation)
+    shape = replace(shape, cycles=tone.cycles, mantissa_bits=tone.mantissa_bits)
+    shape = shape.prefix(_most_harmonics(sample, shape))
+    return Period(shape, deviation, np.full(shape.order, bits))
+
+
+def find_tones(sample: Sample, first: Harmonics) -> Period | None:
+    """Further sharp lines of the spectrum beside a first, unless they are only its harmonics."""
+    if first.cycles < _REPEATS:
+        return None
+    tones, deviations = [first.cycles], [0.0]
+    while len(tones) < min(_MOST_TONES, sample.most_columns // _LEAST_POINTS):
+        line = _sharp_line(sample, _without(sample, _chord(first, tones), None).y)
+        if line is None or min(abs(line - tone) for tone in tones) < 1:
+            break
+        tones, deviations = [*tones, line], [*deviations, 0.0]
+        if len(tones) == 2 and abs(line - first.cycles * round(line / first.cycles)) < 0.3:
+            return None
+        for _ in range(_SWEEPS):  # Each is tuned against what the others leave.
+            before = np.array(tones)
+            for at in reversed(range(len(tones))):
+                alone = _without(sample, _chord(first, tones), at)
+                tuned, deviations[at] = _tuned(alone, Harmonics(1, tones[at], 0))
+                tones[at] = min(max(tuned.cycles, _LEAST_CYCLES), _highest(sample))
+            if (np.abs(tones - before) < 10 * np.array(deviations)).all():
+                break
+    if len(tones) == 1:
+        return None
+    stated, bits = zip(*map(functools.partial(_stated, sample), tones, deviations), strict=True)
+    (cycles, mantissa_bits), others = stated[0], stated[1:]
+    shape = Harmonics(len(tones), cycles, mantissa_bits, first.trend, others)
+    return Period(shape, deviations[0], np.cumsum(bits))
+
+
+def _chord(first: Harmonics, tones: list[float]) -> Harmonics:
+    others = tuple(Tone(cycles, 0) for cycles in tones[1:])
+    return replace(first, order=len(tones), cycles=tones[0], others=others)
+
+
+def _without(sample: Sample, shape: Harmonics, kept: int | None) -> Sample:
+    """The sample less its fitted trend and sinusoids, but for the one that is `kept`."""
+    coefficients = Ladder(shape, sample, [shape.order]).shrunk(0).mean
+    if kept is not None:
+        coefficients[shape.trend + 1 + 2 * kept :][:2] = 0
+    return replace(sample, y=sample.y - shape.values(sample.axis, coefficients))
+
+
+def _stated(sample: Sample, cycles: float, deviation: float) -> tuple[Tone, float]:
+    """A frequency rounded as finely as it is known, and what the mixture pays for it."""
+    bits = min(max(math.ceil(math.log2(cycles / deviation / 2)), 2), MOST_MANTISSA_BITS)
+    prior = 1 / (cycles * math.log(_highest(sample) / _LEAST_CYCLES))
     share = min(1.0, prior * math.sqrt(2 * math.pi) * deviation)
-    return Period(shape.prefix(_most_harmonics(sample, shape)), deviation, -math.log2(share))
+    return Tone(round_scale(cycles, bits), bits), -math.log2(share)
 
 
 def _highest(sample: Sample) -> float:
@@ -64,29 +117,41 @@ def _most_harmonics(sample: Sample, shape: Harmonics) -> int:
     return max(1, min(_MOST_HARMONICS, room, int(_highest(sample) / shape.cycles + 0.01)))
 
 
-def _peaks(sample: Sample) -> list[float]:
-    """The periodogram's highest peaks once a line, or a cubic, is taken out."""
-    many, places = sample.count > _MANY_POINTS, sample.axis.places
+def _periodogram(sample: Sample, residuals: Floats) -> tuple[Floats, float]:
+    """The power at each multiple of a step, in units of what noise alone has; and that step."""
+    many = sample.count > _MANY_POINTS
     bins = (sample.axis.firsts.size - 1) * (1 if many else 4)  # Even x falls on the bins.
     length = 1 << ((3 * bins // 2 if many else 4 * bins) - 1).bit_length()
-    first = math.ceil(_LEAST_CYCLES * length / bins)
-    stop = int(_highest(sample) * length / bins) + 1
-    nearest, peaks = np.rint(places * bins).astype(np.int64), list[float]()
-    trends = Ladder(Polynomial(MAX_TREND), sample, (1, MAX_TREND))
+    weighted, step = residuals * sample.masses, bins / length
+    binned = np.bincount(np.rint(sample.axis.places * bins).astype(np.int64), weighted)
+    power = np.square(np.abs(np.fft.rfft(binned, length)[: int(_highest(sample) / step) + 1]))
+    power[: math.ceil(_LEAST_CYCLES / step)] = 0
+    return power / (weighted @ weighted + sample.floor), step
+
+
+def _peaks(sample: Sample) -> list[float]:
+    """The periodogram's highest peaks once a line, or a cubic, is taken out."""
+    trends, peaks = Ladder(Polynomial(MAX_TREND), sample, (1, MAX_TREND)), list[float]()
     for rung in range(1 + _has_room_to_bend(sample)):
         if (trend := trends.least_squares(rung)) is None:
             continue
-        residuals = sample.y - trend.shape.values(sample.axis, trend.mean)
-        binned = np.bincount(nearest, residuals * sample.masses)
-        power = np.square(np.abs(np.fft.rfft(binned, length)[first:stop]))
-        usual = sample.masses.sum() * trend.noise * (math.log(sample.count) - 1.5)
-        for _ in range(1 if many else 3):
-            top = int(power.argmax())
-            cycles = (first + top) * bins / length
-            if power[top] > usual and all(abs(cycles - peak) > 0.2 for peak in peaks):
-                peaks.append(cycles)
-            power[max(0, top - length // bins) : top + length // bins + 1] = 0
+        power, step = _periodogram(sample, sample.y - trend.shape.values(sample.axis, trend.mean))
+        for _ in range(1 if sample.count > _MANY_POINTS else 3):
+            top, lobe = int(power.argmax()), int(1 / step)
+            new = all(abs(top * step - peak) > 0.2 for peak in peaks)
+            if new and power[top] > math.log(sample.count) - 1.5:
+                peaks.append(top * step)
+            power[max(0, top - lobe) : top + lobe + 1] = 0
     return peaks
+
+
+def _sharp_line(sample: Sample, residuals: Floats) -> float | None:
+    """The strongest frequency, if it stands far above both the noise and its own surroundings."""
+    power, step = _periodogram(sample, residuals)
+    top, around = int(power.argmax()), int(_SURROUNDING_CYCLES / step)
+    surroundings = np.quantile(power[max(0, top - around) : top + around], 0.7)
+    least = max(math.log(sample.count) + 4, _SHARPNESS * surroundings)
+    return top * step if power[top] > least else None
 
 
 def _has_room_to_bend(sample: Sample) -> bool:

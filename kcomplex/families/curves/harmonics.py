@@ -1,8 +1,8 @@
-"""`Harmonics`: sines and cosines at the multiples of one frequency, on top of a trend."""
+"""`Harmonics`: sinusoids at the multiples of one frequency, or at several, on a trend."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,9 +22,16 @@ _BANDWIDTHS = (1.5, 2.4, 3.8, 6.0, 10.0, 16.0, 25.0)  # Of Gaussian spectra, in 
 _MATERN = ((0.0, 1.0), (0.0, 2.0), (3.0, 2.0), (8.0, 2.0), (20.0, 2.0))  # Corner and power.
 
 
+class Tone(NamedTuple):
+    """A frequency as it is coded."""
+
+    cycles: float  # Over the data's range.
+    mantissa_bits: int
+
+
 @dataclass(frozen=True)
 class Harmonics(Shape):
-    """The order is the number of harmonics."""
+    """The order is the number of sinusoids."""
 
     family = "fourier"
     stride = 2
@@ -32,6 +39,7 @@ class Harmonics(Shape):
     cycles: float = WINDOW_CYCLES  # Of the first harmonic, over the data's range.
     mantissa_bits: int | None = None  # Of `cycles`; None if the curve does not repeat.
     trend: int = 0  # The degree of the polynomial beneath.
+    others: tuple[Tone, ...] = ()  # If any, they take the places of the higher harmonics.
 
     @property
     def periodic(self) -> bool:
@@ -44,7 +52,13 @@ class Harmonics(Shape):
 
     @property
     def searched(self) -> int:
-        return int(self.periodic)
+        return self.periodic + len(self.others)
+
+    @property
+    def frequencies(self) -> list[float]:
+        """The cycles of each sinusoid."""
+        harmonics = [self.cycles * harmonic for harmonic in range(1, self.order + 1)]
+        return [self.cycles, *(tone.cycles for tone in self.others)] if self.others else harmonics
 
     @property
     def kind_bits(self) -> float:
@@ -52,7 +66,7 @@ class Harmonics(Shape):
         return 1 + self.periodic * math.log2(sum(_TREND_WEIGHTS) / _TREND_WEIGHTS[self.trend])
 
     def prefix(self, order: int) -> Self:
-        return replace(self, order=order)
+        return replace(self, order=order, others=self.others[: max(order - 1, 0)])
 
     def columns(self, axis: Axis) -> Floats:
         rows = np.empty((self.size, axis.places.size))
@@ -61,8 +75,12 @@ class Harmonics(Shape):
             held = axis.moved(np.clip(axis.places, 0, 1))
             rows[: self.trend + 1] = Polynomial(self.trend).columns(held)
             rows[1] = Polynomial(1).columns(axis)[1]
-        if self.order:
-            _fill_harmonics(axis.places, self.cycles, rows[self.trend + 1 :])
+        waves = rows[self.trend + 1 :]
+        if self.others:
+            for at, cycles in enumerate(self.frequencies):
+                _fill_harmonics(axis.places, cycles, waves[2 * at : 2 * at + 2])
+        elif self.order:
+            _fill_harmonics(axis.places, self.cycles, waves)
         return rows
 
     def write(self, coder: Coder) -> None:
@@ -80,8 +98,9 @@ class Harmonics(Shape):
 
     def terms(self, frame: Frame, coefficients: Floats) -> Terms:
         terms = Polynomial(self.trend).terms(frame, coefficients[: self.trend + 1])
-        for harmonic, (a, b) in enumerate(coefficients[self.trend + 1 :].reshape(-1, 2), 1):
-            rate = 2 * math.pi * harmonic * self.cycles / np.float64(frame.span)
+        pairs = coefficients[self.trend + 1 :].reshape(-1, 2)
+        for cycles, (a, b) in zip(self.frequencies, pairs, strict=True):
+            rate = 2 * math.pi * cycles / np.float64(frame.span)
             turned = math.sqrt(2) * complex(a, b) * np.exp(1j * rate * frame.low)
             angle = f"({frame.shown(rate)}*{frame.letter})"
             for name, factor in (("cos", turned.real), ("sin", turned.imag)):
@@ -92,14 +111,18 @@ class Harmonics(Shape):
         harmonics = f"{self.order} harmonic{'s' * (self.order > 1)}"
         if not self.periodic:
             return f"Fourier series of {harmonics}"
-        period = f"period {frame.span / self.cycles:.6g} {frame.unit_name}".rstrip()
+        periods = [f"{frame.span / cycles:.6g}" for cycles in self.frequencies]
+        if self.others:
+            waves = f"{self.order} sinusoids of periods {', '.join(periods)}"
+        else:
+            waves = f"{'sinusoid' if self.order == 1 else harmonics} of period {periods[0]}"
         trend = f" on a trend of degree {self.trend}" * bool(self.trend)
-        return (f"sinusoid of {period}" if self.order == 1 else f"{harmonics} of {period}") + trend
+        return f"{waves} {frame.unit_name}".rstrip() + trend
 
     def lost_digits(self, frame: Frame) -> float:
         return max(
             Polynomial(self.trend).lost_digits(frame),
-            math.log10(1 + self.order * self.cycles * frame.furthest),
+            math.log10(1 + max(self.frequencies, default=0) * frame.furthest),
         )
 
     def reach(self) -> float:
@@ -112,10 +135,18 @@ def code_harmonics(coder: Coder, shape: Harmonics) -> Harmonics:
     if not order or not coder.flag(shape.periodic):
         return Harmonics(order)
     trend = coder.choice(shape.trend, _TREND_WEIGHTS)
-    mantissa_bits = coder.uniform(shape.mantissa_bits or 0, MOST_MANTISSA_BITS + 1)
-    cycles = code_scale(coder, mantissa_bits, shape.cycles)
+    first = _code_tone(coder, Tone(shape.cycles, shape.mantissa_bits or 0))
+    if order == 1 or not coder.flag(bool(shape.others)):
+        return Harmonics(order, *first, trend)
+    others = tuple(_code_tone(coder, tone) for tone in shape.others or [first] * (order - 1))
+    return Harmonics(order, *first, trend, others)
+
+
+def _code_tone(coder: Coder, tone: Tone) -> Tone:
+    mantissa_bits = coder.uniform(tone.mantissa_bits, MOST_MANTISSA_BITS + 1)
+    cycles = code_scale(coder, mantissa_bits, tone.cycles)
     require(2.0**-4 < cycles < 2.0**40, "a frequency is out of range")
-    return Harmonics(order, cycles, mantissa_bits, trend)
+    return Tone(cycles, mantissa_bits)
 
 
 @lean_kernel
