@@ -72,7 +72,7 @@ class Polynomial(Shape):
         if self.order <= _MOST_POWERS:
             return super().spelled(frame, coefficients)
         series = coefficients * np.sqrt(2 * np.arange(self.size) + 1)
-        factors = Legendre(series).convert(kind=Chebyshev).coef
+        factors = np.asarray(Legendre(series).convert(kind=Chebyshev).coef, np.float64)
         middle, half = frame.shown(frame.low + frame.span / 2), frame.shown(frame.span / 2)
         scaled = f"u = ({frame.less(-middle, frame.letter)})/{half}"
         terms = [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]

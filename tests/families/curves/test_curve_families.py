@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import math
 
@@ -5,9 +6,12 @@ import numpy as np
 import pytest
 from scipy.interpolate import BSpline
 
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import as_data
 from kcomplex.families.curves.axis import Axis
+from kcomplex.families.curves.basis import OWN_BASIS
 from kcomplex.families.curves.fitting import fit_curve
 from kcomplex.families.curves.fourier import FOURIER
 from kcomplex.families.curves.harmonics import Harmonics
@@ -50,6 +54,17 @@ def test_a_signals_models_decode_and_survive_damage(family):
 )
 def test_families_stay_out_of_other_data(family, data):
     assert not family.fits(as_data(data))
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, OWN_BASIS], ids=lambda family: family.name)
+def test_random_bits_give_data_or_a_value_error(family):
+    rng, decoded = np.random.default_rng(0), 0
+    for x in [np.zeros(1), np.zeros(9), np.arange(300.0) // 3, 1 + T * 2.0**-52] * 60:
+        setting = Setting(as_data(np.zeros(x.size)).form, x, [np.sin, np.cos, np.sqrt])
+        with contextlib.suppress(ValueError):
+            assert family.read(Coder(rng.bytes(9000)), setting).form == setting.form
+            decoded += 1
+    assert decoded > 10
 
 
 def test_probabilities_sum_to_one():
