@@ -58,7 +58,10 @@ class Lexicon:
         The last may run past the string's end.
         """
         room = int(self.lengths.sum()) + 1
-        slots, ends = np.zeros((2 << room.bit_length(), 2), np.int64), np.full((room, 2), -1, np.int32)
+        slots, ends = (
+            np.zeros((2 << room.bit_length(), 2), np.int64),
+            np.full((room, 2), -1, np.int32),
+        )
         _plant(self.phrases(), self.lengths, token_bits, slots, ends)
         rest_bits, tokens = np.zeros(indices.size + 1), np.zeros(indices.size, np.int32)
         for stop in range(indices.size, 0, -_CHUNK):
