@@ -12,7 +12,8 @@ from kcomplex.data.value import Data
 from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Axis, Floats, Integers
 
-_SPLIT_ROUNDS = 2
+_EVEN_PARTS = 4  # One in so many of the cuts is made blindly,
+_SPLIT_ROUNDS = 6  # and the others in this many rounds.
 
 
 class Level(NamedTuple):
@@ -121,12 +122,12 @@ class Sample:
         return Cells(starts, centres, weights, means, squares)
 
     def _cut(self, most: int) -> Integers:
-        """Even cells, each then split where two means fit best, so that no jump is blurred."""
+        """Even cells; then those that two means fit best are split, so that no jump is blurred."""
         firsts = self.axis.firsts
         ends = np.append(firsts, self.count)
         weights = np.append(0, np.cumsum(self.masses))[ends]
         sums = np.append(0, np.cumsum(self.masses * self.y))[ends]
-        even = most >> _SPLIT_ROUNDS
+        even = most // _EVEN_PARTS
         starts = np.arange(even) * firsts.size // even
         for _ in range(_SPLIT_ROUNDS):
             stops = np.append(starts[1:], firsts.size)
@@ -137,5 +138,7 @@ class Sample:
             gains -= left * np.repeat((sums[stops] - sums[starts]) / whole, sizes)
             gains *= gains / (np.abs(left - left * left / np.repeat(whole, sizes)) + 1e-9)
             best = np.flatnonzero(gains == np.repeat(np.maximum.reduceat(gains, starts), sizes))
-            starts = np.union1d(starts, best[np.searchsorted(best, starts)])
+            best = best[np.searchsorted(best, starts)]
+            ranked = np.argsort(-gains[best], kind="stable")
+            starts = np.union1d(starts, best[ranked[: (most - even) // _SPLIT_ROUNDS]])
         return starts
