@@ -15,11 +15,11 @@ from kcomplex.cli.options import (
     JsonOption,
     PlotOption,
     SchedulerOption,
+    input_files,
     read_input,
     workers,
 )
 from kcomplex.cli.terminal import describe_error, notice, print_json, print_table
-from kcomplex.data.folders import find_files
 from kcomplex.data.outputs import check_outputs, written_whole
 from kcomplex.runtime.text import printable
 
@@ -60,10 +60,7 @@ def distance(
     """Compare files: 0 for the same content, near 1 for unrelated."""
     from kcomplex.similarity.distance import distance_matrix
 
-    failures: list[str] = []
-    files = list(find_files(paths, lambda error: failures.append(describe_error(error))))
-    if files.count(STANDARD_INPUT) > 1:
-        raise typer.BadParameter("standard input can be read only once")
+    files, failures = input_files(paths)
     check_outputs([tree, table, plot], files)
     files, items = _readable(files, content, failures)
     for failure in failures:

@@ -14,10 +14,10 @@ from kcomplex.cli.options import (
     JsonOption,
     PlotOption,
     SchedulerOption,
+    input_files,
     workers,
 )
 from kcomplex.cli.terminal import about, describe_error, notice, print_json, print_table
-from kcomplex.data.folders import find_files
 from kcomplex.data.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -49,10 +49,7 @@ def estimate(
     from kcomplex.bounds.contest import Rules
     from kcomplex.bounds.files import Source, measure_all
 
-    failures: list[str] = []
-    files = list(find_files(paths, lambda error: failures.append(describe_error(error))))
-    if files.count(STANDARD_INPUT) > 1:
-        raise typer.BadParameter("standard input can be read only once")
+    files, failures = input_files(paths)
     if not files and not failures:
         raise ValueError(f"there are no files in {', '.join(map(str, paths))}")
     check_outputs([plot], [*files, given])
@@ -71,12 +68,12 @@ def estimate(
             failures.append(describe_error(result, file))
         else:
             measured.append((str(file), result))
-    _report(measured, as_json=as_json, verified=verify)
     if plot and measured:
         from kcomplex.plots.canvas import save
         from kcomplex.plots.estimates import files_figure
 
         save(files_figure(measured), plot)
+    _report(measured, as_json=as_json, verified=verify)
     for failure in failures:
         notice(f"error: {failure}")
     raise typer.Exit(1 if failures else 0)

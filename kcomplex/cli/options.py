@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from kcomplex.cli.terminal import describe_error
+from kcomplex.data.folders import find_files
 from kcomplex.runtime.options import Effort
 
 STANDARD_INPUT = Path("-")
@@ -49,6 +51,15 @@ JobsOption = Annotated[
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 ]
+
+
+def input_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
+    """The files that the paths name, and a line for each thing below them that cannot be listed."""
+    failures: list[str] = []
+    files = list(find_files(paths, lambda error: failures.append(describe_error(error))))
+    if files.count(STANDARD_INPUT) > 1:
+        raise typer.BadParameter("standard input can be read only once")
+    return files, failures
 
 
 def read_input(path: Path) -> bytes:

@@ -90,6 +90,11 @@ def select(
         read = read_table(read_input(table), Dialect(separator, decimal, dates, sheet, header))
         chosen = SELECTORS[model](read, request)
     selection = chosen.selection
+    if plot:
+        from kcomplex.plots.canvas import save
+        from kcomplex.plots.lengths import selection_figure
+
+        save(selection_figure(selection, *chosen.axes), plot)
     criteria = selection.quick_criteria
     if everything:
         from kcomplex.selection.criteria import CRITERIA
@@ -102,11 +107,6 @@ def select(
         print_json(result)
     else:
         _report(selection, chosen.facts, criteria, None if everything else _LEADERS)
-    if plot:
-        from kcomplex.plots.canvas import save
-        from kcomplex.plots.lengths import selection_figure
-
-        save(selection_figure(selection, *chosen.axes), plot)
 
 
 def _report(

@@ -79,10 +79,6 @@ def structure(
             progress=True,
             n_jobs=jobs,
         )
-    if as_json:
-        print_json({"path": str(path), "read_as": document.kind} | result.to_dict())
-    else:
-        _report(result)
     if plot:
         from kcomplex.plots.canvas import save
         from kcomplex.plots.structures import structure_figure
@@ -93,6 +89,10 @@ def structure(
 
         clean = denoise(document.values, bits=bits, progress=True, n_jobs=jobs)
         write_document(document._replace(values=clean), denoised)
+    if as_json:
+        print_json({"path": str(path), "read_as": document.kind} | result.to_dict())
+    else:
+        _report(result)
 
 
 def _report(result: "StructureFunction") -> None:

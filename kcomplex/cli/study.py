@@ -80,15 +80,15 @@ def _overfitting(source: str, options: dict[str, Any], as_json: bool, plot: Path
     from kcomplex.studies import overfitting
 
     result = overfitting.study(_function(source) if ":" in source else source, **options)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        _report(result)
     if plot:
         from kcomplex.plots.canvas import save
         from kcomplex.plots.studies import study_figure
 
         save(study_figure(result), plot)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _report(result)
 
 
 def _function(source: str) -> Any:
@@ -128,6 +128,11 @@ def _redundancy(
         options["sizes"] = [n, *(n // 3**power for power in range(1, 6) if n // 3**power >= 50)]
     sources = [source] if source else ["markov", "histogram"]
     results = [study_redundancy(each, **options) for each in sources]
+    if plot:
+        from kcomplex.plots.canvas import save
+        from kcomplex.plots.studies import redundancy_figure
+
+        save(redundancy_figure(results), plot)
     if as_json:
         print_json([each.to_dict() for each in results])
     else:
@@ -137,8 +142,3 @@ def _redundancy(
             for point in each.points
         ]
         print_table(("source", "n", "redundancy, bits", "standard error", "bound, bits"), rows)
-    if plot:
-        from kcomplex.plots.canvas import save
-        from kcomplex.plots.studies import redundancy_figure
-
-        save(redundancy_figure(results), plot)

@@ -108,12 +108,23 @@ def score_tiles(inputs, n_jobs):
     return kc.distance_matrix(sorted((inputs / "texts").iterdir()), n_jobs=n_jobs).tolist()
 
 
+def run_trials(inputs, n_jobs):
+    trials = kc.study("sine", n=20, trials=4, max_degree=5, n_jobs=n_jobs).trials
+    return [[choice[:2] for choice in trial.choices.values()] for trial in trials]
+
+
 # Each with the number of tasks that start before the kill. A matrix first models three batches.
-CALLS = {"files": (measure_files, 3), "blocks": (measure_blocks, 1), "tiles": (score_tiles, 4)}
+CALLS = {
+    "files": (measure_files, 3),
+    "blocks": (measure_blocks, 1),
+    "tiles": (score_tiles, 4),
+    "trials": (run_trials, 2),
+}
 COMMANDS = {
     "files": ("estimate files --effort fast --json", 3),
     "blocks": ("estimate large --effort fast --json", 1),
     "tiles": ("distance texts --compressor zstd --json", 20),
+    "trials": ("study --n 20 --trials 4 --max-degree 5 --json", 2),
 }
 
 
