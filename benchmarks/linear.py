@@ -75,7 +75,7 @@ def problems(
 def ar(data: Path) -> None:
     """orders up to 40, n = 10,000; 100 problems"""
     hits, seconds = np.zeros(2), np.zeros(2)
-    for series, order in problems(100, 10_000, (36, 0), 0.4, (0.03, 0.2)):
+    for series, order in problems(100, 10_000, (36, 0), 0.4, (0.02, 0.15)):
         ours, found = timed(lambda: kc.select_arma(series, 40, 0).best.order, 2)  # noqa: B023
         theirs, peer = timed(partial(ar_select_order, series, 40, "bic"), 1)
         hits += [found == order, len(peer.ar_lags or []) == order[0]]

@@ -95,15 +95,15 @@ def process_at(p: int, point: Floats) -> Process:
 
 
 def prior_nats(point: Floats) -> float:
-    """-ln of the prior: the arcsine law for each reflection, and N(0, 1) for the mean."""
+    """-ln of the prior: uniform for each reflection, and N(0, 1) for the mean."""
     *coordinates, mean = point.tolist()
-    lags = sum(math.log(math.pi * math.cosh(each)) for each in coordinates)
+    lags = sum(math.log(2 * math.cosh(each) ** 2) for each in coordinates)
     return float(lags + (mean * mean + math.log(2 * math.pi)) / 2)
 
 
 def prior_curvature(point: Floats) -> Floats:
     """The second derivatives of `prior_nats`."""
-    curvature: Floats = np.cosh(np.minimum(np.abs(point), MAX_COORDINATE)) ** -2
+    curvature: Floats = 2 * np.cosh(np.minimum(np.abs(point), MAX_COORDINATE)) ** -2
     curvature[-1] = 1
     return curvature
 
@@ -132,7 +132,7 @@ def climb(series: Series, start: Trial, prior: bool, tolerance: float) -> Soluti
         downhill, information = score(series, here)
         curvature, cost = information, here.solution.cost(prior)
         if prior:
-            downhill[:-1] -= np.tanh(point[:-1])
+            downhill[:-1] -= 2 * np.tanh(point[:-1])
             downhill[-1] -= point[-1]
             curvature = curvature + prior_curvature(point) * identity
         curvature = curvature + 1e-13 * curvature * identity  # Rounding must not make it singular.
@@ -179,8 +179,9 @@ def score(series: Series, trial: Trial) -> tuple[Floats, Floats]:
     pull, gram = shifts @ standard, shifts @ shifts.T
     if head < values.size:
         chain[-1, -1] = (1 - state.ar.sum()) / (1 + state.ma.sum())
-        hidden, echoes = state.hidden[state.ar.size :], divided(errors, state.ma[: size - 1 - p])
-        quick = size - 1 == p > _FEW_LAGS and variance > _WELL_CONDITIONED
+        hidden, q = state.hidden[state.ar.size :], size - 1 - p
+        echoes = divided(errors, state.ma[:q]) if q else errors
+        quick = not q and p > _FEW_LAGS and variance > _WELL_CONDITIONED
         for part in (slice(head, held.start), slice(max(head, held.stop), values.size)):
             if part.start < part.stop and quick:
                 pull += chain @ _lag_products(hidden, errors[part], p, part)
@@ -225,16 +226,20 @@ def information_at(series: Series, solution: Solution) -> Floats:
     return score(series, evaluate(series, solution.p, solution.point))[1]
 
 
-@kernel
 def divided(values: Floats, coefficients: Floats) -> Floats:
     """`values` through the filter 1 / (1 + c1 B + c2 B² + ...), from rest."""
-    passed = np.zeros(values.size)
+    passed = np.empty(values.size)
+    _divide(values, coefficients, passed)
+    return passed
+
+
+@lean_kernel
+def _divide(values: Floats, coefficients: Floats, passed: Floats) -> None:
     for at in range(values.size):
         total = values[at]
         for lag in range(min(at, coefficients.size), 0, -1):
             total -= coefficients[lag - 1] * passed[at - lag]
         passed[at] = total
-    return passed
 
 
 @lean_kernel
@@ -267,9 +272,9 @@ def _nudge(
     chain: Floats,
 ) -> None:
     """Fill in, by coordinate, the derivatives of the standardised means, log variances, φ and θ."""
-    size = len(nudged)
+    size, hidden = len(nudged), np.zeros(ar.size + values.size)
     for row in range(size):
-        state = start_filter(nudged[row, :p], nudged[row, p:-1], nudged[row, -1], values.size)
+        state = start_filter(nudged[row, :p], nudged[row, p:-1], nudged[row, -1], hidden)
         run_filter(state, values, 0 * p, shifts[row], widenings[row])  # A literal compiles anew.
         for at in range(values.size):
             shifts[row, at] = (shifts[row, at] - means[at]) / (_NUDGE * math.sqrt(variances[at]))

@@ -109,7 +109,7 @@ class ArmaModel(Model):
     def decode(self, coder: Coder) -> Data:
         process, steps = self.lattice.process, np.zeros(self.form.size, np.int64)
         state, chunk = (
-            start_filter(*process, steps.size),
+            start_filter(*process, np.empty(max(self.order) + steps.size)),
             min(chunk_size(process), _DECODED_AT_ONCE),
         )
         for start in range(0, steps.size, chunk):

@@ -73,7 +73,7 @@ class Predictions(NamedTuple):
 
 def predictions(process: Process, values: Floats) -> Predictions:
     """Predict every value. A NaN is taken to equal its prediction, which makes a forecast."""
-    state = start_filter(*process, values.size)
+    state = start_filter(*process, np.empty(max(process.order) + values.size))
     means, variances = np.empty(values.size), np.empty(values.size)
     chunk = chunk_size(process)
     for start in range(0, values.size, chunk):
@@ -121,14 +121,18 @@ def coefficients_of(reflections: Floats) -> Floats:
 
 
 @kernel
-def start_filter(ar_reflections: Floats, ma_reflections: Floats, mean: float, size: int) -> Filter:
-    """The filter before the first of `size` values."""
+def start_filter(
+    ar_reflections: Floats, ma_reflections: Floats, mean: float, hidden: Floats
+) -> Filter:
+    """The filter before the first value. `hidden` has room for max(p, q) more than the values."""
     p, q = ar_reflections.size, ma_reflections.size
     lags = max(p, q)
     registers, ar, ma = np.zeros(3), np.zeros(lags), np.zeros(lags)
     doubt, exposure = np.zeros(lags * q), np.zeros(q)
-    state = Filter(registers, ar_reflections, ar, ma, np.zeros(lags + size), doubt, exposure)
-    registers[_MEAN], registers[_SETTLED] = mean, size
+    state = Filter(registers, ar_reflections, ar, ma, hidden, doubt, exposure)
+    registers[_MEAN], registers[_SETTLED] = mean, hidden.size - lags
+    for lag in range(lags):
+        hidden[lag] = 0.0
     for order in range(q):
         _raise_order(ma, order, ma_reflections[order])
     for lag in range(q):

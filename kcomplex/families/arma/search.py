@@ -14,6 +14,7 @@ from kcomplex.families.arma.likelihood import (
     evaluate,
 )
 from kcomplex.families.arma.process import Floats, reflections_of
+from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance
 
 Order = tuple[int, int]
@@ -29,7 +30,7 @@ _MOST_REFLECTION = math.tanh(MAX_COORDINATE)
 
 def autoregressions(series: Series, most: int) -> list[Solution]:
     """Burg's fit of each order up to `most`, with its exact likelihood, in one pass an order."""
-    forward, backward, count = series.values, series.values, series.counted
+    forward, backward, count = series.values.copy(), series.values.copy(), series.counted
     coordinates: list[float] = []
     curvatures: list[float] = []  # A diagonal that has the determinant of the information.
     head_squares, log_variances, gain = 0.0, 0.0, 1.0
@@ -41,7 +42,7 @@ def autoregressions(series: Series, most: int) -> list[Solution]:
             settled = found[-1].variance <= series.least_variance
             k = 2 * float(forward @ backward) / energy if energy and not settled else 0.0
             k = min(max(k, -_MOST_REFLECTION), _MOST_REFLECTION)
-            forward, backward = forward - k * backward, backward - k * forward
+            _reflect(forward, backward, k)
             head_squares = (head_squares + first * first) * (1 - k * k)
             log_variances -= order * math.log1p(-k * k)
             coordinates.append(math.atanh(k))
@@ -52,6 +53,12 @@ def autoregressions(series: Series, most: int) -> list[Solution]:
         found.append(Solution(order, np.array([*coordinates, 0.0]), variance, nats, information))
         advance(0)
     return found
+
+
+@lean_kernel
+def _reflect(forward: Floats, backward: Floats, k: float) -> None:
+    for at in range(forward.size):
+        forward[at], backward[at] = forward[at] - k * backward[at], backward[at] - k * forward[at]
 
 
 class Search:
@@ -137,10 +144,16 @@ class Search:
         for trial in trials[: followed if self.series.counted <= _SHORT else 1]:
             if only_better and not cost(trial) < self.found[order].cost(self.prior) - TOLERANCE:
                 return
-            known = self.found.get(order, trial.solution)
-            behind = min(self._bic(known), self._bic(trial.solution)) - self._least_bic
-            slack = min(max(behind, 0.0), 100.0) * min(self.series.counted, _SHORT) / _SHORT
-            self._keep(climb(self.series, trial, self.prior, TOLERANCE * (1 + slack)))
+            tolerance = self._tolerance(trial.solution)
+            self._keep(solution := climb(self.series, trial, self.prior, tolerance))
+            while (finer := self._tolerance(solution)) < tolerance / 8:  # It has caught up.
+                resumed, tolerance = evaluate(self.series, order[0], solution.point), finer
+                self._keep(solution := climb(self.series, resumed, self.prior, tolerance))
+
+    def _tolerance(self, solution: Solution) -> float:
+        known = self.found.get(solution.order, solution)
+        behind = min(self._bic(known), self._bic(solution)) - self._least_bic
+        return TOLERANCE * (1 + max(behind, 0.0) * min(self.series.counted / _SHORT, 1.0))
 
     def _below(self, order: Order) -> Iterator[tuple[Solution, Floats]]:
         """The fits with one lag fewer, and the same processes as points of this order."""
