@@ -59,9 +59,9 @@ class Automaton(Generator):
             rows = (cells[: max(_JUDGING_ROWS, _VOTING_CELLS // cells.shape[1])] == 1).view("u1")
             votes = np.bincount((2 * _neighbourhoods(rows[:-1]) + rows[1:, 1:-1]).ravel(), None, 16)
             zeros, ones = votes[::2], votes[1::2]
-            if 8 * np.minimum(zeros, ones).sum() > min(zeros.sum(), ones.sum()) + 8 * _REPAIRS * (
-                rows.size > 1 << 10
-            ):
+            # Each exception spoils four votes, which counts in a picture that soon dies out.
+            excused = 4 * _REPAIRS if rows.size > _VOTING_CELLS // 16 else 0
+            if np.minimum(zeros, ones).sum() > min(zeros.sum(), ones.sum()) // 8 + excused:
                 continue
             number = int(np.packbits(ones > zeros, bitorder="little")[0])
             ends = (cells[:, [0, 1, -2, -1]] == 1).view("u1")

@@ -48,7 +48,8 @@ class Digits(Generator):
                 continue
             digits = terms.digits(base)
             for flipped in (False, True)[: 1 + (base == 2)]:
-                for rule in _tabled(digits ^ flipped, base) or _roots(digits ^ flipped, base):
+                seen = digits ^ flipped
+                for rule in _tabled(seen, base) or _squared(seen, base) or _roots(seen, base):
                     yield replace(rule, flipped=flipped)
             yield from _rationals(digits, base)
 
@@ -137,6 +138,24 @@ def _integer(digits: NDArray[np.uint8], base: int) -> int:
     if base <= 10 and digits.size <= 640:  # Python may refuse to parse more.
         return int((digits + ord("0")).tobytes() or b"0", base)
     return functools.reduce(lambda number, digit: number * base + digit, digits.tolist(), 0)
+
+
+def _squared(digits: NDArray[np.uint8], base: int) -> list[Digits]:
+    """A root whose integer part comes first: its leading digits, squared, are nearly whole."""
+    width, most = _places(_SPARE_BITS, base), _places(_ROOT_BITS, base)
+    places = 2 * most + _WINDOWS * width
+    if digits.size < places:
+        return []
+    opening, unit = _integer(digits[:places], base), base**width
+    windows = [(unit**k, opening // unit**k % unit) for k in range(_WINDOWS)]
+    for whole_places in range(1, most + 1):
+        scale = base ** (2 * (places - whole_places))
+        square = (opening * opening + scale // 2) // scale
+        root = math.isqrt(square * scale)
+        agreed = any(root // power % unit == window for power, window in windows)
+        if agreed and square > _TABLED_ROOTS and math.isqrt(square) ** 2 != square:
+            return [Digits(square, base, -whole_places)]
+    return []
 
 
 def _roots(digits: NDArray[np.uint8], base: int) -> list[Digits]:

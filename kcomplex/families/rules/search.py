@@ -17,7 +17,7 @@ from kcomplex.families.rules.digits import Digits
 from kcomplex.families.rules.echo import Halves, Repetition
 from kcomplex.families.rules.exceptions import MAX_EXCEPTIONS, find_exceptions
 from kcomplex.families.rules.polynomial import Polynomial
-from kcomplex.families.rules.probes import LEAST_TERMS, may_echo
+from kcomplex.families.rules.probes import LEAST_TERMS, MAX_PERIOD, may_echo
 from kcomplex.families.rules.program import Program, code_rule
 from kcomplex.families.rules.readings import Sense, readings
 from kcomplex.families.rules.recurrence import Recurrence
@@ -71,12 +71,12 @@ def find_rules(data: Data) -> list[Fit]:
 def _shows_promise(data: Data) -> bool:
     """Whether the start of long data follows a rule, or its end echoes its start."""
     flat = data.values.reshape(-1)
-    if may_echo(flat) or (flat.itemsize <= 8 and Halves.may_fit(flat)):
+    stretch = flat[flat.size // 4 :][: MAX_PERIOD + 1].tobytes()
+    varied = stretch[flat.itemsize :] != stretch[: -flat.itemsize]  # Blank data passes any probe.
+    if varied and (may_echo(flat) or Halves.may_fit(flat) or Automaton.may_be_square(flat)):
         return True
     attempts = _attempts(Data(data.kind, _opening(data)))
-    return Automaton.may_be_square(flat) or any(
-        next(_plausible(kind, terms, math.inf), None) for _, terms, kind in attempts
-    )
+    return any(next(_plausible(kind, terms, math.inf), None) for _, terms, kind in attempts)
 
 
 def _opening(data: Data) -> NDArray[Any]:

@@ -52,8 +52,8 @@ class WordMachine(Generator):
         sound = bytes(self.step(old) == new for old, new in itertools.pairwise(states))
         start = max(sound.find(b"\1" * 4), 0) + 2
         state = states[start]
-        for _ in range(start):
-            state = self.back(state)
+        for seen in reversed(states[:start]):
+            state = seen if self.step(seen) == state else self.back(state)
         return replace(self, seed=state)
 
 
@@ -91,6 +91,7 @@ class RegisterStates(WordMachine):
             added = [(old, bare._shifted(old) ^ new) for old, new in itertools.pairwise(states)]
             feeds = Counter(feed for _, feed in added if 0 < feed < 1 << width)
             for feed, _ in feeds.most_common(1):
+                yield cls(width, 0, leftward, 1 << leftward * (width - 1), feed).seeded(states)
                 for start in range(0, len(added), _WINDOW):
                     usable = (each for each in added[start:][:_WINDOW] if each[1] in (0, feed))
                     taps = _parity_mask((old << 1 | 1, new == feed) for old, new in usable)

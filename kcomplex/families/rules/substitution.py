@@ -50,6 +50,10 @@ class Substitution(Generator):
                 starts = (place - skipped for place in places if place >= skipped)
                 for word in dict.fromkeys(digits[start:][:_WORD].tobytes() for start in starts):
                     yield from _fixed_points(word, block, skipped, steps)
+        if _WORD // 2 < digits.size < 16 * _WORD:  # Too short to be sure of holding a sound copy.
+            yield from _fixed_points(
+                digits[: _WORD // 4].tobytes(), 1, 0, iter(range(_QUICK_STEPS))
+            )
 
     def code(self, coder: Coder, frame: Frame) -> "Substitution":
         letters = coder.natural(len(self.images) - 2) + 2

@@ -181,6 +181,8 @@ def test_an_exception_may_be_any_value(data, stray):
 
 def test_exceptions_in_text_may_be_any_character_or_number():
     assert "2 exceptions" in rule_of("x" + PI[1:50] + "☃" + PI[51:]).method
+    root = made.root_digits(N, 749463)
+    assert "2 exceptions" in rule_of(root[:12] + "x" + root[13:40] + "x" + root[41:]).method
     assert "1 exception" in rule_of("?" + spelt(BITS[1:], "az")).method
     assert "2 exceptions" in rule_of(str([-7, *LCG[1:-1], 10**30])).method
 
@@ -236,6 +238,12 @@ def random_data(seed, size):
 def test_random_data_has_no_rule(size):
     for seed in range(3):
         assert not any(RULE.fits(as_data(data)) for data in random_data(seed, size))
+
+
+def test_long_arrays_of_wide_values_are_searched_safely():
+    words = np.resize(np.array(["tick", "tock", "tack"]), 20_000)
+    assert rule_of(words).method == "repetition with period 3"
+    assert not RULE.fits(as_data(np.random.default_rng(0).normal(size=20_164) * 1j))
 
 
 def test_any_small_input_gets_a_sound_code_or_none():
