@@ -27,7 +27,7 @@ from kcomplex.compressors.genomes.frames import (
     learn_frames,
     new_frames,
 )
-from kcomplex.compressors.mixing.network import _logistic, _logit
+from kcomplex.compressors.mixing.network import logistic_lanes, logit_lanes
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, aligned_zeros, load, prefetch, store, total
 from kcomplex.runtime.progress import advance
@@ -122,8 +122,8 @@ def _code_chunk(
         node = 1
         while node < 4:
             chosen = 3 * copies.registers[ACTIVE] + node - 1
-            inputs, weights = _logit(one / (zero + one)), load(mixer.weights, chosen * WIDTH)
-            chance = total(_logistic(inputs * 0.0 + total(inputs * weights))) / WIDTH
+            inputs, weights = logit_lanes(one / (zero + one)), load(mixer.weights, chosen * WIDTH)
+            chance = total(logistic_lanes(inputs * 0.0 + total(inputs * weights))) / WIDTH
             # Fair dice are a rival to the whole model, which caps the cost at two bits a base.
             trust = mixer.trust[0]
             mixed = 0.5 + trust * (chance - 0.5)

@@ -107,7 +107,7 @@ def consult(network: Network, decision: int) -> int:
     for lane in range(0, lane_count(network), WIDTH):
         counter = load(network.counters, decision * lane_count(network) + lane)
         seen = to_floats(if_below(counter & _COUNT, 1, 0, 1))
-        logit = _logit(_probability(counter))
+        logit = logit_lanes(_probability(counter))
         side = from_bits(bits_of(seen * tuning.unanimity) | counter & _SIGN)
         unanimous = if_below(counter & _VARIED, 1, side + logit * tuning.unanimity_growth, 0.0)
         at = OPINIONS * (decision * lane_count(network) + lane)
@@ -130,7 +130,7 @@ def predict(network: Network, first: int, stop: int) -> None:
             terms = terms + _weights(network, decision, lane) * opinions
         network.logits[unsigned(decision)] = total(terms)
     for at in range(first, stop, WIDTH):
-        store(network.chances, at, _logistic(load(network.logits, at)))
+        store(network.chances, at, logistic_lanes(load(network.logits, at)))
 
 
 @inlined
@@ -201,7 +201,7 @@ def _probability(state: Lanes) -> Lanes:
 
 
 @inlined
-def _logit(chance: Lanes) -> Lanes:
+def logit_lanes(chance: Lanes) -> Lanes:
     """log2(p / (1 - p)) to within 0.01: a float's bits are its logarithm, but for a small bow."""
     bits = bits_of(chance / (1.0 - chance))
     fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
@@ -210,7 +210,7 @@ def _logit(chance: Lanes) -> Lanes:
 
 
 @inlined
-def _logistic(logit: Lanes) -> Lanes:
+def logistic_lanes(logit: Lanes) -> Lanes:
     """1 / (1 + 2^-logit), by the same device backwards."""
     logit = if_below(logit, _MAX_LOGIT, logit, _MAX_LOGIT)
     logit = if_below(logit, -_MAX_LOGIT, -_MAX_LOGIT, logit)

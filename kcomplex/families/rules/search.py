@@ -1,6 +1,5 @@
 """Solve for rules, check them by running them, and keep those that chance would not explain."""
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -45,6 +44,7 @@ _GLANCE_ROWS = 8
 _TRIALS = 24  # Rules of one kind that are run on the first terms,
 _FULL_RUNS = 3  # and on all of them.
 _FIRST_CHECKS = (1 << 9, 1 << 13)
+_EARLY_EXCEPTIONS = 8
 _TINY_BITS = 24  # Shorter data cannot rule chance out, and the contest of lengths alone decides.
 _SURE_BITS = 24
 _EXCEPTION_DOUBT_BITS = 5  # Exceptions give chance many more ways to look like a rule.
@@ -121,12 +121,18 @@ def _plausible(kind: type[Generator], terms: Terms, most_bits: float) -> Iterato
 
 def _checked(rule: Generator, terms: Terms, count: int) -> NDArray[Any] | None:
     """The first terms of the rule, unless it is beyond a limit or has too many exceptions."""
-    with contextlib.suppress(ValueError):
-        clean = generated(rule, terms.frame, count)
-        misses = np.count_nonzero(clean != terms.values[:count])
-        if misses <= min(count // 8, MAX_EXCEPTIONS):
-            return clean
-    return None
+    try:
+        clean, values = generated(rule, terms.frame, count), terms.values[:count]
+    except ValueError:
+        return None
+    misses = np.count_nonzero(clean != values)
+    if misses > min(count // 8, MAX_EXCEPTIONS):
+        return None
+    # A constant with exceptions is a biased coin: a rule must explain most of the other terms.
+    sample = np.sort(values[:: 1 + count // 256])
+    unusual = np.count_nonzero(values != sample[sample.size // 2])
+    excused = _EARLY_EXCEPTIONS if count < terms.values.size else 0
+    return clean if (unusual or excused) and 3 * (misses - excused) <= unusual else None
 
 
 def _rule_bits(rule: Generator, terms: Terms) -> float:
@@ -140,11 +146,6 @@ def _fit(spelling: Spelling, terms: Terms, rule: Generator) -> Fit | None:
     if (clean := _checked(rule, terms, values.size)) is None:
         return None
     exceptions = find_exceptions(clean, values)
-    # A constant with exceptions is a biased coin, and a rule must explain most of what is not.
-    sample = np.sort(values[:: 1 + values.size // 256])
-    unusual = np.count_nonzero(values != sample[sample.size // 2])
-    if not unusual or 3 * exceptions.changes > unusual:
-        return None
     coder = Coder()
     spelling.code(coder)
     spelling_bits = coder.ideal_bits
