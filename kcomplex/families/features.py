@@ -159,9 +159,16 @@ def _code_model(coder: Coder, model: FeatureModel) -> FeatureModel:
 
 
 def _code_subset(coder: Coder, width: int, size: int, members: Sequence[int]) -> tuple[int, ...]:
-    """Code rising `members` as their place among all subsets of that size."""
+    """Code rising `members` as one of the subsets of at most that size.
+
+    Counting only those of that size would make the last columns cheaper to take than to leave.
+    """
+    ways = [1]
+    for taken in range(size):
+        ways.append(ways[-1] * (width - taken) // (taken + 1))
     rank = sum(math.comb(member, place) for place, member in enumerate(members, 1))
-    rank = coder.uniform(rank, math.comb(width, size))
+    rank = coder.uniform(rank, sum(ways))
+    require(rank < ways[-1], "a subset is out of range")
     if not coder.decoding:
         return tuple(members)
     found: list[int] = []
