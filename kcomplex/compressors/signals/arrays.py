@@ -15,6 +15,7 @@ from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
 _PIECE_VALUES = 1 << 20
+_PIECE_ROWS = 1 << 18  # A long series may change its law, and each piece has its own histogram.
 _PIECE_COLUMNS = 1024
 _HOPELESS = 1.3
 
@@ -88,7 +89,8 @@ def _pieces(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
     """Tiles of nearly equal size."""
     rows, columns, channels = shape
     width = math.ceil(columns / math.ceil(columns / _PIECE_COLUMNS))
-    height = math.ceil(rows / math.ceil(rows * width * channels / _PIECE_VALUES))
+    bands = max(rows * width * channels / _PIECE_VALUES, rows / _PIECE_ROWS)
+    height = math.ceil(rows / math.ceil(bands))
     for top in range(0, rows, height):
         for left in range(0, columns, width):
             yield slice(top, top + height), slice(left, left + width)

@@ -30,9 +30,10 @@ from kcomplex.compressors.signals.keys import (
     ordered_bits,
 )
 from kcomplex.compressors.signals.lattice import Lattice, code_lattice, find_lattice
+from kcomplex.compressors.signals.quirks import factored, find_holes, unwrapped
 
 _NONE = np.zeros(0, np.int64)
-_RANK_GAIN_BITS = 0.1  # For each value: ranks bend a signal, so they must clearly pay.
+_RANK_GAIN_BITS = 0.25  # For each value: ranks bend a signal, so they must clearly pay.
 
 
 class Channel(NamedTuple):
@@ -56,11 +57,11 @@ class Channel(NamedTuple):
 
 def split_channel(values: NDArray[Any]) -> Channel:
     """Take integers or floats apart."""
-    holes = _find_holes(values)
+    holes = find_holes(values)
     kept = values[~holes] if holes.any() else values
     shift, lattice, dust = INTEGERS, None, _NONE
     if values.dtype.kind != "f":
-        steps = kept.astype(np.int64)
+        steps = unwrapped(kept)
     elif lattice := find_lattice(kept, shift := common_shift(kept.astype(np.float64))):
         shift, steps = INTEGERS, lattice.steps(kept)
         dust = ordered_bits(kept) - lattice.words(steps, values.dtype)
@@ -68,8 +69,7 @@ def split_channel(values: NDArray[Any]) -> Channel:
         if np.count_nonzero(kept == 0) > 1:  # No law of floats gives zero a fair share.
             holes = holes | (values == 0)
         steps = float_keys(values[~holes].astype(np.float64), shift)
-    factor = _find_factor(steps) if shift == INTEGERS else 1
-    keys, remainders = np.divmod(steps, factor) if factor > 1 else (steps, _NONE)
+    factor, keys, remainders = factored(steps) if shift == INTEGERS else (1, steps, _NONE)
     return Channel(
         holes, keys, shift, lattice, factor, _NONE, _words(values[holes]), remainders, dust
     )
@@ -181,38 +181,3 @@ def _code_stream(coder: Coder, size: int, values: NDArray[np.int64]) -> NDArray[
 
 def _words(values: NDArray[Any]) -> NDArray[np.int64]:
     return ordered_bits(values) if values.dtype.kind == "f" else values.astype(np.int64)
-
-
-def _find_holes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """What is not finite, and an extreme that recurs far from all the rest, such as -9999."""
-    holes: NDArray[np.bool_] = ~np.isfinite(values)
-    for extreme in (np.min, np.max):
-        kept = values[~holes] if holes.any() else values
-        if kept.size < 16:
-            break
-        same = kept == (sentinel := extreme(kept))
-        if 1 < np.count_nonzero(same) < kept.size - 8:
-            others = kept[~same]
-            low, high = float(others.min()), float(others.max())
-            if 0 < high - low < abs(float(sentinel) - float(extreme(others))):
-                with np.errstate(invalid="ignore"):
-                    holes |= values == sentinel
-    return holes
-
-
-def _find_factor(steps: NDArray[np.int64]) -> int:
-    """A number that divides all the changes, or so many that the remainders come cheap."""
-    changes = np.diff(steps)
-    changes = changes[changes != 0]
-    if changes.size < 3:
-        return 1
-    sample = glances(changes).ravel()
-    if np.gcd.reduce(sample) > 1 and (factor := int(np.gcd.reduce(changes))) > 1:
-        return factor
-    triples = sample[: min(sample.size // 3, 200) * 3].reshape(-1, 3)
-    factors, counts = np.unique(np.gcd.reduce(triples, axis=1), return_counts=True)
-    if (factor := int(factors[counts.argmax()])) <= 1 or counts.max() < 3:
-        return 1
-    stretches = glances(steps)
-    apart = sum(map(rough_rate, np.divmod(stretches, factor)))
-    return factor if apart < rough_rate(stretches) - _RANK_GAIN_BITS else 1

@@ -27,6 +27,8 @@ from kcomplex.compressors.signals.shapes import (
 from kcomplex.compressors.signals.strides import find_columns
 
 _PLAIN_BYTES = 8  # So few other bytes are coded as they are.
+_QUICK_STEPS = 2048
+_FLOAT_FAVOUR = 0.75  # Bytes seldom look like floats by chance, and floats predict better as such.
 # What headers are made of, for the mixer to learn from first.
 _PRIMER = np.frombuffer(
     b"\x93NUMPY\1\0v\0{'descr': '<f8', 'fortran_order': False, 'shape': (100,), }"
@@ -41,10 +43,9 @@ def write_file(coder: Coder, job: Job, layouts: list[Layout]) -> str | None:
     """Code the job's bytes by the best of the layouts; None if that looks hopeless."""
     raw, layout, draft = job.data.raw, layouts[0], None
     if layout.type != BITS:
-        drafts = (pair for each in layouts for pair in _drafts(job, each))
-        layout, draft = min(
-            drafts, key=lambda pair: pair[1].bits + 6 * (pair[0].start - pair[0].stop)
-        )
+        if len(layouts) > 1:
+            layout = min(layouts, key=lambda each: _quick_rate(each, raw))
+        layout, draft = min(_drafts(job, layout), key=_rate)
         if draft.loses_to(job.best_bits):
             return None
     account = Account(coder, raw.size)
@@ -74,6 +75,20 @@ def read_file(coder: Coder, size_bytes: int) -> NDArray[np.uint8]:
     else:
         values = read_array(coder, layout.dtype, *layout.shape)
     return np.concatenate([others[: layout.start], layout.octets(values), others[layout.start :]])
+
+
+def _quick_rate(layout: Layout, raw: NDArray[np.uint8]) -> float:
+    """The bits a byte that histograms take on a stretch. A wrong reading does far worse."""
+    values = layout.values(raw)
+    stretch = values[max(0, len(values) - _QUICK_STEPS) // 2 :][:_QUICK_STEPS]
+    draft = best_draft(stretch.reshape(-1), [Arrangement(channels=stretch.shape[1])], "fast")
+    favour = _FLOAT_FAVOUR if layout.dtype.kind == "f" else 1
+    return favour * draft.bits / (stretch.size * layout.width)
+
+
+def _rate(choice: tuple[Layout, Draft]) -> float:
+    """Bits a value, since whole rows may leave a few values out."""
+    return choice[1].bits / choice[1].values.size
 
 
 def _drafts(job: Job, layout: Layout) -> Iterator[tuple[Layout, Draft]]:

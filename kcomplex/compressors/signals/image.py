@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.signals.shapes import Arrangement, likely_picture, picture_arrangement
-from kcomplex.compressors.signals.signal import Numeric, numbers_of
+from kcomplex.compressors.signals.signal import Numeric, is_two_valued, numbers_of
 
 
 class Image(Numeric):
@@ -18,8 +18,7 @@ class Image(Numeric):
             return False
         if job.effort == "best":
             return picture_arrangement(values.shape) is not None
-        two_valued = job.symbols is not None and job.symbols.alphabet.size <= 2
-        return not two_valued and likely_picture(values) is not None
+        return likely_picture(values) is not None and not is_two_valued(job)
 
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
         arrangement = picture_arrangement(values.shape)

@@ -14,9 +14,10 @@ from kcomplex.compressors.signals.keys import ordered_bits
 
 _MAX_STEPS = 2.0**62
 _MOST_DIGITS = 16
-_ON_LATTICE = 0.8  # The share of values that must lie on a lattice,
+_ON_LATTICE = 0.4  # The share of values that must lie on a lattice,
 _TOLERANCE = 2e-3  # to within this share of a step.
 _LEAST_GAIN_BITS = 0.2
+_SHARE_PER_DIGIT = 0.08
 _FEW = 256
 
 
@@ -139,7 +140,7 @@ def _decimal_exponent(sample: NDArray[np.float64], spacings: NDArray[np.float64]
         return None
     first = int((shares >= _ON_LATTICE).argmax())
     # A finer step costs every value a digit, and spares a few all of theirs.
-    finer = shares[first : first + 3] - 0.08 * np.arange(shares[first : first + 3].size)
+    finer = shares[first:] - _SHARE_PER_DIGIT * np.arange(shares.size - first)
     return int(exponents[first + int(finer.argmax())])
 
 

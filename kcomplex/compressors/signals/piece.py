@@ -46,6 +46,7 @@ class Plan(NamedTuple):
     histograms: list[Histogram]
     method: Method
     bits: float
+    single: bool = False  # Whether float64 values are all float32 ones, and coded as such.
 
     @property
     def words(self) -> str:
@@ -68,6 +69,10 @@ class Plan(NamedTuple):
 
 def plan_piece(values: NDArray[Any], effort: Effort) -> Plan:
     """The best plan for integers or floats by row, column and channel. A series has one column."""
+    with np.errstate(all="ignore"):
+        narrow = values.astype(np.float32) if values.dtype == np.float64 else values
+        single = narrow is not values and narrow.astype(np.float64).tobytes() == values.tobytes()
+    values = narrow if single else values
     channels = [
         split_channel(np.ascontiguousarray(each)) for each in values.reshape(-1, values.shape[2]).T
     ]
@@ -80,7 +85,7 @@ def plan_piece(values: NDArray[Any], effort: Effort) -> Plan:
             channels, values, effort, shared_bits + sum(rank[1] for rank in ranks if rank)
         )
         plan = other if other.bits < plan.bits else plan
-    return plan
+    return plan._replace(single=single)
 
 
 def _plan_keys(channels: list[Channel], values: NDArray[Any], effort: Effort, bits: float) -> Plan:
@@ -125,6 +130,9 @@ def code_piece(
 ) -> NDArray[Any]:
     """Code the values that `plan` was made for, tallying each. A decoder has no plan."""
     rows, columns, count = shape
+    wide = dtype
+    if dtype == np.float64 and coder.flag(plan is not None and plan.single):
+        dtype = np.dtype(np.float32)
     account = Account(coder, (rows * columns, count))
     channels = plan.channels if plan else [Channel(np.zeros(rows * columns, np.bool_))] * count
     method = plan.method if plan else Method(Design(columns), (Chord(),) * count)
@@ -140,4 +148,5 @@ def code_piece(
         channels = code_predicted(coder, channels, Method(method.design, chords), account)
     values = [code_rest(coder, each, dtype, account, k) for k, each in enumerate(channels)]
     account.close()
-    return np.column_stack(values).reshape(shape)
+    with np.errstate(invalid="ignore"):
+        return np.column_stack(values).astype(wide, copy=False).reshape(shape)

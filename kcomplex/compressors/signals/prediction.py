@@ -21,6 +21,7 @@ _WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
 _TRIALS, _TRIAL_STEPS = 3, 2304  # of more, a few stretches or patches,
 _PATCH_COLUMNS = 64
 _WARM_UP = 3  # of which the first third is not counted.
+_CHANCE_BITS = 0.01  # A saving this small, for each value, may be the luck of the sample.
 
 
 class Method(NamedTuple):
@@ -133,8 +134,8 @@ def savings(
             keys = table.keys[stretches[fair], column] + origins[column]
             saved[column] += histogram.costs(keys).sum() - costs[fair, column].sum()
             counted[column] += fair.sum()
-    saved *= (~table.holes).sum(axis=0) / np.maximum(counted, 1)
-    return saved - header.ideal_bits / len(channels)
+    saved = (saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.holes).sum(axis=0)
+    return np.asarray(saved - header.ideal_bits / len(channels))
 
 
 def _trial(table: Table, places: NDArray[np.int64], design: Design) -> NDArray[np.float64]:

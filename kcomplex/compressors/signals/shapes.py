@@ -10,7 +10,7 @@ MAX_CHANNELS = 64
 MAX_COLOURS = 4
 
 _MIN_SIDE = 8
-_LONG_SERIES = 1 << 14  # From here a channel's own header costs next to nothing.
+_LONG_SERIES = 1 << 12  # Channels this long gain nothing by being set end to end.
 _PAIRS = 2048
 _ALIKE_BITS = 0.12  # How much closer than strangers neighbours must be.
 _MAX_INTERLEAVED = 8
@@ -101,10 +101,10 @@ def series_arrangements(values: NDArray[Any]) -> list[Arrangement]:
         found.append(Arrangement(planes=flat.size // last, channels=flat.size // last))
     elif last <= 2:
         found.append(Arrangement(channels=last))
-    if not found or flat.size < _LONG_SERIES * found[0].channels:
-        along, down = gap_bits(flat, [1, flat.size // first])
-        found.append(Arrangement(planes=first if down < along - _ALIKE_BITS else 1))
-    return found
+    if found and flat.size >= _LONG_SERIES * found[0].channels:
+        return [*found, found[0]._replace(channels=1)]  # Channels that are alike can share a code.
+    along, down = gap_bits(flat, [1, flat.size // first])
+    return [*found, Arrangement(planes=first if down < along - _ALIKE_BITS else 1)]
 
 
 def _interleaved(flat: NDArray[Any]) -> int:

@@ -59,9 +59,7 @@ class Signal(Numeric):
             return values.itemsize >= 4 and values.size >= _MIN_FAST_VALUES
         if job.effort == "best":
             return True
-        if values.itemsize == 1 and np.count_nonzero(job.counts) <= 2:
-            return False
-        return may_be_series(likely_picture(values), values.size)
+        return not is_two_valued(job) and may_be_series(likely_picture(values), values.size)
 
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
         return series_arrangements(values)
@@ -70,6 +68,11 @@ class Signal(Numeric):
 def numbers_of(job: Job) -> NDArray[Any] | None:
     """The job's array as integers or floats, if it is an array of numbers."""
     return as_numbers(job.data.values) if job.data.kind is Kind.ARRAY else None
+
+
+def is_two_valued(job: Job) -> bool:
+    """Whether the values are only labels, on which arithmetic has nothing to say."""
+    return job.symbols is not None and job.symbols.alphabet.size <= 2
 
 
 SIGNAL = Signal()

@@ -15,11 +15,11 @@ Floats = NDArray[np.float64]
 _MIN_VALUES = 24
 _LEAST_PRESENT = 0.5  # The share of changes that must not be missing.
 _SEARCHED = 1 << 14  # Values in which peaks are looked for,
-_FITTED = 2048  # and values that one fit looks at.
+_FITTED = 1024  # and values that one fit looks at.
 _LEAST_SHARE = 0.04  # Of the variance that is left: a weaker peak is not followed up.
 _LEAST_PEAK = 5  # Plus the logarithm of the size, in means of the spectrum: noise seldom has one.
 _TREND_SHARE = 0.2  # A line that explains this much of the variance may be real.
-_LEAST_GAIN_BITS = 2e-3  # For each value.
+_LEAST_GAIN_BITS = 8e-3  # For each value.
 _MAX_ORDER = 16
 _ROUNDS = 12
 
@@ -79,11 +79,14 @@ def _search(stretch: Floats, view: _View, count: int) -> tuple[float, Floats, fl
     best, lengths = (math.inf, frequencies, 0.0), list[float]()
     while frequencies.size < min(MAX_TONES, series.size // 12) and (peak := _peak(rest)):
         if not lengths:
-            lengths.append(_predicted_bits(rest, count)[0])
+            bits, _, order = _predicted_bits(rest, count)
+            if order == 1:  # A walk has peaks too, but under noise a tone needs a longer memory.
+                break
+            lengths.append(bits)
             best = lengths[0] - _LEAST_GAIN_BITS * count, frequencies, 0.0
         frequencies, weights = _refit(series, np.append(frequencies, peak), view.trend, _ROUNDS)
-        rest = _centred(series - _design(times, frequencies, view.trend) @ weights)
-        bits, noise = _predicted_bits(rest, count)
+        rest = _centred(series - _curve(times, frequencies, weights))
+        bits, noise, _ = _predicted_bits(rest, count)
         lengths.append(bits)
         # A frequency and two amplitudes each take the digits of the tone over the noise.
         clarities = _amplitudes(weights, frequencies.size) * math.sqrt(count) / noise
@@ -127,12 +130,14 @@ def _refit(series: Floats, frequencies: Floats, trend: bool, rounds: int) -> _Fi
     some = np.flatnonzero(np.isfinite(series))
     some = np.random.default_rng(0).choice(some, _FITTED) if some.size > _FITTED else some
     times, targets = (some - size // 2).astype(np.float64), series[some]
+    misfit = math.inf
     while True:
         design = _design(times, frequencies, trend)
         weights = np.asarray(np.linalg.lstsq(design, targets)[0], np.float64)
-        if not rounds:
-            break
         amplitudes, misses = _amplitudes(weights, count), targets - design @ weights
+        before, misfit = misfit, float(misses @ misses)
+        if not rounds or abs(before - misfit) < 4 * misfit / times.size:
+            break
         turned = design[:, :count] * weights[count : 2 * count]
         turned -= design[:, count : 2 * count] * weights[:count]
         turned *= times[:, None] / (size * amplitudes)
@@ -151,12 +156,22 @@ def _design(times: Floats, frequencies: Floats, trend: bool) -> Floats:
     return np.column_stack([np.cos(phases), np.sin(phases), np.ones(times.size), *line])
 
 
+def _curve(times: Floats, frequencies: Floats, weights: Floats) -> Floats:
+    """`_design(times, ...) @ weights` less the constant, from few sines: the times are in a row."""
+    count, side = frequencies.size, math.isqrt(times.size) + 1
+    phasors = weights[:count] - 1j * weights[count : 2 * count]
+    coarse = np.exp(1j * np.outer(times[::side], frequencies)) * phasors
+    fine = np.exp(1j * np.outer(frequencies, np.arange(side)))
+    slope = weights[2 * count + 1 :].sum() / np.abs(times).max()
+    return np.asarray((coarse @ fine).real.ravel()[: times.size] + slope * times)
+
+
 def _amplitudes(weights: Floats, count: int) -> Floats:
     return np.asarray(np.hypot(weights[:count], weights[count : 2 * count]) + 1e-200)
 
 
-def _predicted_bits(series: Floats, count: int) -> tuple[float, float]:
-    """The length of `count` such values under the best autoregression, and its errors' size."""
+def _predicted_bits(series: Floats, count: int) -> tuple[float, float, int]:
+    """The bits of `count` such values by the best autoregression, its errors' size, its order."""
     stretch = _middle(series, _FITTED)
     top = min(_MAX_ORDER, stretch.size // 6)
     windows = sliding_window_view(stretch, top + 1)
@@ -167,7 +182,8 @@ def _predicted_bits(series: Floats, count: int) -> tuple[float, float]:
     startup_bits = np.log2(variances[0] / variances) / 2
     learning = np.arange(top + 1) * (math.log2(count) / 2 + count / len(windows) + 2 * startup_bits)
     lengths = count / 2 * np.log2(variances) + learning
-    return float(lengths.min()), math.sqrt(variances[lengths.argmin()])
+    order = int(lengths.argmin())
+    return float(lengths[order]), math.sqrt(variances[order]), order
 
 
 def _centred(series: Floats) -> Floats:

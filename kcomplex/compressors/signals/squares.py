@@ -47,25 +47,29 @@ def new_squares(channels: int, filters: list[tuple[int, float]]) -> Squares:
 @inlined
 def predict(squares: Squares, channel: int) -> None:
     """Fill in the predictions and doubts from the regressors."""
-    factors, rest, row = squares.factors, squares.scratch, channel * squares.channel_size
+    factors, scratch, first = squares.factors, squares.scratch, channel * squares.channel_size
     for which in range(squares.sizes.size):
         size, slot = squares.sizes[which], which * SLOTS
-        diagonal = row + size * size
+        diagonal, prediction, doubt = first + size * size, 0.0, 0.0
         for lane in range(0, size, WIDTH):
-            store(rest, lane, load(squares.regressors, lane))
-        novelty, prediction, doubt = rest[0], 0.0, 0.0
-        for at in range(size - 1):
-            # The next novelty is worked out apart, so that it need not wait for the vectors.
-            upcoming = rest[unsigned(at + 1)] - factors[unsigned(row + at + 1)] * novelty
-            for lane in range(at + 2 & -WIDTH, size, WIDTH):
-                store(rest, lane, load(rest, lane) - load(factors, row + lane) * novelty)
-            prediction += factors[unsigned(row + size - 1)] * novelty
-            doubt += novelty * novelty / factors[unsigned(diagonal + at)]
-            squares.novelties[unsigned(slot + at)] = novelty
-            squares.predictions[unsigned(slot + at + 1)] = prediction
-            squares.doubts[unsigned(slot + at + 1)] = doubt
-            novelty, row = upcoming, row + size
-        row = diagonal + size
+            rest = load(squares.regressors, lane)
+            for at in range(lane):
+                novelty = squares.novelties[unsigned(slot + at)]
+                rest = rest - load(factors, first + at * size + lane) * novelty
+            store(scratch, lane, rest)
+            novelty = scratch[unsigned(lane)]
+            for at in range(lane, min(lane + WIDTH, size - 1)):
+                row = first + at * size
+                squares.novelties[unsigned(slot + at)] = novelty
+                prediction += factors[unsigned(row + size - 1)] * novelty
+                doubt += novelty * novelty / factors[unsigned(diagonal + at)]
+                squares.predictions[unsigned(slot + at + 1)] = prediction
+                squares.doubts[unsigned(slot + at + 1)] = doubt
+                rest = rest - load(factors, row + lane) * novelty
+                # The next novelty is worked out apart, so that it need not wait for the vector.
+                novelty = scratch[unsigned(at + 1)] - factors[unsigned(row + at + 1)] * novelty
+                store(scratch, lane, rest)
+        first = diagonal + size
 
 
 @inlined

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kcomplex.compressors.signals.formats import Layout
 
 _MAX_STRIDE = 64
+_WIDTHS = (1, 2, 3, 4, 8)
 _WINDOWS, _WINDOW_BYTES = (
     4,
     384,
@@ -22,7 +23,7 @@ _FLOAT_RANGES = {4: 1e30, 8: 1e100}  # Measurements lie within these and their i
 _FLOAT_SPREAD = 1e9  # and most of them within this factor of each other.
 _CLOSE_RATE = 0.2  # Bits a byte: the probe cannot tell readings that are closer.
 _MIN_COLUMNS, _ROW_STRETCH = 16, 1 << 16
-_ROW_LIKENESS = 0.08
+_ROW_LIKENESS = 0.06
 
 
 def likely_layouts(raw: NDArray[np.uint8], rival_rate: float) -> list[Layout]:
@@ -33,18 +34,17 @@ def likely_layouts(raw: NDArray[np.uint8], rival_rate: float) -> list[Layout]:
     windows = _windows(raw, min(_LONG_WINDOW_BYTES, raw.size // _WINDOW_BYTES * _WINDOW_BYTES))
     readings = sorted(_readings(windows, stride))
     floats = [each for each in readings if each[1].type[0] == "f"]
-    # Read backwards from its sign byte, a float can look much like itself.
-    floats = [each for each in floats[:2] if each[0] < floats[0][0] + _CLOSE_RATE]
+    # Read backwards from its sign byte, a float can look like itself, or even smoother.
+    usual = {each[1].type: each for each in reversed(floats) if not each[1].big_endian}
+    close = [each for each in floats[:2] if each[0] < floats[0][0] + _CLOSE_RATE]
+    floats = sorted({*close, *usual.values()})
     most = min([rival_rate] + [rate - _CLOSE_RATE for rate, _ in floats])
     integers = [each for each in readings if each[1].type[0] != "f" and each[0] < most][:1]
     layouts = []
     for _, layout in floats + integers:
         channels = max(stride // layout.width, 1)
-        layouts.append(
-            layout._replace(
-                shape=((raw.size - layout.start) // (channels * layout.width), channels)
-            )
-        )
+        steps = (raw.size - layout.start) // (channels * layout.width)
+        layouts.append(layout._replace(shape=(steps, channels)))
     return layouts
 
 
@@ -68,7 +68,9 @@ def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, 
     """For each type and byte order, its best offset, with about how many bits a byte it takes."""
     # Decimals have runs of equal bytes inside each float, which can hide the true stride.
     for width in (
-        each for each in (1, 2, 3, 4, 8) if stride % each == 0 or (each % stride == 0 and each > 3)
+        each
+        for each in _WIDTHS
+        if stride % each == 0 or (each in _FLOAT_RANGES and each % stride == 0)
     ):
         lag, count = max(stride // width, 1), windows.shape[1] // width - 1
         # By offset, window, value and byte.
@@ -82,14 +84,20 @@ def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, 
             changes = words[..., lag:] - words[..., :-lag] >> 64 - 8 * width
             rates = _rates(changes.astype(np.float64), width)
             start = int(rates.argmin())
-            halves = words[start] >> 1, words[start].view(np.uint64) >> 1
-            letter = "u" if width != 3 and np.std(halves[1]) <= np.std(halves[0]) else "i"
+            letter = "u" if width != 3 and _is_unsigned(words[start], lag, width) else "i"
             yield float(rates[start]), Layout("raw", start, f"{letter}{width}", big_endian)
             if width in _FLOAT_RANGES:
                 floats = np.ascontiguousarray(ordered).view(f"f{width}")[..., 0]
                 for start in range(width):
                     if rate := _float_rate(floats[start], lag):
                         yield rate, Layout("raw", start, f"f{width}", big_endian)
+
+
+def _is_unsigned(words: NDArray[np.int64], lag: int, width: int) -> bool:
+    """Whether the values jump less far without a sign. If it is all one, bytes have none."""
+    halves = words >> 1, (words.view(np.uint64) >> 1).view(np.int64)
+    with_sign, without = (np.abs(each[:, lag:] - each[:, :-lag]).mean() for each in halves)
+    return bool(without < with_sign or (without == with_sign and width == 1))
 
 
 def _rates(changes: NDArray[np.float64], width: int) -> NDArray[np.float64]:
@@ -117,16 +125,16 @@ def find_columns(series: NDArray[Any]) -> int:
     size = min(_ROW_STRETCH, series.size // 2)
     if size < 4 * _MIN_COLUMNS:
         return 0
-    peaks = set()
+    padded = 1 << (size + size // 4).bit_length()
+    likeness = np.zeros(padded)
     for middle in (series.size // 4, series.size * 3 // 4):
-        stretch = series[max(0, middle - size // 2) :][:size]
-        with np.errstate(invalid="ignore"):
-            slopes = (stretch[1:] > stretch[:-1]).astype(np.float32) - (stretch[1:] < stretch[:-1])
-        padded = 1 << (size + size // 4).bit_length()
-        likeness = np.fft.irfft(np.abs(np.fft.rfft(slopes - slopes.mean(), padded)) ** 2)
-        # A slow wave is alike at all short distances; only a row makes one distance stand out.
-        lags = np.arange(_MIN_COLUMNS, size // 4 + 1)
-        excess = likeness[lags] - (likeness[lags - 8] + likeness[lags + 8]).clip(0) / 2
-        peak = int(excess.argmax())
-        peaks.add(int(lags[peak]) if excess[peak] > _ROW_LIKENESS * likeness[0] else 0)
-    return peaks.pop() if len(peaks) == 1 else 0
+        with np.errstate(all="ignore"):
+            changes = np.diff(series[max(0, middle - size // 2) :][:size].astype(np.float64))
+            slopes = np.sign(changes) * np.sqrt(np.abs(changes))  # Edges count, but not alone.
+        slopes = np.where(np.abs(slopes) < 1e100, slopes, 0)
+        likeness += np.fft.irfft(np.abs(np.fft.rfft(slopes - slopes.mean(), padded)) ** 2)
+    # A slow wave is alike at all short distances; only a row makes one distance stand out.
+    lags = np.arange(_MIN_COLUMNS, size // 4 + 1)
+    excess = likeness[lags] - (likeness[lags - 8] + likeness[lags + 8]).clip(0) / 2
+    least = (_ROW_LIKENESS + 4 / np.sqrt(size)) * likeness[0]
+    return int(lags[excess.argmax()]) if excess.max() > least else 0

@@ -71,6 +71,7 @@ FILES = {
     "raw int24: from mid-sample": packed24(SOUND[:, 0] * 50)[1:],
     "raw float32: from mid-sample": SOUND[:, 0].astype("f4").tobytes()[3:],
     "raw float64: decimals": SOUND[:, 0].round(1).tobytes()[5:],
+    "raw float64: whole numbers": np.rint(SOUND[:, 0]).tobytes(),
     "raw uint8: picture": COLOUR.tobytes()[100:],
 }
 

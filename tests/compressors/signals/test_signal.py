@@ -96,6 +96,8 @@ def test_tones_are_counted_in_the_method():
         lambda steps: steps * math.pi,
         lambda steps: steps / 32767,
         lambda steps: steps * 1000 + 17,
+        lambda steps: (steps / 10).astype("f4").astype("f8"),
+        lambda steps: (steps - 500).astype("u2"),
     ],
 )
 def test_scaled_counts_cost_what_the_counts_do(store):
@@ -107,6 +109,19 @@ def test_dust_from_arithmetic_costs_a_few_bits():
     steps = walk(2000, 30)
     for values in (steps - steps.mean()) / steps.std(), np.cumsum(np.diff(steps) / 100):
         assert measured(values).bits < measured(steps).bits + 8 * steps.size
+
+
+def test_jitter_around_multiples_is_coded_apart():
+    steps = walk(2000, 50)
+    jittered = steps * 10**6 + np.random.default_rng(1).integers(-1, 2, steps.size)
+    assert measured(jittered).bits < measured(steps).bits + math.log2(3) * steps.size + 120
+
+
+def test_tones_are_found_through_gaps_and_on_a_walk():
+    values = sine(3000, amplitude=1e4) / 100
+    values[::13] = np.nan
+    assert "1 tone" in measured(values).method
+    assert measured(sine(3000, sigma=0) + walk(3000)).bits < 1.03 * gaussian_bits(3000, 5) + 300
 
 
 def test_precision_leaves_a_step_that_is_found():
