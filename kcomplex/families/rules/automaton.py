@@ -60,8 +60,9 @@ class Automaton(Generator):
             votes = np.bincount((2 * _neighbourhoods(rows[:-1]) + rows[1:, 1:-1]).ravel(), None, 16)
             zeros, ones = votes[::2], votes[1::2]
             # Each exception spoils four votes, which counts in a picture that soon dies out.
-            excused = 4 * _REPAIRS if rows.size > _VOTING_CELLS // 16 else 0
-            if np.minimum(zeros, ones).sum() > min(zeros.sum(), ones.sum()) // 8 + excused:
+            seeds = int(np.bincount(rows[0], minlength=2).min())
+            allowed = min(zeros.sum(), ones.sum()) // 8 + min(4 * _REPAIRS, seeds // 2)
+            if not seeds or np.minimum(zeros, ones).sum() > allowed:
                 continue
             number = int(np.packbits(ones > zeros, bitorder="little")[0])
             ends = (cells[:, [0, 1, -2, -1]] == 1).view("u1")
