@@ -26,7 +26,9 @@ _CERTAIN_VARIANCE = 1 / (2 * math.pi * math.e)  # At which a value costs no bits
 _LOG_SCALES = 40.0  # The range of ln σ under its uniform prior.
 _CONCENTRATIONS = (1 / 2, 1 / 8, 1 / 32)  # Of Dirichlet priors: large alphabets are used sparsely.
 _LIKE_SIZES = 3.0  # How many times narrower the second law for the sizes of changes is.
-_EVEN = 3.0  # The concentration of the second, Dirichlet, prior on the pieces' lengths.
+_EVENNESS = np.array([1, 1.8, 4])  # The concentrations of Dirichlet priors on the pieces' lengths.
+_LOG_GAMMAS = [math.lgamma(each) for each in _EVENNESS]
+_RARER_NATS = 1.7  # Changes of variance or trend are believed less readily than those of mean.
 _HALF_LOG_TAU = math.log(2 * math.pi) / 2
 
 
@@ -96,12 +98,11 @@ class Pieces:
         # places, all of which the mixture adds up.
         room = np.minimum(self.counts, _before(self.counts)) / 4
         places = 1 + 1 / np.maximum(contrasts, 1 / room)
-        # Against the uniform prior on breaks stands one that expects no very short pieces.
-        evenness = log_gamma(_EVEN * self.sizes) - log_gamma(self.sizes)
-        evenness += self.totals(
-            (_EVEN - 1) * np.log(self.counts / self.series.size) - math.lgamma(_EVEN)
-        )
-        nats += _either(0 * evenness, -evenness)
+        # Beside the uniform prior on breaks stand two that expect no very short pieces.
+        shapes = np.multiply.outer(_EVENNESS, self.sizes)
+        odds = log_gamma(shapes) - log_gamma(self.sizes) - np.outer(_LOG_GAMMAS, self.sizes)
+        odds += np.outer(_EVENNESS - 1, self.totals(np.log(self.counts / self.series.size)))
+        nats += math.log(_EVENNESS.size) - np.logaddexp.reduce(odds)
         nats += self.break_nats() - self._over_breaks(np.log(places))
         return np.asarray(nats / math.log(2) + self.series.outlier_bits)
 
@@ -147,12 +148,12 @@ class Pieces:
         if self.cost is Cost.TREND:
             bends = slopes - _before(slopes)
             usual = slopes[firsts] ** 2 + 12 * series.variance / series.size**2
-            nats += self._walk_nats(bends, variances / spreads, usual) + 1
+            nats += self._walk_nats(bends, variances / spreads, usual) + _RARER_NATS
             contrasts += np.cbrt(bends * bends / variances)
         if self.cost is Cost.VARIANCE:
             widenings = log_scales - _before(log_scales)
             nats += self._walk_nats(widenings, 0.5 / np.maximum(counts - 1, 1), _LOG_SCALES**2)
-            return nats + 1, contrasts + 2 * widenings**2
+            return nats + _RARER_NATS, contrasts + 2 * widenings**2
         freedom = np.maximum(series.size - self.coefficients * self.sizes, 1)
         return nats + np.log1p(2 * freedom * _LOG_SCALES**2) / 2, contrasts
 

@@ -30,11 +30,11 @@ ROUNDS = 8
 _BLOCK, _SKETCH_BLOCK = 8, 16
 _FEWEST_BLOCKS, _MOST_BLOCKS = 256, 1 << 17
 _SPARE_CUTS = 24  # In the pool, besides one for each break.
-_PARAMETER_NATS = 1.5  # About what a piece's parameter costs when its change is barely worth it.
+_PARAMETER_NATS = 2.2  # About what a piece's parameter costs when its change is barely worth it.
 _GLANCE = 1 << 12
 _STEP_VARIANCE = 1.1  # σ² over the square of the median step between Gaussian neighbours.
 _DISPERSION_PER_KURTOSIS = 0.75  # 1/2 in the limit; the pieces found have soaked up some of it.
-_SETTLED_PENALTY = 1.12  # A penalty that is off by less than this factor is left to the ladder.
+_SETTLED_PENALTY = 1.25  # A penalty that is off by less than this factor is left to the ladder.
 
 
 class Problem(NamedTuple):
