@@ -24,7 +24,7 @@ from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
-_LOW_BITS = 20  # An offset too large for one coding step sends this many bits in a second.
+_LOW_BITS = 16  # An offset too large for one coding step sends this many bits in another.
 _ONE_STEP = 1 << 36
 _CHUNK = 1 << 20
 _FEWEST_VALUES = 9  # Distinct ones. Fewer are symbols, and the iid family's business.
@@ -104,14 +104,11 @@ class HistogramModel(Model):
 @lean_kernel
 def _code_offsets(tape: Tape, offsets: NDArray[np.int64], widths: NDArray[np.int64]) -> None:
     for at in range(offsets.size):
+        # The low bits go first, so that what remains is as wide, to within one, whatever they are.
         shift = 0 if widths[at] <= _ONE_STEP else _LOW_BITS
-        high = code_uniform(tape, offsets[at] >> shift, (widths[at] - 1 >> shift) + 1) << shift
-        low = (
-            code_uniform(tape, offsets[at] - high, min(1 << shift, widths[at] - high))
-            if shift
-            else 0
-        )
-        offsets[at] = high + low
+        low = code_uniform(tape, offsets[at] & (1 << shift) - 1, 1 << shift) if shift else 0
+        high = code_uniform(tape, offsets[at] >> shift, (widths[at] - low - 1 >> shift) + 1)
+        offsets[at] = high << shift | low
 
 
 def _code_model(coder: Coder, form: Form, model: HistogramModel | None) -> HistogramModel:

@@ -25,7 +25,7 @@ def plot_segments(selection: SegmentSelection, ax: Axes | None = None) -> Axes:
         ax.set_xlabel(label(index.name or ("time" if index.dtype.kind == "M" else "index")))
     bounds = np.array([0, *selection.breaks, series.size])
     ends = np.column_stack([bounds[:-1], bounds[1:] - 1]).ravel()
-    draw = _draw_symbols if selection.kind == "symbols" else _draw_numbers
+    draw = _draw_symbols if selection.precision is None or series.symbols == 2 else _draw_numbers
     draw(ax, selection, times, ends)
     if bounds.size <= _MOST_RULES:
         for place in selection.breaks:

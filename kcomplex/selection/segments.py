@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _FEW_VALUES = 16  # Numbers with no more distinct values than this may be symbols,
 _LEAST_REPEATS = 4  # if each occurs this often on average.
+_LONG_RUN = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,7 @@ class SegmentSelection(Selection[SegmentCandidates]):
     kind_bits : dict
         For each kind of change that was tried, the shortest mixture code that was found.
     precision : float or None
-        The grid that numbers were rounded to; None for symbols.
+        The grid that numbers were rounded to; None if the series was not read as numbers.
     name : str
         What the values are called in the plot.
     index : pandas.Index or None
@@ -73,12 +74,15 @@ class SegmentSelection(Selection[SegmentCandidates]):
 
     @property
     def fitted(self) -> NDArray[np.float64] | None:
-        """The segments' means or lines at each index; None for symbols."""
-        ladder = self.candidates.ladder
-        if self.precision is None or self.kind == "symbols":
+        """The segments' means or lines at each index; None unless the series is numbers."""
+        ladder, data = self.candidates.ladder, self.candidates.subject.data
+        bounds = ladder.bounds[self.best_index]
+        if self.precision is None:
             return None
-        shape = fitted_shape(ladder, self.best_index)
-        return shape_means(shape, ladder.bounds[self.best_index]) * self.precision
+        if self.kind == "symbols":
+            sums = np.add.reduceat(data.values.ravel().astype(np.float64), bounds[:-1])
+            return np.repeat(sums / np.diff(bounds), np.diff(bounds))
+        return shape_means(fitted_shape(ladder, self.best_index), bounds) * self.precision
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its segments and each candidate's score, ready for JSON."""
@@ -182,9 +186,9 @@ def _symbols(data: Data, only: bool) -> Symbols | None:
         symbols = as_symbols(data, min(_FEW_VALUES, data.form.size // _LEAST_REPEATS))
         if symbols is None:
             return None
-        # Values that come in a few runs are better told as levels.
-        runs = 1 + np.count_nonzero(np.diff(symbols.indices))
-        return symbols if runs > 2 * symbols.alphabet.size else None
+        # Values that come in a few runs, or only in long ones, are better told as levels.
+        runs = np.diff(np.flatnonzero(np.diff(symbols.indices, prepend=-1, append=-1)))
+        return symbols if runs.size > 2 * symbols.alphabet.size and runs.min() < _LONG_RUN else None
     if (symbols := as_symbols(data, MAX_SYMBOLS)) is None:
         raise ValueError(
             f"series has more than {MAX_SYMBOLS:,} kinds of symbol: merge the rare ones into one"

@@ -102,12 +102,12 @@ def test_very_heavy_tails_keep_their_small_values():
 
 
 @pytest.mark.parametrize(
-    ("group", "most"), [("smooth", 0.002), ("spiky", 0.004), ("heavy-tailed", 0.004)]
+    ("group", "most"), [("smooth", 0.003), ("spiky", 0.006), ("heavy-tailed", 0.006)]
 )
 def test_histograms_are_near_the_truth(group, most):
     for truth in densities()[group].values():
         found = kc.select_histogram(truth.sample(10_000))
-        assert 0 < truth.squared_hellinger(found.edges, found.density) < most * 1.5
+        assert 0 < truth.squared_hellinger(found.edges, found.density) < most
 
 
 def test_uniform_values_get_one_bin():
@@ -141,6 +141,12 @@ def test_odd_inputs(values):
     assert found.density @ np.diff(found.edges) == pytest.approx(1)
     assert len(found.table) == len(json.loads(json.dumps(found.to_dict()))["candidates"])
     check_explanation(found.best)
+
+
+def test_wide_bins_are_uniform_to_their_last_cell():
+    check_explanation(
+        kc.select_histogram([0, 2**40, 2**40, 5, 2**40], precision=1, max_bins=1).best
+    )
 
 
 def test_options():

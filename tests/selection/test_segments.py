@@ -141,6 +141,14 @@ def test_exact_data(repeats):
     assert (sawtooth.kind, sawtooth.breaks) == ("trend", [50 * repeats])
 
 
+def test_small_counts_are_symbols_that_still_have_a_mean():
+    rates = np.repeat([0.3, 2, 0.3], 400)
+    found = kc.select_segments(np.random.default_rng(0).poisson(rates))
+    assert (found.kind, len(found.breaks)) == ("symbols", 2)
+    assert np.abs(found.fitted - rates).mean() < 0.1
+    assert kc.select_segments(np.repeat([0, 5] * 6, 20)).kind == "mean"
+
+
 def test_a_huge_jump_hides_no_small_one():
     values = noise(6000) + np.repeat([0, 4, 1e9, 1e9 + 4], 1500)
     assert (

@@ -20,6 +20,7 @@ from kcomplex.families.segments.search import Ladder
 from kcomplex.families.symbols.spelling import Spelling
 
 _GLANCE = 1 << 12  # Residuals that are enough to choose their law by.
+_FARTHEST = 30.0  # Standard deviations, beyond which an outlier has no more say in the scale.
 _LEAST_SCALE = 1 / 32
 
 
@@ -45,7 +46,7 @@ def number_fit(
     if cost is Cost.VARIANCE:
         # One factor turns the pieces' standard deviations into scales of the law that fits.
         usual = max(usual, 1 / _LEAST_SCALE)
-        residuals *= usual / np.asarray(model.scales)
+        residuals = usual * np.clip(residuals / model.scales, -_FARTHEST, _FARTHEST)
     sample = np.ascontiguousarray(residuals[:: 1 + residuals.size // _GLANCE])
     noise, _ = fit_noise(sample)
     if not quick and sample.size < residuals.size:

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from kcomplex.families.segments.series import Series
 
-_FEWEST_VALUES = 18
+_FEWEST_VALUES = 12
 _BLOCK = 64  # Values over which the noise's scale is taken as constant.
 _SCALE_PER_STEP = 1.05  # σ over the median step between Gaussian neighbours.
 _LEAST_WAVERING, _MOST_WAVERING = 1.7, 4.0  # Factors of scale that are put down to chance.
 _LEAST_SCALE = 0.4  # In units of the resolution.
 _REACH = 3.3  # In scales from the median around it, beyond which a value is an outlier.
 _HALF_WINDOWS = (2, 3, 5, 8)
+_VALUES_PER_HALF = 25  # In a shorter series, a wider window would swallow whole segments.
 _MISSES = 0.02  # Expected windows with a majority of outliers.
 _LEAST_GAIN_NATS = 3.0
 
@@ -26,36 +27,49 @@ def without_outliers(series: Series) -> Series | None:
     steps = np.abs(np.diff(values))
     scales = _local_scales(steps)
     suspects = np.flatnonzero(steps > _REACH * np.repeat(scales, _BLOCK)[: steps.size])
+    places, medians, strays = _strays(values, scales, suspects, _HALF_WINDOWS[0])
+    # Common outliers come in runs by chance, and those that stray a little less join in.
+    share = 2 * places.size / size
     for half in _HALF_WINDOWS:
-        near = np.zeros(size, np.bool_)
-        near[(suspects[:, None] + np.arange(1 - half, half + 1)).clip(0, size - 1)] = True
-        places = np.flatnonzero(near)
-        # Mirrored at the ends, where a one-sided window would not follow a trend.
-        window = size - 1 - np.abs(size - 1 - np.abs(places[:, None] + np.arange(-half, half + 1)))
-        medians = np.sort(values[window], axis=1)[:, half]
-        strays = np.abs(values[places] - medians) / scales[places // _BLOCK]
-        found = strays > _REACH
-        count = int(found.sum())
-        # Values that stray a little less are about as many, and could join in a run too.
-        if size * math.comb(2 * half + 1, half) * (2 * count / size) ** (half + 1) < _MISSES:
+        misses = size * math.comb(2 * half + 1, half) * share ** (half + 1)
+        if misses < _MISSES or size < _VALUES_PER_HALF * half:
             break
-    if not count:
+    if half > _HALF_WINDOWS[0]:
+        places, medians, strays = _strays(values, scales, suspects, half)
+    if not (count := places.size):
         return None
     # Each is stated by its place, and by its distance under a law that is fitted to the others.
-    excess = np.log(strays[found] / _REACH)
+    excess = np.log(strays / _REACH)
     spread = max(float(excess.mean()), 0.1)
-    nats = float(np.sum(np.log(strays[found] * spread * math.sqrt(2 / math.pi)) + excess / spread))
+    nats = float(np.sum(np.log(strays * spread * math.sqrt(2 / math.pi)) + excess / spread))
     nats += count * math.log(math.e * size / count) + _LEAST_GAIN_NATS
-    if float(np.square(strays[found]).sum()) / 2 < nats:
+    if float(np.square(strays).sum()) / 2 < nats:
         return None
     clean = values.copy()
-    clean[places[found]] = medians[found]
+    clean[places] = medians
     return series._replace(
         values=clean,
         variance=float(clean.var()),
-        outliers=places[found],
+        outliers=places,
         outlier_bits=nats / math.log(2),
     )
+
+
+def _strays(
+    values: NDArray[np.float64], scales: NDArray[np.float64], suspects: NDArray[np.int64], half: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """The outliers near suspect steps: their places, their windows' medians, and how far off."""
+    last, near = values.size - 1, np.zeros(values.size, np.bool_)
+    for shift in range(1 - half, half + 1):
+        near[(suspects + shift).clip(0, last)] = True
+    places = np.flatnonzero(near)
+    # Mirrored at the ends, so that the first and last values have neighbours on both sides.
+    padded = np.concatenate((values[half:0:-1], values, values[-2 : -half - 2 : -1]))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * half + 1)[places]
+    windows.sort(axis=1)
+    strays = np.abs(values[places] - windows[:, half]) / scales[places // _BLOCK]
+    found = strays > _REACH
+    return places[found], windows[found, half], strays[found]
 
 
 def _local_scales(steps: NDArray[np.float64]) -> NDArray[np.float64]:
