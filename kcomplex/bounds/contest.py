@@ -96,7 +96,7 @@ def measure_block(block: Block, given: NDArray[np.uint8], rules: Rules) -> Outco
 def _enter(block: Block, given: NDArray[np.uint8], rules: Rules) -> list[Entry]:
     """Each code that was made, with its method in words and its ledger, shortest first."""
     if not block.data.values.size:
-        return [Entry(begin_block(block, "").finish(), "empty")]
+        return [Entry(begin_block(block, None).finish(), "empty")]
     job = Job(block.data, given, rules.effort)
     if rules.compressor is not None:
         own = not isinstance(rules.compressor, str)

@@ -129,12 +129,10 @@ class Explanation:
         if self.data_bits < 1:
             return 0.0
         data = self.subject.data
-        lengths = [
-            min(self.subject.estimate.bits, self.bound_bits),
-            self.model.refined_bits(data) + END_BITS,
-        ]
+        plain_bits = min(self.subject.estimate.bits, self.bound_bits) - _form_bits(data)
+        lengths = [plain_bits, self.model.refined_bits(data) + END_BITS]
         if (residuals := self.model.residuals(data)) is not None:
-            lengths.append(complexity(residuals).bits)
+            lengths.append(complexity(residuals).bits - _form_bits(residuals))
         return max(0.0, self.data_bits - min(lengths) - math.log2(len(lengths)))
 
     def sample(self, seed: int | np.random.Generator | None = None) -> Any:
@@ -149,3 +147,8 @@ class Explanation:
 
     def _restored(self, data: Data) -> Any:
         return Data(data.kind, data.values, self.subject.data.big_endian).restore()
+
+
+def _form_bits(data: Data) -> float:
+    """What a code spends on the data's kind and size, which a model already states."""
+    return begin_block(whole_block(data), None).ideal_bits

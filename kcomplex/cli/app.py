@@ -64,6 +64,8 @@ def main() -> None:
     gc.set_threshold(
         200_000
     )  # Collections while Numba is imported would be a tenth of a short run.
+    if sys.stdout is None:
+        sys.exit("kcomplex: error: standard output is closed")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     enforce_interrupts()
     LOGGER.addHandler(_Notices())

@@ -1,6 +1,5 @@
 """`kcomplex estimate`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +14,7 @@ from kcomplex.cli.options import (
     PlotOption,
     SchedulerOption,
     input_files,
+    origin,
     workers,
 )
 from kcomplex.cli.terminal import about, describe_error, notice, print_json, print_table
@@ -50,14 +50,14 @@ def estimate(
     from kcomplex.bounds.files import Source, measure_all
 
     files, failures = input_files(paths)
+    if given == STANDARD_INPUT and given in files:
+        raise typer.BadParameter("standard input cannot be both measured and given")
     if not files and not failures:
         raise ValueError(f"there are no files in {', '.join(map(str, paths))}")
     check_outputs([plot], [*files, given])
     with about(given):
-        known = None if given is None else Source(given, content).load().raw
-    sources = [
-        Source(sys.stdin.buffer if file == STANDARD_INPUT else file, content) for file in files
-    ]
+        known = None if given is None else Source(origin(given), content).load().raw
+    sources = [Source(origin(file), content) for file in files]
     rules = Rules(effort, verify=verify, trace=plot is not None)
     with workers(scheduler):
         results = measure_all(sources, known, rules, progress=True, n_jobs=jobs)

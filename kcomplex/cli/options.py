@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, BinaryIO, Literal
 
 import typer
 
@@ -56,9 +56,13 @@ SchedulerOption = Annotated[
 def input_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
     """The files that the paths name, and a line for each thing below them that cannot be listed."""
     failures: list[str] = []
-    files = list(find_files(paths, lambda error: failures.append(describe_error(error))))
-    if files.count(STANDARD_INPUT) > 1:
+    if paths.count(STANDARD_INPUT) > 1:
         raise typer.BadParameter("standard input can be read only once")
+    files = []
+    for path in paths:
+        found = find_files([path], lambda error: failures.append(describe_error(error)))
+        # A file named - that a folder holds is no standard input.
+        files += [each.absolute() if each == STANDARD_INPUT != path else each for each in found]
     return files, failures
 
 
@@ -66,7 +70,14 @@ def read_input(path: Path) -> bytes:
     """All of a file, or of standard input for -."""
     from kcomplex.data.media import read_whole
 
-    return read_whole(sys.stdin.buffer if path == STANDARD_INPUT else path)
+    return read_whole(origin(path))
+
+
+def origin(path: Path) -> Path | BinaryIO:
+    """What to read for a path: standard input for -."""
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise ValueError("standard input is closed")
+    return sys.stdin.buffer if path == STANDARD_INPUT else path
 
 
 @contextlib.contextmanager

@@ -67,7 +67,8 @@ def _read(
     columns = [each for each in xs if each]
     if y.kind == "date" and not labels:
         raise ValueError(f"column {y.name!r} holds dates: name a column of numbers with --y")
-    values, left_out = table.read([*columns, y], labels=labels)
+    values, kept = table.read([*columns, y], labels=labels)
+    left_out = table.rows[~kept]
     if left_out.size:
         rows = (
             "1 row that has an empty cell"
@@ -78,7 +79,7 @@ def _read(
     source = {"x": [each.name for each in columns], "y": y.name, "rows": values[0].size}
     against = f" against {listed(columns)}" if columns else ""
     facts = {"data": f"{values[0].size:,} rows of {y.name!r}{against}"}
-    return values, source | {"rows_left_out": left_out.size}, facts
+    return values, source | {"rows_left_out": left_out.tolist()}, facts
 
 
 def _some(items: Any) -> str:
@@ -165,18 +166,21 @@ def _histogram(table: Table, request: Request) -> Chosen:
     return Chosen(found, source, facts | {"counts": _some(found.counts)}, (y.name, None))
 
 
+def _spelt(time: Any) -> str:
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, "auto"))
+    return f"{time:.12g}" if isinstance(time, float) else str(pandas.array([time])[0])
+
+
 def _segments(table: Table, request: Request) -> Chosen:
     options = request.keywords(precision="precision")
     times, series, source, facts = _series(table, request)
     found = kcomplex.select_segments(series, **options)
-    breaks = [f"index {each}" for each in found.breaks]
+    rows = np.setdiff1d(table.rows, source["rows_left_out"])
+    breaks = [f"row {rows[each]}" for each in found.breaks]
     if times is not None:
-        dated = times.dtype.kind == "M"
-        source["break_times"] = starts = times[list(found.breaks)]
-        names = (
-            np.datetime_as_string(starts, "auto") if dated else [f"{each:.12g}" for each in starts]
-        )
-        breaks = [f"{name} ({index})" for name, index in zip(names, breaks, strict=True)]
+        starts = times[list(found.breaks)]
+        breaks = source["break_times"] = [_spelt(each) for each in starts]
     facts |= {
         "best": found.best.description,
         "breaks": f"before {_some(breaks)}" if breaks else "none",

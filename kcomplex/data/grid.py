@@ -15,6 +15,7 @@ _DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
 _MOST_DIGITS = 14
 _SLACK_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much dust.
 _GLANCE = 256
+_LEAST_FILLER = 1e15
 
 
 class Grid(NamedTuple):
@@ -62,19 +63,43 @@ def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Da
         raise TypeError(f"precision applies to arrays of real numbers, and {name} is not one")
     check_finite(data.values, name)
     grid = find_grid(data.values, precision)
-    if data.values.dtype.kind != "f" and grid.exponent < 0:
+    values, largest = (
+        data.values,
+        max(-float(data.values.min(initial=0)), float(data.values.max(initial=0))),
+    )
+    if values.dtype.kind != "f" and grid.exponent < 0:
         grid = Grid(1, 0)
-    values = grid.data(data.form, grid.steps(data.values)).values
-    return Data(data.kind, values, data.big_endian), grid
+    elif precision is None and values.dtype.kind == "f":
+        _check_no_filler(values, largest, name)
+        if (
+            values.itemsize < 8 and largest
+        ):  # Finer steps would cost more than the floats' own bits.
+            finest = math.floor(math.log10(largest * float(np.finfo(values.dtype).eps) / 2))
+            grid = Grid(1, max(grid.exponent, finest))
+    values = grid.data(data.form, grid.steps(values)).values
+    return Data(data.kind, values, data.big_endian, None if precision is None else grid), grid
+
+
+def _check_no_filler(values: NDArray[Any], largest: float, name: str) -> None:
+    """Refuse a huge stand-in for missing values, beside which all the rest would round to zero."""
+    if largest >= _LEAST_FILLER:
+        sizes = np.abs(values).ravel()
+        rest = sizes[sizes < largest / 1000]
+        if 2 * np.count_nonzero(rest) > sizes.size and rest.max() < largest / 1e9:
+            index = int(sizes.argmax())
+            raise ValueError(
+                f"{name}[{index}] is {values.flat[index]:g}, which dwarfs the other values:"
+                " remove it if it marks a gap, or state a precision"
+            )
 
 
 def exact_grid(data: Data) -> Grid | None:
     """The coarsest decimal grid that gives numeric data back bit for bit, if there is one."""
     if not data.form.is_numeric or not np.isfinite(data.values).all():
         return None
-    grid = find_grid(data.values)
+    grid = Grid(*data.grid) if data.grid else find_grid(data.values)
     common = int(np.gcd.reduce(grid.steps(data.values), axis=None)) or 1
-    for each in (Grid(common, grid.exponent), grid):
+    for each in (grid,) if data.grid else (Grid(common, grid.exponent), grid):
         if np.array_equal(each.data(data.form, each.steps(data.values)).raw, data.raw):
             return each
     return None

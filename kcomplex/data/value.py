@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +59,7 @@ class Data:
     kind: Kind
     values: NDArray[Any]
     big_endian: bool = False
+    grid: tuple[int, int] | None = None  # What the values were rounded to, if that is known.
 
     def __post_init__(self) -> None:
         values = np.asarray(self.values, order="C").view()
@@ -66,7 +67,7 @@ class Data:
         object.__setattr__(self, "values", values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Data, (self.kind, self.values, self.big_endian)
+        return Data, (self.kind, self.values, self.big_endian, self.grid)
 
     @cached_property
     def form(self) -> Form:
@@ -118,6 +119,9 @@ def _as_array(data: object, name: str) -> NDArray[Any]:
         array = np.asarray(data)
         if array.dtype.kind == "O" and hasattr(data, "to_list"):  # A Series of strings.
             array = _from_list(data.to_list(), name)
+        elif array.dtype.kind == "f" and hasattr(data, "iloc") and (np.abs(array) >= 2**53).any():
+            # pandas may have rounded large integers to put them beside floats.
+            array = _from_list(cast(Any, data).astype(object).to_numpy().tolist(), name)
     else:
         raise TypeError(f"{name} is a {type(data).__name__}: {_ACCEPTED}")
     kind, size_bytes = array.dtype.kind, array.dtype.itemsize

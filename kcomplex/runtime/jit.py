@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 
 from kcomplex.runtime.notices import notify_once
 
@@ -61,10 +61,16 @@ class _SourceCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        notify_once("Compiling kernels; to keep them, set NUMBA_CACHE_DIR to a writable folder.")
+
+
 def _cached(dispatcher: Any) -> Any:
-    # Numba raises RuntimeError when no folder is writable: each process then compiles anew.
-    with contextlib.suppress(RuntimeError):
+    try:
         dispatcher._cache = _SourceCache(dispatcher.py_func)
+    except RuntimeError:  # No folder is writable.
+        dispatcher._cache = _NoCache()
     return dispatcher
 
 

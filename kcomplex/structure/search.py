@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from kcomplex.bounds.explanation import Explanation, Subject
+from kcomplex.bounds.explanation import END_BITS, Explanation, Subject
 from kcomplex.data.grid import rounded
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, as_data
@@ -115,7 +115,7 @@ def _deficiencies(
     chosen = sorted({best, *(frontier[int(place)] for place in places)}, key=_size)
     found, least = [], math.inf
     for model in chosen:
-        if model is best or max(0.0, model.data_bits - model.bound_bits - 2) < least:
+        if model is best or max(0.0, model.data_bits - model.bound_bits - END_BITS) < least:
             found.append((model.model_bits, model.deficiency))
             least = min(least, model.deficiency)
         advance(1 / len(chosen))
@@ -161,9 +161,10 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
         raise ValueError("data is empty: it has no structure to find")
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
-    real = data.values.dtype.kind == "f" and np.isfinite(data.values).all()
-    if precision is None and not real:
-        return data, None
+    if precision is None:
+        real = data.values.dtype.kind == "f"
+        if not real or (not np.isfinite(data.values).all() and as_symbols(data, _FEW_FLOATS)):
+            return data, None
     near, grid = rounded(data, precision)
     changed = not np.array_equal(near.values, data.values)
     if precision is None and changed and as_symbols(data, min(_FEW_FLOATS, size // 4)):

@@ -151,8 +151,8 @@ def study(
     else:
         check_choice("source", source, CURVES)
         name, curve = source, CURVES[source]
-    if not isinstance(sigma, numbers.Real) or not 0 < sigma < math.inf:
-        raise ValueError(f"sigma is {sigma!r}: give a positive number")
+    if not isinstance(sigma, numbers.Real) or not 1e-100 < sigma < 1e100:
+        raise ValueError(f"sigma is {sigma!r}: give a positive number below 1e100")
     n, trials = check_count("n", n, 4, MAX_POINTS), check_count("trials", trials, 1, MAX_TRIALS)
     degree = min(check_count("max_degree", max_degree, 1), n - 3)
     work = functools.partial(run_trial, Design(curve, n, sigma, degree, check_count("seed", seed)))

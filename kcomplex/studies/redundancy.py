@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import as_data
-from kcomplex.families.model import measured
+from kcomplex.families.model import Model, measured
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -164,8 +164,15 @@ def _measure(name: str, trials: int, seed: int, count: int) -> Point:
     for row in excess:
         symbols, source_bits = source.walk(count, lambda _row: rng.random())
         row[0] = source.select(symbols, criterion="two-part").best.bits
-        row[1:] = [measured(each.model, as_data(symbols)).data_bits for each in rivals]
+        row[1:] = [_data_bits(each.model, symbols) for each in rivals]
         row -= source_bits
     bound = resolvability([each.model_bits for each in rivals], excess[:, 1:].mean(axis=0))
     error = float(excess[:, 0].std(ddof=1)) / trials**0.5
     return Point(count, float(excess[:, 0].mean()), error, bound)
+
+
+def _data_bits(model: Model, symbols: NDArray[np.int64]) -> float:
+    try:
+        return measured(model, as_data(symbols)).data_bits
+    except ValueError:  # The model gives these symbols no probability.
+        return np.inf

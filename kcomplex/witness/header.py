@@ -26,13 +26,13 @@ _STREAM_TYPES: dict[Kind, np.dtype[Any]] = {Kind.BYTES: np.dtype("u1"), Kind.TEX
 UNKNOWN = Form(Kind.BYTES, np.dtype("u1"), (0,))
 
 
-def begin_block(block: Block, method: str) -> Coder:
-    """A coder that has written all that precedes the method's own code."""
+def begin_block(block: Block, method: str | None) -> Coder:
+    """A coder that has written all that precedes the method's own code, or its name if None."""
     coder = Coder()
     if block.start == 0:
         code_form(coder, block.whole, block.data.big_endian)
     size, _ = code_extent(coder, block.whole, block.start, block.data.values.size, block.last)
-    if size:
+    if size and method:
         code_method(coder, method)
     return coder
 

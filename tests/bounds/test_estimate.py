@@ -79,6 +79,7 @@ def test_every_value_decodes_bit_for_bit(data, effort):
         ([1, "a"], "item 0"),
         ([2**53 + 1, 0.5], "item 0"),
         (None, "NoneType"),
+        (pandas.DataFrame({"t": [2**60 + 1], "v": [0.5]}), "item 0"),
     ],
 )
 def test_what_cannot_be_measured_is_refused(data, cause):

@@ -50,6 +50,21 @@ def test_a_folder_with_loops_sockets_pipes_and_odd_names(kcomplex):
     assert (status, len(err.splitlines())) == (1, 2)
 
 
+def test_a_file_named_like_standard_input_is_a_file(kcomplex):
+    Path("-").write_bytes(b"abc")
+    assert json.loads(kcomplex("estimate", ".", "--json").out)[0]["raw_bits"] == 24
+
+
+def test_redirected_input_is_never_written_over(tmp_path):
+    path = tmp_path / "in.txt"
+    path.write_text("0110")
+    with path.open() as file:
+        done = subprocess.run(
+            [*COMMAND, "structure", "-", "--denoise", path], stdin=file, capture_output=True
+        )
+    assert b"is also an input" in done.stderr
+
+
 def test_a_packed_file_gets_a_notice_and_its_content_on_request(kcomplex):
     Path("prose.gz").write_bytes(gzip.compress(PROSE.read_bytes()))
     assert "already compressed: prose.gz (gzip)" in kcomplex("estimate", "prose.gz").err

@@ -44,8 +44,13 @@ def test_each_model_reads_prints_and_draws(kcomplex, model):
 def test_breaks_are_named_by_their_times_in_whatever_order_the_rows_come(kcomplex):
     pandas.DataFrame(TABLES["segments"][0])[::-1].to_csv("table.csv", index=False)
     _, out, err = kcomplex("select", "table.csv", "--model", "segments", "--x", "YEAR", "--y", "y")
-    assert "before 1870 (index 70)" in out
+    assert "before 1870\n" in out
     assert "put in the order of 'year'" in err
+
+
+def test_breaks_without_times_are_named_by_their_row_in_the_file(kcomplex):
+    Path("t.csv").write_text("y\n" + "NA\n" * 10 + "1\n2\n" * 10 + "21\n22\n" * 10)
+    assert "before row 32\n" in kcomplex("select", "t.csv", "--model", "segments").out
 
 
 def test_empty_cells_are_counted_aloud_and_bad_ones_named(kcomplex):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -35,11 +35,14 @@ def test_the_recorded_grid_is_found(values, precision):
     )
 )
 def test_rounded_data_is_near_and_lies_on_its_grid(values):
+    assume(values.size <= 2 or values.dtype.kind != "f" or float(np.abs(values).max()) < 1e15)
     data, grid = rounded(as_data(values), None)
     assert np.array_equal(grid.data(data.form, grid.steps(data.values)).raw, data.raw)
     assert (
         np.abs(data.values / 2.0 - values / 2.0).max()
-        <= 1e-11 * float(np.abs(values / 2.0).max()) + 1e-320
+        <= max(1e-11, np.finfo(values.dtype).eps if values.dtype.kind == "f" else 0)
+        * float(np.abs(values / 2.0).max())
+        + 1e-320
     )
 
 
@@ -55,7 +58,18 @@ def test_an_exact_grid_is_the_coarsest_and_loses_no_bit():
     assert exact_grid(as_data("12")) is None
 
 
+def test_a_stated_grid_is_remembered():
+    data, grid = rounded(as_data(np.random.default_rng(0).normal(size=50)), 1 / 30)
+    assert exact_grid(data) == grid
+
+
+def test_narrow_floats_keep_no_more_digits_than_they_have():
+    assert rounded(as_data(np.float32([1 / 3, 1e-5 / 7, -1.1])), None)[1].precision == 1e-8
+
+
 def test_errors_name_the_place():
+    with pytest.raises(ValueError, match=r"y\[2\] is 1e\+20, which dwarfs"):
+        rounded(as_data([1.25, 2.5, 1e20, 3.75]), None, "y")
     with pytest.raises(ValueError, match=r"y\[1\] is nan"):
         rounded(as_data([1.0, np.nan]), None, "y")
     with pytest.raises(ValueError, match="finer than floats"):

@@ -32,8 +32,8 @@ def curve(content, x=None, y=None, **dialect):
     table = read_table(
         content.encode() if isinstance(content, str) else content, Dialect(**dialect)
     )
-    values, left_out = table.read([each for each in curve_columns(table, x, y) if each])
-    return [each.tolist() for each in values], left_out.tolist()
+    values, kept = table.read([each for each in curve_columns(table, x, y) if each])
+    return [each.tolist() for each in values], table.rows[~kept].tolist()
 
 
 NAMED = {
@@ -58,6 +58,7 @@ NAMED = {
     "metadata": "Run,3\nDate,2024-01-01\n" + text(),
     "comments": "# made by us\n#2 of 3\n" + text().replace("\n2.0", "\n# a pause\n2.0"),
     "commented header": "# " + text(separator=" "),
+    "close comment": "#made by us\n" + text(separator=" "),
     "units": text([ROWS[0], ("s", "g"), *ROWS[1:]]),
     "separator hint": "sep=;\n" + text(separator=";"),
     "trailing separator": text(end=",\n"),
@@ -67,6 +68,9 @@ NAMED = {
     "R rownames": text(numbered("rownames")),
     "R table": "time accel\n" + text(numbered("")[1:], " "),
     "hash column": text(numbered("#")),
+    "a note aside": text([(*ROWS[0], ""), *ROWS[1:5], (*ROWS[5], "odd"), ROWS[6]]).replace(
+        "accel,", "accel,note"
+    ),
     "labels": text([(*row, "New York 2") for row in ROWS]),
     "xlsx": workbook(data=[("A title", None), (None, None), *ROWS], empty=[]),
 }
@@ -114,11 +118,14 @@ def test_rows_with_empty_cells_are_left_out_by_number():
         "%m/%d/%y %H:%M",
         "%d.%m.%Y",
         "%d %b %Y",
+        "%Y.%m.%d",
+        "%b %d %Y",
+        "%m/%d/%Y %I:%M:%S %p",
         '"%B %d, %Y"',
     ],
 )
 def test_dates_are_read_in_the_one_way_that_fits(pattern):
-    days = pandas.date_range("2024-01-02", periods=5, freq="9D")
+    days = pandas.date_range("2024-05-02", periods=5, freq="9D")
     table = read_table(
         text([("day", "y"), *zip(days.strftime(pattern), Y, strict=False)]).encode(), Dialect()
     )
@@ -143,6 +150,13 @@ def test_dates_are_read_in_the_one_way_that_fits(pattern):
         (text() + "Total,1249\n", "row 8: 'Total'"),
         ("a,b,c\n1,2,3\n4,5,6\n", "--x and --y: there are 'a', 'b', 'c'"),
         ("x,y\n", "no rows of data"),
+        ("x;y\n1;950\n2;1.200\n", "row 3: '1.200' may be a fraction"),
+        ("y\n<0.1\n2.5\n3.5\n", "column 'y', row 2: '<0.1' is not a number"),
+        ("0,1\n0.5,2.5\n1.5,3.5\n", "--header 0 or --header 1"),
+        ("t,v\nJan-23,1\nFeb-23,2\n", "column 't', row 2: 'Jan-23'"),
+        ("t,v\n23:58,1\n23:59,2\n00:00,3\n00:01,4\n", "row 4: '00:00' may be on the next day"),
+        ("t,v\n25/12/60,1\n25/12/79,2\n", "either century"),
+        ("t,v\n24-01-13,1\n24-01-14,2\n", "the day or the year first"),
         ("t,share\n1,5%\n2,6%\n", "column 'share', row 2"),
         ("t,v\n1,\n2,\n", "no row has a value in each"),
         ("\n \n", "no rows"),
@@ -166,6 +180,26 @@ def test_options_settle_what_is_ambiguous():
     assert curve("year,2020\n1,5\n2,6\n", y="2020", header=1)[0] == [[1, 2], [5, 6]]
     assert curve(workbook(one=ROWS[:3], two=ROWS), sheet="Two")[0] == [X, Y]
     assert curve("x,y\n01/02/2024,1\n", dates="%d/%m/%Y")[0][0][0].month == 2
+
+
+def test_names_stay_over_their_columns():
+    rows = [
+        ("t", "u", "v", None),
+        *((k, 2 * k, k * k, "odd" if k == 5 else None) for k in range(1, 7)),
+    ]
+    assert curve(workbook(one=rows), "t", "u")[0] == [[1, 2, 3, 4, 5, 6], [2, 4, 6, 8, 10, 12]]
+    assert curve("a,b\nNA,NA\n1,2\n3,4\n", "a", "b") == ([[1, 3], [2, 4]], [2])
+    assert curve("country,2019,2020\nPeru,5,6\nChad,7,9\n", "2019", "2020")[0] == [[5, 7], [6, 9]]
+    assert curve("0,1,2\n0.5,2.5,3.0\n", "0", "2")[0] == [[0.5], [3]]
+    assert curve("time (s)  volt (V)\n1 5\n2 6\n3 8\n")[0] == [[1, 2, 3], [5, 6, 8]]
+
+
+def test_times_and_stated_patterns_are_x():
+    assert [each.seconds for each in curve("t,v\n0:01:00,1\n0:02:30,2\n")[0][0]] == [60, 150]
+    days = curve("t,v\n20231231,1\n20240101,2\n", dates="%Y%m%d")[0][0]
+    assert (days[1] - days[0]).days == 1
+    with pytest.raises(ValueError, match="not a pattern"):
+        curve(text(), dates="%d/%d/%Y")
 
 
 def test_default_roles_leave_out_row_numbers_and_times():

@@ -86,6 +86,14 @@ def test_floats_are_measured_at_a_stated_precision():
     assert np.std(s.best.centre - np.sin(np.arange(400) / 20)) < 0.04
 
 
+@pytest.mark.parametrize(("dtype", "precision"), [("f4", None), ("f8", 2**-15)])
+def test_narrow_floats_and_odd_precisions_keep_their_structure(dtype, precision):
+    signal = np.arange(300) / 50 + np.random.default_rng(0).normal(0, 0.1, 300)
+    s = kc.structure_function(signal.astype(dtype), families=["polynomial"], precision=precision)
+    assert (s.best.family, s.best.order) == ("polynomial", 1)
+    check_explanation(s.best)
+
+
 def test_a_selection_has_a_structure_function():
     x = np.linspace(0, 1, 200)
     y = np.round(30 * (x - 0.4) ** 3 + np.random.default_rng(0).normal(0, 0.1, 200), 2) + 0.0
@@ -101,6 +109,7 @@ def test_a_selection_has_a_structure_function():
         ("", {}, "empty"),
         (np.zeros((1 << 24) + 1, bool), {}, "take a part"),
         ("abc", {"families": ["gzip"]}, "choose from 'iid'"),
+        (np.append(np.arange(99.0), np.nan), {}, r"data\[99\] is nan"),
         ("abc", {"families": []}, "families is empty"),
         ("abc", {"precision": 0.1}, "arrays of real numbers"),
     ],

@@ -60,6 +60,6 @@ def test_a_bad_design_is_named(options, cause):
 
 @pytest.mark.parametrize("source", ["markov", "histogram"])
 def test_redundancy_is_positive_and_within_the_index_of_resolvability(source):
-    points = kc.study_redundancy(source, sizes=[200, 3000], trials=8).points
+    points = kc.study_redundancy(source, sizes=[20, 200, 3000], trials=8).points[1:]
     assert all(0 < point.redundancy <= point.resolvability for point in points)
     assert points[0].resolvability < points[1].resolvability < 150

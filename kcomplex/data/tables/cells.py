@@ -1,13 +1,10 @@
 """What the text of a cell can mean: nothing, a number in either convention, or a date."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
 # As R, pandas, databases and spreadsheets write a cell with no value.
 EMPTY = frozenset(["", "NA", "NaN", "nan", "NaT", "null", "NULL", "#N/A"])
@@ -22,11 +19,12 @@ _NUMBER = {
     for mark, other in _OTHER_MARK.items()
 }
 _TIME = r"(?:,?[ T]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
+CLOCK = re.compile(r"\d+:\d\d(?::\d\d(?:\.\d+)?)?")
 _DATE = re.compile(
-    r"(?:\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
-    r"|\d\d?[- ][A-Z][a-z]{2,8}[- ](?:\d\d){1,2}|[A-Z][a-z]{2,8} (?:\d\d?, )?\d{4})" + _TIME
+    r"(?:\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d{4}\.\d\d?\.\d\d?|\d\d?/\d{4}"
+    r"|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][A-Z][a-z]{2,8}[- ](?:\d\d){1,2}"
+    rf"|[A-Z][a-z]{{2,8}} (?:\d\d?,? )?\d{{4}}){_TIME}|{CLOCK.pattern}"
 )
-_NUMBERED_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)")
 
 
 class CellError(ValueError):
@@ -43,7 +41,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    """Whether the cell looks like a date, with or without a time."""
+    """Whether the cell looks like a date, a time, or both."""
     return bool(_DATE.fullmatch(cell))
 
 
@@ -94,38 +92,3 @@ def _decimal_mark(cells: Sequence[str], usual: set[str]) -> str:
         doubtful,
         f"{cells[doubtful]!r} may be a fraction or in the thousands: pass --decimal . or ,",
     )
-
-
-def parse_dates(cells: Sequence[str], pattern: str | None) -> NDArray[np.datetime64]:
-    """Cells as instants in UTC, by a strptime `pattern` or by the only one that fits them all."""
-    readings = [
-        pandas.to_datetime(list(cells), format=each, errors="coerce", utc=True)
-        for each in ([pattern] if pattern else _date_patterns(cells[0]))
-    ]
-    whole = [each for each in readings if not each.hasnans]
-    if not whole:
-        index = int(min(readings, key=lambda each: each.isna().sum()).isna().argmax())
-        raise CellError(index, f"{cells[index]!r} is not a date like the rest: see --dates")
-    if (differing := whole[0] != whole[-1]).any():
-        index = int(differing.argmax())
-        raise CellError(
-            index,
-            f"{cells[index]!r} may have the day or the month first:"
-            " pass --dates with its pattern, such as %d/%m/%Y",
-        )
-    return np.asarray(whole[0].tz_localize(None))
-
-
-def _date_patterns(cell: str) -> list[str]:
-    if numbered := _NUMBERED_DATE.match(cell):
-        mark, year = numbered[1], "%Y" if len(numbered[2]) == 4 else "%y"
-        time = _guessed("2001-02-03" + cell[numbered.end() :]).removeprefix("%Y-%m-%d")
-        orders = [("%d", "%m"), ("%m", "%d")][: 1 if mark == "." else 2]
-        return [mark.join([*order, year]) + time for order in orders]
-    return ["ISO8601" if re.match(r"\d{4}-", cell) else _guessed(cell) or "mixed"]
-
-
-def _guessed(cell: str) -> str:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # That a day came first, which is no news.
-        return str(guess_datetime_format(cell) or "")

@@ -1,9 +1,12 @@
 """Where a sheet's titles end, which row names its columns, and where its data begins."""
 
+import re
 from typing import NamedTuple
 
-from kcomplex.data.tables.cells import EMPTY, is_date, is_value
+from kcomplex.data.tables.cells import EMPTY, is_value
 from kcomplex.data.tables.sheet import SAMPLE_ROWS, SPACES, Sheet
+
+_SPOILT = re.compile(r"[<>≤≥~≈] ?-?[\d.,]")  # A reading beyond a limit is data, and no name.
 
 
 class Header(NamedTuple):
@@ -32,9 +35,9 @@ def find_header(sheet: Sheet, row: int | None = None) -> Header:
     used = [k for k in range(len(rows[0])) if any(each[k] for each in body)]
     numeric = [k for k in used if _mostly_values([each[k] for each in body])] or used
     first = next((at for at, each in enumerate(rows) if _is_data(each, numeric, used)), len(rows))
-    if len(used) > 1 and [rows[first % len(rows)][k] for k in used] == _numbered(len(used)):
+    if first + 1 < len(rows) and _are_numbered_names(sheet, first, used, numeric):
         return Header([rows[first]], first + 1)
-    above = {at: _as_names(rows[at], used, numeric, body[0]) for at in reversed(range(first))}
+    above = {at: _as_names(sheet, at, used, numeric) for at in reversed(range(first))}
     headers = {at: names for at, names in above.items() if names}
     if headers:
         return Header(list(headers.values()), max(headers) + 1)
@@ -55,25 +58,52 @@ def _is_data(row: list[str], numeric: list[int], used: list[int]) -> bool:
     return bool(values) and all(map(is_value, values)) and filled >= min(2, len(used))
 
 
-def _numbered(width: int) -> list[str]:
-    """The header that pandas writes for a frame with no names."""
-    return ["", *map(str, range(width - 1))]
+def _are_numbered_names(sheet: Sheet, at: int, used: list[int], numeric: list[int]) -> bool:
+    """Whether the first row of numbers is a header: years, or pandas' 0, 1, 2."""
+    row, below = sheet.cells[at], sheet.cells[at + 1 : at + SAMPLE_ROWS]
+    cells = row[used].tolist()
+    if at and all(sheet.cells[at - 1, used]) and len(used) > 1:
+        return False
+    if len(used) > 1 and cells == ["", *_counted(0, len(used) - 1)]:
+        return True
+    if len(used) > len(numeric) > 1 and re.fullmatch(r"(19|20)\d\d", row[numeric[0]]):
+        return bool(row[numeric].tolist() == _counted(int(row[numeric[0]]), len(numeric)))
+    fractions = ["." in cell for cell in below[:, used].ravel().tolist()]
+    if cells != _counted(0, len(used)) or at or not (any if len(used) > 2 else all)(fractions):
+        return False
+    if len(used) <= 2:
+        raise ValueError(
+            f"row {sheet.rows[at]}: {' and '.join(cells)} may be data, or the names that pandas"
+            f" gives: pass --header 0 or --header {sheet.rows[at]}"
+        )
+    return True
 
 
-def _as_names(row: list[str], used: list[int], numeric: list[int], data: list[str]) -> list[str]:
-    """The row as names for the columns, or nothing if it is a title or data."""
-    cells = [row[k] for k in used]
-    if any(is_value(row[k]) for k in numeric):
+def _counted(first: int, count: int) -> list[str]:
+    return list(map(str, range(first, first + count)))
+
+
+def _as_names(sheet: Sheet, at: int, used: list[int], numeric: list[int]) -> list[str]:
+    """A row above the data as names for the columns, or nothing if it is a title or data."""
+    row = sheet.cells[at].tolist()
+    cells, width = [row[k] for k in used], used[-1] + 1
+    if any(is_value(row[k]) or _SPOILT.match(row[k]) for k in numeric) or set(cells) <= EMPTY:
         return []
-    if any(row[used[-1] + 1 :]):  # Either its last columns are empty, or it is a title.
-        return row if all(row[: used[-1] + 1]) else []
-    if all(cells[1:]) and any(cells):
+    if any(row[width:]):  # Its last columns are empty, or its words were split at their spaces.
+        return row if all(row[:width]) and sheet.separator != SPACES else []
+    if all(cells[1:]):
         return row
-    # R gives the column of row names no cell in the header.
-    label = data[used[0]]
-    if len(cells) > 2 and all(cells[:-1]) and (label.isdigit() or not is_value(label)):
-        return ["", *row[:-1]] if not is_date(label) else []
+    if len(cells) > 2 and all(cells[:-1]) and _has_row_names(sheet, at, used):
+        return ["", *row[:-1]]
     return row if 2 * sum(map(bool, cells)) > len(cells) > 3 else []
+
+
+def _has_row_names(sheet: Sheet, at: int, used: list[int]) -> bool:
+    """Whether this is R's layout, in which the column of row names has no cell in the header."""
+    below = sheet.cells[at + 1 : at + SAMPLE_ROWS]
+    labels = below[:, used[0]].tolist()
+    named = labels == _counted(1, len(labels)) or not any(map(is_value, labels))
+    return sheet.separator in (SPACES, "\t") and named and all(below[:, used[-1]])
 
 
 def _commented_names(sheet: Sheet, first: int, width: int) -> list[list[str]]:

@@ -24,6 +24,13 @@ def curve_columns(table: Table, x: str | None, y: str | None) -> tuple[Column | 
         raise ValueError(f"x and y are both {down.name!r}: name two columns")
     if across is None and len(others) > 1:
         raise _undecided(table, "--x")
+    for each in table.columns if across is None and not others else ():
+        # Times that could not be read must not pass for even steps.
+        if each.kind == "label" and each is not down and any(map(str.isdigit, each.cells[0])):
+            raise ValueError(
+                f"column {each.name!r}, row {table.rows[0]}: {each.cells[0]!r} is not a number or a"
+                " date that can be x: pass --dates with its pattern, or delete the column"
+            )
     counters = [each for each in table.columns if table.counts_rows(each) and each is not down]
     return across or next(iter(others + counters), None), down
 

@@ -20,7 +20,8 @@ SPACES = " "
 SAMPLE_ROWS = 300
 _ONE_COLUMN = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", SPACES, _ONE_COLUMN)  # The earlier wins a tie.
-_COMMENT = re.compile(r"^[ \t]*#+(?!\w)(.*)", re.MULTILINE)
+# Not a cell that begins with #: a colour, a header or a spreadsheet's error.
+_COMMENT = re.compile(r"^[ \t]*#+(?!\w+[,;\t|]|[A-Z/0]{3,}[!?,;\t]|N/A)(.*)", re.MULTILINE)
 _PAIR = re.compile(r"[-+]?\d+,\d+")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 

@@ -14,9 +14,9 @@ from kcomplex.data.tables.cells import (
     certain_marks,
     is_date,
     is_number,
-    parse_dates,
     parse_numbers,
 )
+from kcomplex.data.tables.dates import parse_dates, read_dates
 from kcomplex.data.tables.header import find_header
 from kcomplex.data.tables.sheet import SAMPLE_ROWS, SPACES, Sheet, read_sheet
 
@@ -81,18 +81,18 @@ class Table:
 
     def read(
         self, columns: Sequence[Column], *, labels: bool = False
-    ) -> tuple[list[NDArray[Any]], NDArray[np.int64]]:
-        """The columns' values where none is empty, and the numbers of the rows left out."""
+    ) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
+        """The columns' values where none is empty, and which rows those are."""
         empty = np.any([[cell in EMPTY for cell in each.cells] for each in columns], axis=0)
         if empty.all():
             raise ValueError(f"no row has a value in each of {listed(columns)}")
         values = [self._values(each, ~empty, labels) for each in columns]
-        return values, self.rows[empty]
+        return values, ~empty
 
     def _values(self, column: Column, kept: NDArray[np.bool_], labels: bool) -> NDArray[Any]:
         cells = column.cells[kept].tolist()
         try:
-            if column.kind == "date" or (column.kind == "label" and self.dialect.dates):
+            if column.kind == "date":
                 return parse_dates(cells, self.dialect.dates)
             if labels and not all(map(is_number, set(cells))):
                 return np.array(cells)
@@ -121,12 +121,20 @@ def read_table(raw: bytes, dialect: Dialect) -> Table:
         aliases = tuple(re.sub(r"^#(?=\w)", "", each[index]) for each in names)
         name = aliases[0] if aliases and aliases[0] else str(len(columns) + 1)
         columns.append(Column(name, aliases, cells[:, index], _kind(cells[:, index])))
+    if dialect.dates:
+        columns = _with_dates(columns, dialect.dates)
     sample = cells[:: 1 + rows.size // SAMPLE_ROWS].ravel().tolist()
     # Semicolons stand in for commas where those are decimal, and a workbook's numbers have points.
     usual = {";": {","}, None: {"."}}.get(sheet.separator, set())
-    if sheet.separator == ";" and not any("," in cell for cell in sample):
-        usual = set()
     return Table(columns, rows, dialect, certain_marks(sample) or usual)
+
+
+def _with_dates(columns: list[Column], pattern: str) -> list[Column]:
+    """The columns, with the first that mostly fits the user's pattern taken as dates."""
+    for at, column in enumerate(columns):
+        if read_dates(column.cells[:SAMPLE_ROWS].tolist(), pattern).notna().mean() > 0.5:
+            return [*columns[:at], column._replace(kind="date"), *columns[at + 1 :]]
+    raise ValueError(f"no column has dates like {pattern!r}")
 
 
 def _kind(cells: NDArray[np.object_]) -> str:
