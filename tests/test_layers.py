@@ -32,7 +32,7 @@ def imports(node, function=""):
             assert not getattr(child, "level", 0)
             prefix = f"{child.module}." if isinstance(child, ast.ImportFrom) else ""
             for parts in ((prefix + alias.name).split(".") for alias in child.names):
-                if parts[0] == "kcomplex":
+                if parts[0] == "kcomplex" and parts[1:]:
                     yield parts[1], function
         yield from imports(child, child.name if isinstance(child, ast.FunctionDef) else function)
 

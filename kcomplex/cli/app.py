@@ -61,9 +61,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     """The entry point."""
-    gc.set_threshold(
-        200_000
-    )  # Collections while Numba is imported would be a tenth of a short run.
+    # Collections while Numba is imported would be a tenth of a short run.
+    gc.set_threshold(200_000)
     if sys.stdout is None:
         sys.exit("kcomplex: error: standard output is closed")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -20,9 +20,9 @@ from kcomplex.runtime.progress import advance
 
 VALUE_STEPS = 128  # The most coding steps that one value takes.
 _CHUNK = 1 << 13
-_FLAT_SHARE = (
-    1 / 64
-)  # Of the scale: a bracket this narrow is taken as flat, at a loss of 1e-5 bits.
+# A bracket this share of the scale is taken as flat. Wider ones lose nothing on average, but tied
+# values all err the same way, and their code would part from its stated length.
+_FLAT_SHARE = 1 / 512
 _MILLS_KNOTS = 2048
 
 

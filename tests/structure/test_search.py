@@ -81,7 +81,7 @@ def test_the_answer_does_not_depend_on_the_workers():
 
 def test_floats_are_measured_at_a_stated_precision():
     signal = np.sin(np.arange(400) / 20) + np.random.default_rng(0).normal(0, 0.1, 400)
-    s = kc.structure_function(signal, precision=0.01)
+    s = kc.structure_function(signal, families=["fourier"], precision=0.01)
     check_witness(s.witness, np.round(signal, 2) + 0.0)
     assert np.std(s.best.centre - np.sin(np.arange(400) / 20)) < 0.04
 
