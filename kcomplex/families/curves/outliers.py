@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.coefficients import ROUNDING_VARIANCE
@@ -13,16 +14,17 @@ from kcomplex.families.curves.sample import Sample
 
 _LEAST_POINTS = 8
 _MOST_SHARE = 1 / 4
-_WORTH_TRYING_BITS = -3.0
+_SLACK_BITS = 3.0  # The doubt in a quick estimate of what naming outliers saves.
 _FEW_POINTS = 150
 _POINTS_A_GUESS = 25
 _WIDENING = 8.0  # Outliers have the noise's variance times a power of this.
 _USUAL_POWER = 3
 _PILOT_DEGREE = 30
 _REFITS = 3  # Of one curve, while its outliers change.
-_SETTLED = 0.05  # The share of the outliers that may change without a new search.
+_SETTLED = 0.004  # The share of the outliers that may change without a new search.
 _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
-_WIDE_WINDOW_POINTS = 200
+# From so many points on, so many neighbours on each side: outliers then come in longer runs.
+_HALF_WINDOWS = ((0, 2), (200, 3), (5000, 7))
 
 
 def suspected(sample: Sample, plain: Ladder) -> Sample | None:
@@ -32,7 +34,7 @@ def suspected(sample: Sample, plain: Ladder) -> Sample | None:
     local = local_residuals(sample)
     if sample.count > _FEW_POINTS:
         guess = discounted(sample, local)
-        if guess and least_bits(plain.on(guess)) < least_bits(plain) - 3 * _WORTH_TRYING_BITS:
+        if guess and least_bits(plain.on(guess)) < least_bits(plain) + 3 * _SLACK_BITS:
             return guess
         return confirmed(plain)
     # Among few points an outlier passes for a feature, or hides the curve that would expose it.
@@ -46,7 +48,7 @@ def suspected(sample: Sample, plain: Ladder) -> Sample | None:
     pilot = Ladder(Polynomial(degree), sample, range(degree + 1))
     distinct = {guess.masses.tobytes(): guess for guess in guesses if guess}
     best = min(map(pilot.on, distinct.values()), key=least_bits)
-    if least_bits(best) < least_bits(pilot) - _WORTH_TRYING_BITS:
+    if least_bits(best) < least_bits(pilot) + _SLACK_BITS:
         return best.sample
     return guesses[0] or guesses[1]
 
@@ -85,7 +87,8 @@ def discounted(sample: Sample, residuals: Floats) -> Sample | None:
     power = np.maximum(np.rint(np.log(outer / inner) / math.log(_WIDENING)), 1)
     saved = count * math.log(squares.mean()) - (count - wild) * np.log(inner) - wild * np.log(outer)
     saved = saved / (2 * LN2) - _naming_bits(count, wild.size, power)
-    if saved[best := int(saved.argmax())] < _WORTH_TRYING_BITS:
+    # Among many points, a doubtful outlier changes too little to be worth a search.
+    if saved[best := int(saved.argmax())] < (_SLACK_BITS if count > _FEW_POINTS else -_SLACK_BITS):
         return None
     return _named(sample, np.argpartition(squares, -1 - best)[-1 - best :], power[best])
 
@@ -105,12 +108,12 @@ def _named(sample: Sample, wild: Integers, power: float = _USUAL_POWER) -> Sampl
 
 def local_residuals(sample: Sample) -> Floats:
     """Each y less the median of its neighbours. No fit is needed, so no outlier can bend one."""
-    half = 3 if sample.count >= _WIDE_WINDOW_POINTS else 2
-    padded = np.r_[
-        sample.y[2 * half : half : -1], sample.y, sample.y[-half - 2 : -2 * half - 2 : -1]
-    ]
-    others = [padded[at : at + sample.count] for at in range(2 * half + 1) if at != half]
-    lower, upper = np.sort(np.stack(others, axis=1), axis=1)[:, half - 1 : half + 1].T
+    y, half = sample.y, max(half for least, half in _HALF_WINDOWS if sample.count >= least)
+    padded = np.r_[y[2 * half : half : -1], y, y[-half - 2 : -2 * half - 2 : -1]]
+    windows, middles = sliding_window_view(padded, 2 * half + 1), np.empty((sample.count, 2))
+    for part, _ in sample.axis.chunks(2 * half):
+        middles[part] = np.sort(np.delete(windows[part], half, axis=1))[:, half - 1 : half + 1]
+    lower, upper = middles.T
     residuals = sample.y - (lower + upper) / 2
     # Beside a jump, a point agrees with half of its neighbours.
     beside = np.abs(sample.y - np.clip(sample.y, lower, upper)) < np.abs(residuals) / 2
