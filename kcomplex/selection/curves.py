@@ -32,6 +32,8 @@ from kcomplex.witness.methods import method_named
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from kcomplex.structure.result import StructureFunction
+
 Name: TypeAlias = tuple[str, int]
 
 MAX_POINTS = 1 << 24
@@ -144,6 +146,13 @@ class CurveSelection(Selection[CurveCandidates]):
             return mean
         variance += np.average([curve.noise for _, curve in parts], weights=[w for w, _ in parts])
         return mean, np.sqrt(axis.unsorted(variance)).reshape(shape) * self.precision
+
+    def structure_function(self) -> "StructureFunction":
+        """The structure functions of y given x, over the candidates that use their whole order."""
+        from kcomplex.structure.search import structure_over
+
+        models = (model for at, model in enumerate(self.models) if not self._curve(at).padded)
+        return structure_over(self.candidates.subject, tuple(models))
 
     def to_dict(self) -> dict[str, Any]:
         """The choice with its formula, and each candidate's score, ready for JSON."""

@@ -75,6 +75,7 @@ def test_formulas_evaluate_to_as_good_a_fit(offset):
     ("x", "y", "formula"),
     [
         (T, 2 * T + 1, "y = 1 + 2*x"),
+        (T[:21], np.polyval([1] * 6, T[:21]), "y = 1 + x + x**2 + x**3 + x**4 + x**5"),
         (X, X * X, "y = x**2"),
         (X, np.sin(3 * X), "y = sin(3.0*x)"),
         (T, abs(T - 20), "y = 20 - x + 2*max(x - 20, 0)"),
@@ -249,6 +250,12 @@ def test_each_family_serves_alone(family):
         assert (result.best.order == 0) == (y is NOISE)
         assert np.std(result.predict(X) - y) < 1.2
         check_explanation(result.best, given=X)
+
+
+def test_the_structure_function_finds_the_quartic():
+    x, y = noisy_sample(CURVES["quartic"], 100, np.random.default_rng([100, 0]))
+    result = kc.select_curve(x, y, families="polynomial", precision=0.01)
+    assert result.structure_function().best.order == 4
 
 
 def test_results_serialise_and_report_progress(doppler):

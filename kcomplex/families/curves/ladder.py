@@ -1,6 +1,5 @@
 """`Ladder`: the fits of a shape and of its prefixes to one sample, from one pass over it."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from kcomplex.families.curves.axis import Axis, Floats, Integers
 from kcomplex.families.curves.ridge import Evidence, folded, scan, solved
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import ORDER_BITS, Shape
+from kcomplex.runtime.lazy import lazy
 
 _FEW_POINTS = 1000  # Up to here QR costs little more than the normal equations.
 _JITTER = 1e-13  # Keeps rounding from making the normal equations indefinite.
@@ -50,13 +50,13 @@ class Ladder:
     orders: Sequence[int]
     search_bits: Floats | float = 0.0  # For each rung, what the mixture pays for its knots or so.
 
-    @functools.cached_property
+    @lazy
     def sizes(self) -> Integers:
         """Each rung's number of functions."""
         below = self.shape.order - np.array(self.orders)
         return np.asarray(self.shape.size - self.shape.stride * below)
 
-    @functools.cached_property
+    @lazy
     def shape_bits(self) -> Floats:
         """The length of each rung's order and of what was searched for."""
         return np.asarray(ORDER_BITS[list(self.orders)] + self.search_bits)
@@ -70,7 +70,7 @@ class Ladder:
         """The same candidates, with every point of equal weight."""
         return self if self.sample.weights is None else self._unweighted
 
-    @functools.cached_property
+    @lazy
     def _unweighted(self) -> "Ladder":
         return self.on(self.sample.weighted(None))
 
@@ -78,7 +78,7 @@ class Ladder:
     def _by_products(self) -> bool:
         return self.sample.count > _FEW_POINTS or self.shape.banded
 
-    @functools.cached_property
+    @lazy
     def triangle(self) -> Floats:
         """R of [X y], good enough for any penalised fit."""
         if self._by_products:
@@ -89,7 +89,7 @@ class Ladder:
                 return np.ascontiguousarray(upper, np.float64)
         return self._orthogonal
 
-    @functools.cached_property
+    @lazy
     def exact(self) -> Floats:
         """R of [X y], good enough for plain least squares."""
         columns = self.triangle[:-1, :-1]
@@ -99,7 +99,7 @@ class Ladder:
                 return self.triangle
         return self._orthogonal
 
-    @functools.cached_property
+    @lazy
     def _orthogonal(self) -> Floats:
         upper = np.zeros((self.shape.size + 1, self.shape.size + 1))
         for part, stretch in self.sample.axis.chunks(self.shape.size):
@@ -108,7 +108,7 @@ class Ladder:
             upper[: len(found)] = found
         return upper
 
-    @functools.cached_property
+    @lazy
     def determined(self) -> NDArray[np.bool_]:
         """Whether each rung has one least-squares fit, which leaves some residual free."""
         columns = self.exact[:-1, :-1]
@@ -116,7 +116,7 @@ class Ladder:
         independent = np.logical_and.accumulate(own)[self.sizes - 1]
         return np.asarray(independent & (self.sizes <= self.sample.most_columns))
 
-    @functools.cached_property
+    @lazy
     def evidence(self) -> Evidence:
         """The marginal likelihood of each rung under each prior."""
         costs = np.full(self.shape.size + 1, np.inf)
@@ -125,7 +125,7 @@ class Ladder:
         found = scan(self.triangle, self.shape.profiles(), costs, sample.count, sample.floor)
         return Evidence(found.variances, found.nats[:, self.sizes], found.squares[:, self.sizes])
 
-    @functools.cached_property
+    @lazy
     def bits(self) -> Floats:
         """Each rung's length under the mixture, but for the name of its family."""
         sample, nats = self.sample, self.evidence.nats

@@ -49,6 +49,13 @@ class CurveModel(NoisyModel):
         return self.shape.order
 
     @property
+    def padded(self) -> bool:
+        """Whether what its order adds was rounded to nothing, leaving a lower order in disguise."""
+        added = self.quantised.multiples[1:]
+        added = added[-self.shape.stride :] if self.shape.stride else added
+        return bool(self.order) and not added.any()
+
+    @property
     def means(self) -> Floats:
         values = self.shape.values(self.axis, self.quantised.values)
         return self.axis.unsorted(values + float(self.level.steps))

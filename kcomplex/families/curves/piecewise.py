@@ -28,6 +28,7 @@ class Spline(Shape):
     """
 
     family = "spline"
+    stride = 0
     banded = True
     order: int
     degree: int

@@ -62,8 +62,11 @@ class Polynomial(Shape):
             sums[0] += coefficients[degree]
             later, last = last, sums
         largest = np.float64(max(abs(frame.low), abs(frame.high))) ** np.arange(self.size)
-        last[(np.abs(last) * largest < frame.dust) & (largest > 0)] = 0
-        return [(power_of(frame.letter, power), factor) for power, factor in enumerate(last)]
+        decimals = np.ceil(np.log10(largest / frame.dust))  # Infinite outside a formula.
+        return [
+            (power_of(frame.letter, power), round(factor, int(kept)) if abs(kept) < 999 else factor)
+            for power, (factor, kept) in enumerate(zip(last.tolist(), decimals, strict=True))
+        ]
 
     def describe(self, frame: Frame) -> str:
         return "straight line" if self.order == 1 else f"polynomial of degree {self.order}"

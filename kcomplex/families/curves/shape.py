@@ -27,7 +27,7 @@ class Shape(ABC):
     """Functions of x, of which the first is 1. All are about as large, where they are not 0."""
 
     family: ClassVar[str]
-    stride: ClassVar[int] = 1  # The functions that each order adds to a prefix.
+    stride: ClassVar[int] = 1  # The functions that each order adds; 0 if orders are not nested.
     banded: ClassVar[bool] = False  # Whether `products` is far quicker than `columns`.
     order: int
 
