@@ -157,6 +157,10 @@ SOURCES: dict[str, Source] = {
     "AR(2), float32": floating([1.5, -0.7], "f4"),
     "sine, σ = 1": sines([50.3], 100, 1, "i2"),
     "slow sine, σ = 2": sines([700], 10_000, 2),
+    "sine, uniform noise": lambda rng, size: (
+        np.rint(300 * np.sin(np.arange(size) / 11)) + rng.integers(-8, 9, size),
+        size * math.log2(17),
+    ),
     "faint sine, σ = 5": sines([13.7], 5, 5),
     "three sines, σ = 10": sines([7.1, 31, 240], 3000, 10),
     "sine, float32": floating([], "f4", 44.4),

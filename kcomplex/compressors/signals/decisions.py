@@ -36,7 +36,8 @@ _MAX_HALVINGS = 24
 _INPUTS = 2 * WIDTH
 _LEAST_MASS = 1e-9
 _MAX_ODDS = 10.0  # In bits: no one law may say more.
-_BIAS = 0.55  # The input that stands in for the first mark.
+# A constant input stands in for the first mark. A larger one learns an odd law faster.
+_BIAS, _ODD_BIAS = 0.55, 3.0
 # A set learns at _RATE + _YOUNG_RATE / (its uses + _YOUTH), and votes _VOTE_PACE times as fast.
 _RATE, _YOUNG_RATE, _YOUTH, _VOTE_PACE = np.array([1.1e-4, 0.17, 300, 7], np.float32)
 
@@ -85,6 +86,7 @@ class Mixer(NamedTuple):
 
     weights: NDArray[np.float32]
     uses: NDArray[np.float32]
+    bias: float
 
 
 class Outlook(NamedTuple):
@@ -99,12 +101,12 @@ class Outlook(NamedTuple):
     situation: int
 
 
-def new_mixer() -> Mixer:
-    """An untrained mixer."""
+def new_mixer(odd: bool) -> Mixer:
+    """An untrained mixer, perhaps for errors of an `odd` law: skewed, say, or with sharp ends."""
     sets = _DISTANCES.size * _SETS_PER_NODE + 1
     weights = aligned_zeros(sets * _INPUTS, np.float32)
     weights[-_INPUTS:-WIDTH] = _LAWS[_WEIGHT:]
-    return Mixer(weights, np.zeros(sets, np.float32))
+    return Mixer(weights, np.zeros(sets, np.float32), _ODD_BIAS if odd else _BIAS)
 
 
 @inlined
@@ -139,7 +141,7 @@ def code_key(
                 odds, _MAX_ODDS, if_below(odds, -_MAX_ODDS, -_MAX_ODDS, odds), _MAX_ODDS
             )
             sides = with_lane(
-                if_below((marks - edge) * direction, 0.0, 0.0 - votes, votes), 0, _BIAS
+                if_below((marks - edge) * direction, 0.0, 0.0 - votes, votes), 0, mixer.bias
             )
 
             first = node * _SETS_PER_NODE

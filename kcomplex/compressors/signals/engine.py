@@ -1,6 +1,7 @@
 """The loop that predicts and codes keys, as a series or as an image."""
 
 import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -60,12 +61,21 @@ class Table(NamedTuple):
     frames: list[Frame]
 
 
+class Manner(IntEnum):
+    """What is expected of a series."""
+
+    CHANGING = 0
+    STEADY = 1
+    ODD = 2  # Steady, with errors far from Gaussian.
+
+
 class Design(NamedTuple):
     """Which predictor is used."""
 
     columns: int = 1
     pictorial: bool = False
     large: bool = False
+    manner: Manner = Manner.CHANGING
 
 
 class _Engine(NamedTuple):
@@ -85,15 +95,21 @@ class _Engine(NamedTuple):
 def code_keys(coder: Coder, table: Table, design: Design) -> None:
     """Code a table's keys. A decoder knows the first step's, and fills in all others but holes."""
     steps, channels = table.keys.shape
-    columns, pictorial, large = design
+    columns, pictorial, large, manner = design
+    steady = manner != Manner.CHANGING
+    clue_weights = series.STEADY_CLUE_WEIGHTS if steady else series.FIRST_CLUE_WEIGHTS
     # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
     picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
     engine = _Engine(
         pictorial=pictorial,
-        series=series.new_series(1 if pictorial else channels, large and not pictorial, columns),
+        series=series.new_series(
+            1 if pictorial else channels, columns, large=large and not pictorial, steady=steady
+        ),
         surface=surface.new_surface(picture, large and pictorial),
-        forecast=new_forecast(channels, (surface if pictorial else series).FIRST_CLUE_WEIGHTS),
-        mixer=new_mixer(),
+        forecast=new_forecast(
+            channels, surface.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
+        ),
+        mixer=new_mixer(manner == Manner.ODD),
         frames=np.array(table.frames, np.int64),
         units=np.array([math.ldexp(1, -frame.exponent) for frame in table.frames]),
         keys=table.keys.reshape(-1),

@@ -28,8 +28,8 @@ TINY, HUGE = 1e-25, 1e25
 
 _MANTISSA = 1 << 23
 _FREEDOM = 8.0  # Errors are judged by a Student's t law, so one outlier cannot undo much.
-# A clue's weight starts as if this much information backed it, and forgets and steps so fast.
-_FIRST_INFORMATION, _FORGETTING, _STEP = 40.0, 1e-3, 1.2
+# A clue's weight starts as if so much information backed it, and forgets and steps so fast.
+_LEARNING, _STEADY_LEARNING = (40.0, 1e-3, 1.2), (100.0, 1e-4, 0.5)
 
 
 class Forecast(NamedTuple):
@@ -42,6 +42,8 @@ class Forecast(NamedTuple):
     clues: NDArray[np.float32]
     clue_weights: NDArray[np.float32]  # For each channel: the weights, then their information.
     scratch: NDArray[np.float32]
+    forgetting: float
+    step: float
 
 
 class Outcome(NamedTuple):
@@ -52,12 +54,14 @@ class Outcome(NamedTuple):
     spread: float
 
 
-def new_forecast(channels: int, first_weights: NDArray[np.float32]) -> Forecast:
-    """A forecast whose clues start with these weights."""
-    weights = np.concatenate([first_weights, np.full(WIDTH, _FIRST_INFORMATION, np.float32)])
+def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool) -> Forecast:
+    """A forecast whose clues start with these weights, and if `steady` are slow to change them."""
+    information, forgetting, step = _STEADY_LEARNING if steady else _LEARNING
+    weights = np.concatenate([first_weights, np.full(WIDTH, information, np.float32)])
     means, doubts, marks = np.zeros((3, WIDTH))
     trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
-    return Forecast(means, doubts, marks, trusts, clues, np.tile(weights, channels), scratch)
+    weights = np.tile(weights, channels)
+    return Forecast(means, doubts, marks, trusts, clues, weights, scratch, forgetting, step)
 
 
 @inlined
@@ -125,9 +129,9 @@ def learn_spread(forecast: Forecast, channel: int, miss: float) -> None:
     """A Newton step for each clue's weight, after a miss of so many spreads."""
     at, clues = 2 * WIDTH * channel, load(forecast.clues, 0)
     score = (_FREEDOM + 1) * miss * miss / (_FREEDOM + miss * miss) - 1
-    information = load(forecast.clue_weights, at + WIDTH) * (1 - _FORGETTING)
-    information = information + (clues * clues + _FORGETTING)
-    step = clues * (score * _STEP) / information
+    information = load(forecast.clue_weights, at + WIDTH) * (1 - forecast.forgetting)
+    information = information + (clues * clues + forecast.forgetting)
+    step = clues * (score * forecast.step) / information
     store(forecast.clue_weights, at, load(forecast.clue_weights, at) + step)
     store(forecast.clue_weights, at + WIDTH, information)
 

@@ -24,10 +24,10 @@ from kcomplex.compressors.signals.differences import Histogram, code_differences
 from kcomplex.compressors.signals.engine import Design
 from kcomplex.compressors.signals.prediction import (
     Method,
+    best_manner,
     chord_of,
     code_predicted,
     predictable,
-    savings,
 )
 from kcomplex.compressors.signals.tones import Chord
 from kcomplex.runtime.options import Effort
@@ -96,13 +96,13 @@ def _plan_keys(channels: list[Channel], values: NDArray[Any], effort: Effort, bi
     if effort == "fast" or rows * columns < _MIN_PREDICTED:
         return plans[0]
     for method in _methods(channels, Design(columns, large=effort == "best"), values.itemsize):
-        saved = savings(channels, histograms, method)
+        design, saved = best_manner(channels, histograms, method)
         chords = tuple(
             chord if method.design.pictorial or gain > 0 else None
             for chord, gain in zip(method.chords, saved, strict=True)
         )
         saved_bits = saved[[chord is not None for chord in chords]].sum()
-        plans.append(Plan(channels, histograms, Method(method.design, chords), bits - saved_bits))
+        plans.append(Plan(channels, histograms, Method(design, chords), bits - saved_bits))
     return min(plans, key=lambda plan: plan.bits)
 
 

@@ -11,7 +11,7 @@ from kcomplex.compressors.signals.account import Account
 from kcomplex.compressors.signals.bins import BEYOND
 from kcomplex.compressors.signals.channel import Channel
 from kcomplex.compressors.signals.differences import Histogram, glances
-from kcomplex.compressors.signals.engine import Design, Frame, Table, code_keys
+from kcomplex.compressors.signals.engine import Design, Frame, Manner, Table, code_keys
 from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
 from kcomplex.compressors.signals.spectrum import find_chord
 from kcomplex.compressors.signals.tones import Chord, code_chord
@@ -22,6 +22,7 @@ _TRIALS, _TRIAL_STEPS = 3, 2304  # of more, a few stretches or patches,
 _PATCH_COLUMNS = 64
 _WARM_UP = 3  # of which the first third is not counted.
 _CHANCE_BITS = 0.01  # A saving this small, for each value, may be the luck of the sample.
+_CLEAR_BITS = 0.03  # For each value: a clear difference between two manners.
 
 
 class Method(NamedTuple):
@@ -49,8 +50,9 @@ def code_predicted(
     coder: Coder, channels: list[Channel], method: Method, account: Account
 ) -> list[Channel]:
     """Code the keys of the channels that `method` predicts, in rows of the design's columns."""
-    columns, pictorial, large = method.design
-    design = Design(columns, columns > 1 and coder.flag(pictorial), coder.flag(large))
+    columns, pictorial, large, manner = method.design
+    manner = Manner(coder.uniform(manner, len(Manner))) if columns == 1 else Manner.CHANGING
+    design = Design(columns, columns > 1 and coder.flag(pictorial), coder.flag(large), manner)
     require(not design.pictorial or None not in method.chords, "an image has a channel apart")
     table, origins = _tabulate(coder, channels, method)
     with account.charging():
@@ -107,25 +109,40 @@ def _exponent(keys: NDArray[np.int64], baselines: NDArray[np.float64], shift: in
     return min(max(exponent, -_MAX_EXPONENT), _MAX_EXPONENT)
 
 
-def savings(
+def best_manner(
     channels: list[Channel], histograms: list[Histogram], method: Method
-) -> NDArray[np.float64]:
-    """For each channel, about how many bits prediction saves over its histogram."""
-    header = Coder()
+) -> tuple[Design, NDArray[np.float64]]:
+    """The method's design at its best, and about how many bits it saves over each histogram."""
+    header, design = Coder(), method.design
     table, origins = _tabulate(header, channels, method)
-    steps, columns = len(table.keys), method.design.columns
-    saved = np.zeros(len(channels))
+    saved = _savings(table, origins, histograms, design)
+    for manner in (Manner.STEADY, Manner.ODD) if design.columns == 1 else ():
+        other = _savings(table, origins, histograms, design._replace(manner=manner))
+        gain = (other - saved).sum()
+        if gain < -_CLEAR_BITS * table.keys.size:
+            break
+        # Samples are too short to show what forgetting is worth, so they must speak clearly.
+        if gain > (len(table.keys) > _WHOLE_TRIAL) * _CLEAR_BITS * table.keys.size:
+            design, saved = design._replace(manner=manner), other
+    return design, saved - header.ideal_bits / len(channels)
+
+
+def _savings(
+    table: Table, origins: list[int], histograms: list[Histogram], design: Design
+) -> NDArray[np.float64]:
+    steps, columns = len(table.keys), design.columns
+    saved = np.zeros(len(histograms))
     if steps <= _WHOLE_TRIAL:
         saved += [histogram.bits for histogram in histograms]
-        saved -= _trial(table, np.arange(steps).reshape(-1, columns), method.design).sum(axis=0)
-        return saved - header.ideal_bits / len(channels)
+        saved -= _trial(table, np.arange(steps).reshape(-1, columns), design).sum(axis=0)
+        return saved
     width = min(columns, max(_PATCH_COLUMNS, _TRIAL_STEPS * columns // steps))
-    height, counted = min(_TRIAL_STEPS // width, steps // columns), np.zeros(len(channels))
+    height, counted = min(_TRIAL_STEPS // width, steps // columns), np.zeros_like(saved)
     for trial in range(_TRIALS):
         share = (trial + 0.5) / _TRIALS
         top, left = int(share * (steps // columns - height)), int(share * (columns - width))
         places = (top + np.arange(height))[:, None] * columns + left + np.arange(width)
-        costs = _trial(table, places, method.design)[places.size // _WARM_UP :]
+        costs = _trial(table, places, design)[places.size // _WARM_UP :]
         # The same values on both sides, so that how hard the sample is cancels out.
         late = places.ravel()[places.size // _WARM_UP :]
         for column, histogram in enumerate(histograms):
@@ -134,8 +151,7 @@ def savings(
             keys = table.keys[stretches[fair], column] + origins[column]
             saved[column] += histogram.costs(keys).sum() - costs[fair, column].sum()
             counted[column] += fair.sum()
-    saved = (saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.holes).sum(axis=0)
-    return np.asarray(saved - header.ideal_bits / len(channels))
+    return np.asarray((saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.holes).sum(axis=0))
 
 
 def _trial(table: Table, places: NDArray[np.int64], design: Design) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """What would hide a signal from prediction: sentinels, wrapping round, a common factor."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ _MIN_VALUES = 16  # Among fewer, nothing stands out.
 _PAIRS = 600
 _FACTORS_TRIED = 3
 _LEAST_GAIN_BITS = 0.1  # For each value.
+_LEAST_SKEW_BITS = 0.3  # By which remainders must beat random ones.
 
 
 def find_holes(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -63,7 +65,11 @@ def _usual_factor(stretches: NDArray[np.int64], changes: NDArray[np.int64]) -> i
         for k in np.argsort(-scores, kind="stable")[:_FACTORS_TRIED]
         if scores[k] > 0
     ]
-    rates = {factor: sum(map(rough_rate, _divided(stretches, factor))) for factor in likely}
+    rates = {}
+    for factor in likely:
+        multiples_rate, remainders_rate = map(rough_rate, _divided(stretches, factor))
+        if remainders_rate < math.log2(factor) - _LEAST_SKEW_BITS:
+            rates[factor] = multiples_rate + remainders_rate
     rates[1] = rough_rate(stretches) - _LEAST_GAIN_BITS if rates else 0
     return min(rates, key=rates.__getitem__)
 

@@ -27,6 +27,7 @@ _LARGE_FILTERS = [(64, 3000.0), (32, 90.0), (32, 350.0)]
 # A value weighs less in the fit if its own error is large, and quiet stretches must not swamp it.
 _OUTLIER_SHARE, _QUIET_SHARE = 0.15, 0.01
 _KEENNESS, _REGRET_MEMORY = 2.0, 0.992  # How sharply, and for how long, regrets count.
+_STEADY_STEPS, _STEADY_REGRET_MEMORY = 1e5, 0.9995  # For a series whose law does not change.
 _TRUST = 0.2  # In the last few values as marks.
 
 _MOST_SPREADS = 50.0  # An error counts as no larger than this.
@@ -38,6 +39,7 @@ _RATES = np.array(
 )
 _RECENT, _SLOWEST = 3, 9
 _BIAS, _DOUBT, _NEIGHBOUR, _LEVEL, _CHANGE, _DISCORD = range(10, 16)
+STEADY_CLUE_WEIGHTS = np.array([0] * _DOUBT + [0.8, 0, 0, 0, 0], np.float32)
 FIRST_CLUE_WEIGHTS = np.array(
     [0, 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0, 0, 0.8, 0, 0, 0, 0], np.float32
 )
@@ -55,11 +57,14 @@ class Series(NamedTuple):
     picks: NDArray[np.int64]  # By channel and lane, which of the filters' predictions it takes.
     tracks: NDArray[np.float32]  # By channel, the errors' running means, then the regrets.
     running: NDArray[np.float64]
+    regret_memory: float
 
 
-def new_series(channels: int, large: bool, period: int) -> Series:
+def new_series(channels: int, period: int, *, large: bool, steady: bool) -> Series:
     """An untrained predictor. Values `period` steps apart are also alike, if that is over 1."""
     filters = _LARGE_FILTERS if large else _FILTERS
+    if steady:
+        filters = [(filters[0][0], _STEADY_STEPS), *filters[1:]]
     lags, trends, picks, past = [], [], [], _past(channels, period if period > 1 else 0)
     for channel in range(channels):
         near = range(1, min(channel, _NEAR_CHANNELS) + 1)
@@ -77,6 +82,7 @@ def new_series(channels: int, large: bool, period: int) -> Series:
         picks=np.array(picks),
         tracks=np.tile(np.repeat(np.array([1, 0], np.float32), WIDTH), channels),
         running=np.zeros((channels, _COUNT + 1)),
+        regret_memory=_STEADY_REGRET_MEMORY if steady else _REGRET_MEMORY,
     )
 
 
@@ -171,6 +177,8 @@ def learn_series(
         sizes = if_below(sizes, most, sizes, most)
     size = max(min(error, _MOST_SPREADS * spread), TINY)
     store(tracks, track, sizes + (size - sizes) * if_below(rates, youth, youth, rates))
-    store(tracks, track + WIDTH, load(tracks, track + WIDTH) * _REGRET_MEMORY + (regrets + TINY))
+    store(
+        tracks, track + WIDTH, load(tracks, track + WIDTH) * series.regret_memory + (regrets + TINY)
+    )
     running[_SURPRISE] = min(error / spread, 8.0)
     running[_COUNT] += 1

@@ -67,11 +67,9 @@ def _find_stride(windows: NDArray[np.uint8]) -> int:
 def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, Layout]]:
     """For each type and byte order, its best offset, with about how many bits a byte it takes."""
     # Decimals have runs of equal bytes inside each float, which can hide the true stride.
-    for width in (
-        each
-        for each in _WIDTHS
-        if stride % each == 0 or (each in _FLOAT_RANGES and each % stride == 0)
-    ):
+    widths = {each for each in _WIDTHS if stride % each == 0}
+    widths |= {each for each in _FLOAT_RANGES if each % stride == 0}
+    for width in sorted(widths):
         lag, count = max(stride // width, 1), windows.shape[1] // width - 1
         # By offset, window, value and byte.
         octets = np.stack([windows[:, k : k + count * width] for k in range(width)])

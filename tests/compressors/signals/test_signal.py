@@ -81,6 +81,11 @@ def test_an_autoregression_costs_little_more_than_its_shocks():
     assert found.bits < 1.03 * gaussian_bits(3000, 3) + 300
 
 
+def test_noise_with_sharp_ends_is_learnt():
+    values = sine(3000, sigma=0) + np.random.default_rng(0).integers(-4, 5, 3000)
+    assert measured(values).bits < 1.03 * 3000 * math.log2(9) + 300
+
+
 def test_tones_are_counted_in_the_method():
     assert measured(sine(2000) + sine(2000, 5.1, seed=1)).method.endswith("with 2 tones")
 
