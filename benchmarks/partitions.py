@@ -17,7 +17,7 @@ from kcomplex.data.value import as_data
 from kcomplex.families.histogram import HISTOGRAM
 from kcomplex.families.segments.piecewise import PIECEWISE
 
-SAMPLES = {1000: 20, 10_000: 4, 100_000: 3, 1_000_000: 2}  # Of each density, by size.
+SAMPLES = {1000: 16, 10_000: 3, 100_000: 2, 1_000_000: 1}  # Of each density, by size.
 MOST_FOR_BLOCKS = 10_000  # Its time is quadratic.
 N = 10_000
 MARGIN = 10  # A break is found if one is reported this near.

@@ -18,6 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.runtime.jit import inlined, kernel, lean_kernel, unsigned
 
 Summaries: TypeAlias = NDArray[np.float64]
@@ -25,7 +26,6 @@ Bounds: TypeAlias = NDArray[np.int64]  # Where each piece starts, and then where
 
 COUNT, CENTRE, SQUARES, PRODUCTS = range(4)
 CELLS, ADDRESSES, ROUNDNESS = range(1, 4)
-ROUNDING_VARIANCE = 1 / 12  # Of a value within its step. It keeps a constant piece's cost finite.
 
 # An edge with f binary digits beyond those of its bin's width: the odds of f, and its digits.
 FINENESS_WEIGHTS = (1 << 16) // (1 + np.arange(64) ** 2)
@@ -72,7 +72,7 @@ def append(cost: int, left: Summaries, place: int, right: Summaries, row: int) -
 @inlined
 def numbers_cost(cost: int, count: float, squares: float, products: float) -> float:
     """The cost of a piece of numbers."""
-    if cost == Cost.VARIANCE:
+    if cost == Cost.VARIANCE:  # The rounding keeps a constant piece's cost finite.
         return count / 2 * math.log(max(squares, 0.0) / count + ROUNDING_VARIANCE)
     if cost == Cost.TREND and count > 1:
         return max(0.0, squares - 12 * products * products / (count * (count * count - 1)))

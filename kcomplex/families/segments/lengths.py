@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.partitions.costs import (
     CENTRE,
     COUNT,
     PRODUCTS,
-    ROUNDING_VARIANCE,
     SQUARES,
     Cost,
     Summaries,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.partitions.costs import (
     CENTRE,
     COUNT,
-    ROUNDING_VARIANCE,
     SQUARES,
     Bounds,
     Cost,
