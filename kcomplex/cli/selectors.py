@@ -86,6 +86,11 @@ def _some(items: Any) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 
+def _outlier_facts(places: list[int]) -> dict[str, str]:
+    said = f"{len(places):,} left out of the fit: of the values used, from 0, {_some(places)}"
+    return {"outliers": said} if places else {}
+
+
 def _curve(table: Table, request: Request) -> Chosen:
     options = request.keywords(families="families", max_order="max_degree", precision="precision")
     x, y = curve_columns(table, request.one_x, request.y)
@@ -112,7 +117,7 @@ def _features(table: Table, request: Request) -> Chosen:
         "features": ", ".join(map(str, found.features)) or "none",
         "best": found.best.description,
     }
-    return Chosen(found, source, facts)
+    return Chosen(found, source, facts | _outlier_facts(found.outliers))
 
 
 def _series(
@@ -138,6 +143,7 @@ def _arma(table: Table, request: Request) -> Chosen:
         f"{mean:.5g} ({low:.5g} to {high:.5g})" for mean, low, high in zip(*ahead, strict=True)
     )
     facts |= {"best": found.best.description, "forecast": f"{', '.join(steps)}, at 95%"}
+    facts |= _outlier_facts(found.outliers)
     return Chosen(found, source | {"forecast": ahead._asdict()}, facts, (None, source["y"]))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from kcomplex.plots.canvas import BLUE, GREY, axes_for, label
+from kcomplex.plots.canvas import BLUE, GREY, ORANGE, axes_for, label
 from kcomplex.selection.features import FeatureSelection
 
 _MOST_POINTS = 20_000
@@ -26,6 +26,8 @@ def plot_features(selection: FeatureSelection, ax: Axes | None = None) -> Axes:
     ax.plot(places, y[rows], ".", color=GREY, markersize=5 if rows.size < 2000 else 1, label="data")
     ends = [places.argmin(), places.argmax()]
     ax.plot(places[ends], predicted[ends], color=BLUE, label="model")
+    if (left_out := np.isin(rows, selection.outliers)).any():
+        ax.plot(places[left_out], y[rows][left_out], "x", color=ORANGE, label="left out")
     ax.set(xlabel=name, ylabel="y")
     ax.set_title(label(selection.best.description, 90, keep_end=False), fontsize="medium")
     ax.legend(loc="upper left" if predicted[ends[0]] <= predicted[ends[1]] else "upper right")

@@ -1,6 +1,5 @@
 """`select_arma`: the orders of an autoregression and a moving average, with forecasts."""
 
-import math
 import numbers
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -10,10 +9,11 @@ import numpy as np
 from kcomplex.families.arma.forecast import forecast_means, forecast_variances
 from kcomplex.families.arma.likelihood import Solution
 from kcomplex.families.arma.process import Floats, check_order, predictions
-from kcomplex.families.arma.search import Order
+from kcomplex.families.arma.search import Order, long_order
 from kcomplex.runtime.options import check_choice, check_count
+from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress, Tracker
-from kcomplex.selection.arma_candidates import ArmaCandidates, most_lags
+from kcomplex.selection.arma_candidates import ArmaCandidates, most_lags, robust_candidates
 from kcomplex.selection.criteria import CRITERIA
 from kcomplex.selection.responses import as_response
 from kcomplex.selection.result import Selection
@@ -46,6 +46,11 @@ class ArmaSelection(Selection[ArmaCandidates]):
     def precision(self) -> float:
         """The step to which the series is coded."""
         return self.candidates.grid.precision
+
+    @property
+    def outliers(self) -> list[int]:
+        """The positions of the spikes that fit and forecast treat as missing. Usually none."""
+        return list(self.candidates.strays.places.tolist())
 
     @property
     def fitted_values(self) -> Floats:
@@ -86,7 +91,11 @@ class ArmaSelection(Selection[ArmaCandidates]):
     def to_dict(self) -> dict[str, Any]:
         """The choice with its estimates, and each candidate's score, ready for JSON."""
         estimates = {name: np.asarray(each).tolist() for name, each in self.best.estimates.items()}
-        return super().to_dict() | {"precision": self.precision, "estimates": estimates}
+        return super().to_dict() | {
+            "precision": self.precision,
+            "estimates": estimates,
+            "outliers": self.outliers,
+        }
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the end of the series, its one-step predictions, and a forecast."""
@@ -110,11 +119,13 @@ def select_arma(
     *,
     criterion: str = "mixture",
     precision: float | None = None,
+    n_jobs: int | None = None,
     progress: Progress = False,
 ) -> ArmaSelection:
     """Choose the orders of a stationary ARMA model with a mean.
 
     Every order is scored on all the values, the first ones included, by the exact likelihood.
+    Gross spikes are treated as missing if that shortens the code; `outliers` lists them.
 
     Parameters
     ----------
@@ -128,6 +139,9 @@ def select_arma(
         "mixture", "two-part", "prequential", "cv", "aic", "aicc", "bic" or "rissanen".
     precision : float, optional
         The step that the values were recorded at; by default it is found from them.
+    n_jobs : int, optional
+        Workers for the refits of "cv" and "prequential", here or in `table`; by default as
+        `joblib.parallel_config` says, or else all cores. The result does not depend on it.
     progress : bool or callable
         True for a bar on standard error, or a function of (done, total).
 
@@ -143,18 +157,19 @@ def select_arma(
     (3,)
     """
     check_choice("criterion", criterion, CRITERIA)
+    check_jobs(n_jobs)
     data, grid = as_response(series, "series", precision)
     if (count := data.values.size) > MAX_VALUES:
         raise ValueError(f"series has {count:,} values: take a part of at most {MAX_VALUES:,}")
-    candidates = ArmaCandidates(data, grid, _orders(count, max_p, max_q), criterion)
+    orders = _orders(count, max_p, max_q)
     with Tracker(progress, 1, "Fitting orders") as tracker, tracker.portion(1):
-        return ArmaSelection(candidates, criterion)
+        return ArmaSelection(robust_candidates(data, grid, orders, criterion, n_jobs), criterion)
 
 
 def _orders(count: int, max_p: int | None, max_q: int | None) -> list[Order]:
     """The orders to try, those with the fewest lags first."""
     most = most_lags(count)
-    usual = min(round(10 * math.log10(count)), count // 4)
+    usual = long_order(count)
     pure_p = min(usual if max_p is None else check_count("max_p", max_p), most)
     mixed_q = min(_USUAL_MIXED_LAGS, usual) if max_q is None else check_count("max_q", max_q)
     mixed_p = pure_p if max_p is not None and max_q is not None else min(pure_p, _USUAL_MIXED_LAGS)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kcomplex.data.matrices import as_matrix
 from kcomplex.families.features import MAX_FEATURES, Floats
 from kcomplex.runtime.options import check_choice, check_count
+from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.criteria import CRITERIA
 from kcomplex.selection.responses import as_response
@@ -47,6 +48,11 @@ class FeatureSelection(Selection[FeatureCandidates]):
     def intercept(self) -> float:
         """The least-squares intercept, in y's units."""
         return float(self.best.estimates["intercept"])
+
+    @property
+    def outliers(self) -> list[int]:
+        """The positions of the rows that the fit leaves out as gross errors. Usually none."""
+        return list(self.candidates.strays.places.tolist())
 
     @property
     def exact(self) -> bool:
@@ -97,6 +103,7 @@ class FeatureSelection(Selection[FeatureCandidates]):
             "coefficients": self.coefficients.tolist(),
             "intercept": self.intercept,
             "precision": self.precision,
+            "outliers": self.outliers,
             "exact": self.exact,
         }
 
@@ -138,12 +145,14 @@ def select_features(
     max_features: int | None = None,
     criterion: str = "mixture",
     precision: float | None = None,
+    n_jobs: int | None = None,
     progress: Progress = False,
 ) -> FeatureSelection:
     """Choose the columns for a linear regression with an intercept, paying for which they are.
 
     The search is exact for up to 21 columns, and mostly for up to 40; `exact` says if it was.
-    There may be more columns than rows, and constant or repeated ones.
+    There may be more columns than rows, and constant or repeated ones. Rows that are gross
+    errors are left out of the fit if that shortens the code; `outliers` lists them.
 
     Parameters
     ----------
@@ -157,6 +166,9 @@ def select_features(
         The last four do not pay for the choice of columns, and take too many when p is large.
     precision : float, optional
         The step that y was recorded at; by default it is found from y.
+    n_jobs : int, optional
+        Workers for the refits of "cv" and "prequential", here or in `table`; by default as
+        `joblib.parallel_config` says, or else all cores. The result does not depend on it.
     progress : bool or callable
         True for a bar on standard error, or a function of (done, total).
 
@@ -169,6 +181,7 @@ def select_features(
     ([2, 7], [3.0, -1.0])
     """
     check_choice("criterion", criterion, CRITERIA)
+    check_jobs(n_jobs)
     if max_features is not None:
         max_features = min(check_count("max_features", max_features), MAX_FEATURES)
     matrix, (data, grid) = as_matrix(X, "X"), as_response(y, "y", precision)
@@ -179,5 +192,5 @@ def select_features(
     # Models are made when asked for, so they must not see later changes to the user's array.
     matrix = matrix._replace(values=matrix.values.copy())
     with Tracker(progress, 1, "Searching subsets") as tracker, tracker.portion(1):
-        candidates = FeatureCandidates(matrix, data, grid, max_features, criterion)
+        candidates = FeatureCandidates(matrix, data, grid, max_features, criterion, n_jobs)
         return FeatureSelection(candidates, criterion)

@@ -2,11 +2,32 @@
 
 import itertools
 import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.runtime.parallel import parallel_map
+from kcomplex.runtime.progress import Tracker
+
+Part = TypeVar("Part")
+
 _FOLDS = 5
+_THREADED_VALUES = 20_000  # With fewer, threads only wait for each other.
+
+
+def summed_losses(
+    loss_bits: Callable[[Part], NDArray[np.float64]],
+    parts: Sequence[Part],
+    values: int,
+    n_jobs: int | None,
+) -> NDArray[np.float64]:
+    """Each candidate's loss over all the parts, which are refitted side by side."""
+    n_jobs = n_jobs if values >= _THREADED_VALUES else 1
+    with Tracker(False, len(parts), "Refitting") as tracker:  # It reports to any outer tracker.
+        losses = list(parallel_map(loss_bits, parts, n_jobs=n_jobs, tracker=tracker))
+    return np.asarray(np.sum(losses, axis=0))
 
 
 def growing_blocks(first: int, count: int, growth: float) -> list[slice]:

@@ -83,6 +83,29 @@ def test_units_change_neither_choice_nor_forecast(result, factor, offset):
     assert (moved.forecast(5) - offset) / factor == pytest.approx(result.forecast(5), abs=1e-3)
 
 
+@pytest.mark.parametrize("places", [[0], [399], [50, 300], [100, 101, 102]])
+def test_spikes_hide_no_lag(result, places):
+    values = SERIES + 0
+    values[places] = -999
+    found = kc.select_arma(values, 3, 2)
+    assert (found.best.order, found.outliers) == ((2, 1), places)
+    assert found.best.estimates["ar"] == pytest.approx(result.best.estimates["ar"], abs=0.03)
+    check_explanation(found.best, values)
+
+
+@pytest.mark.parametrize("start", [200, 397])
+def test_a_shock_that_the_series_follows_is_no_spike(start):
+    values = arma_series(400, [], []).cumsum() + 200 * (np.arange(400) >= start)
+    found = kc.select_arma(values, 2, 0)
+    assert found.outliers == []
+    assert found.forecast()[0] == pytest.approx(values[-1], rel=0.1)
+
+
+def test_workers_do_not_change_the_refits():
+    values = arma_series(20_000, [0.5], [])
+    assert np.array_equal(*(kc.select_arma(values, 1, 0, n_jobs=n).scores("cv") for n in (1, 2)))
+
+
 def test_intervals_cover_as_often_as_they_say():
     covered = []
     for seed in range(200):

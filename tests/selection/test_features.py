@@ -173,6 +173,39 @@ class TestFewAndMany:
         assert len(kc.select_features(table, Y, max_features=2).models) == 3
 
 
+@pytest.mark.parametrize("table", [X, np.column_stack([X, WIDE])], ids=["few", "many"])
+@pytest.mark.parametrize("in_x", [False, True])
+def test_gross_errors_hide_no_column(table, in_x):
+    table, y, rows = table.copy(), Y.copy(), [0, 31, 32]
+    (table[:, TRUE[0]] if in_x else y)[rows] = 9999
+    result = kc.select_features(table, y)
+    assert (result.features, result.outliers) == (TRUE, rows)
+    weights, _ = least_squares(np.delete(table, rows, axis=0), np.delete(y, rows), TRUE)
+    assert [result.intercept, *result.coefficients] == pytest.approx(weights)
+    assert result.best.score == pytest.approx(result.best.bits, rel=0.2)
+    check_explanation(result.best, y, given=table)
+    assert kc.select_features(table, y, criterion="bic").outliers == []
+
+
+def test_far_values_that_a_column_explains_are_no_outliers():
+    rare = np.arange(120) < 3
+    result = kc.select_features(np.column_stack([X, rare]), Y + 100 * rare)
+    assert (result.features, result.outliers) == ([*TRUE, 9], [])
+    result = kc.select_features(X, 100 * (X[:, 2] > 1.2))
+    assert (result.features, result.outliers) == ([2], [])
+
+
+def test_a_huge_cell_leaves_a_whole_table():
+    table = X.copy()
+    table[5, TRUE[0]] = 1e300
+    assert not kc.select_features(table, Y).table["cv"].isna().any()
+
+
+def test_workers_do_not_change_the_refits():
+    X, y, _ = sparse_regression(4000, 5, 2)
+    assert np.array_equal(*(kc.select_features(X, y, n_jobs=n).scores("cv") for n in (1, 2)))
+
+
 def test_a_dataframe_gives_names_and_is_matched_by_them():
     frame = pd.DataFrame(X, columns=list("abcdefghi")).assign(
         day=pd.date_range("2020", periods=120, tz="UTC"), flag=pd.array(X[:, 0] > 9, "boolean")

@@ -44,7 +44,7 @@ class ArmaFamily(Family):
         least_gain = _LEAST_GAIN * series.counted if steps.size > _SHORT else 0.0
         least_nats = math.inf
         for solution in sorted(_solutions(series, effort), key=lambda each: each.point.size):
-            nats = solution.nats + solution.point.size * math.log(series.counted) / 2
+            nats = solution.bic_nats(series.counted)
             if nats < least_nats - least_gain:
                 least_nats = nats
                 lattice = on_lattice(series, solution, patience=2 if steps.size <= _SEARCHED else 0)
@@ -59,7 +59,7 @@ def _solutions(series: Series, effort: Effort) -> list[Solution]:
     count = series.counted
     burg = autoregressions(series, min(_MOST_LAGS[effort], count // 3))
     solutions = [burg[order] for order in _ORDERS if order < len(burg)]
-    solutions.append(min(burg, key=lambda each: each.nats + each.p * math.log(count) / 2))
+    solutions.append(min(burg, key=lambda each: each.bic_nats(count)))
     start, most = max(0, count - _SEARCHED) // 2, min(_MOST_MIXED_LAGS[effort], count // 6)
     part = series._replace(values=series.values[start : start + _SEARCHED])
     orders = [(p, q) for p in range(most + 1) for q in range(most + 1)]

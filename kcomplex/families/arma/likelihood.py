@@ -83,6 +83,10 @@ class Solution(NamedTuple):
         """The process of the standardised values."""
         return process_at(self.p, self.point)
 
+    def bic_nats(self, count: int) -> float:
+        """`nats` with BIC's penalty, for a series of `count` values."""
+        return self.nats + self.point.size * math.log(count) / 2
+
     def cost(self, prior: bool) -> float:
         """What a climb lowers: `nats`, and the point's own cost if there is a prior."""
         return self.nats + (prior_nats(self.point) if prior else 0.0)

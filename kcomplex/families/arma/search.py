@@ -28,6 +28,11 @@ _REGRESSED = 1 << 16  # Values that a first guess is made from.
 _MOST_REFLECTION = math.tanh(MAX_COORDINATE)
 
 
+def long_order(count: int) -> int:
+    """The lags of an autoregression that can stand in for any process, given `count` values."""
+    return min(count // 4, round(10 * math.log10(count)))
+
+
 def autoregressions(series: Series, most: int) -> list[Solution]:
     """Burg's fit of each order up to `most`, with its exact likelihood, in one pass an order."""
     forward, backward, count = series.values.copy(), series.values.copy(), series.counted
@@ -78,7 +83,8 @@ class Search:
         """Search upward, down and up again, from Burg's fits and regressions or from `guesses`."""
         pure = [order for order in self.orders if not order[1]]
         mixed = [order for order in self.orders if order[1]]
-        burg = autoregressions(self.series, max(pure[-1][0], self._long_order(mixed)))
+        longest = max(pure[-1][0], long_order(self.series.counted) if mixed else 0)
+        burg = autoregressions(self.series, longest)
         for order in pure:
             self._keep(guesses[order] if guesses else burg[order[0]])
         self._probe(min(self.found.values(), key=self._bic))
@@ -102,13 +108,8 @@ class Search:
             self._repair(order)
         return self.found
 
-    def _long_order(self, mixed: list[Order]) -> int:
-        """Of the autoregression whose errors stand in for the unseen noise."""
-        count = self.series.counted
-        return min(count // 4, round(10 * math.log10(count))) if mixed else 0
-
     def _bic(self, solution: Solution) -> float:
-        return solution.nats + solution.point.size * math.log(self.series.counted) / 2
+        return solution.bic_nats(self.series.counted)
 
     def _keep(self, solution: Solution) -> None:
         known = self.found.get(solution.order)

@@ -7,15 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.families.features import Floats, standardise
-from kcomplex.selection.subsets.design import least_variance, triangle_of
+from kcomplex.selection.subsets.design import Indices, least_variance, triangle_of
 
 
 class Regression:
-    """A fit of grid steps to an intercept and the standardised `columns` of a matrix."""
+    """A fit of grid steps to an intercept and the standardised `columns` of a matrix.
 
-    def __init__(self, values: Floats, steps: NDArray[np.int64], columns: Sequence[int]) -> None:
+    Only `rows` are fitted. All set the columns' scaling, since a decoder knows no others.
+    """
+
+    def __init__(
+        self,
+        values: Floats,
+        steps: NDArray[np.int64],
+        columns: Sequence[int],
+        rows: Indices | slice = slice(None),
+    ) -> None:
         self.columns = list(columns)
         standard, self._scaling = standardise(values[:, self.columns])
+        standard, steps = standard[rows], steps[rows]
         y = (steps - steps[0]).astype(np.float64)
         self.triangle = triangle_of(np.column_stack([np.ones(y.size), standard]), y)
         self._root = np.linalg.inv(self.triangle[:-1, :-1])
