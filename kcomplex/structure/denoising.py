@@ -19,6 +19,7 @@ from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.structure.denoising_budget import model_within
 from kcomplex.structure.denoising_numbers import denoise_numbers
+from kcomplex.structure.denoising_patterns import by_rule, by_template
 from kcomplex.structure.denoising_pictures import denoise_labels
 from kcomplex.structure.denoising_strings import denoise_string
 from kcomplex.structure.denoising_tiles import Workers, by_tiles
@@ -30,6 +31,7 @@ _MAX_LABELS = 32
 _LEAST_SYMBOLS, _LEAST_SIDE, _LEAST_PIXELS = 16, 8, 256
 _LABEL_TILE, _LABEL_MARGIN = 1024, 16
 _GLANCE = 1 << 18
+_LINE_ENDS, _SPACERS = tuple(b"\r\n"), tuple(b" \t,")
 _NEAR_SHARE = 0.6  # Of how far apart two labels lie, when one replaces another at random.
 
 
@@ -108,7 +110,38 @@ def _denoised(data: Data, name: str, seed: int, workers: Workers) -> NDArray[Any
         with workers.tracker.portion(values.size), Tracker(False, parts.size, "") as inner:
             parts = denoise_numbers(parts, workers._replace(tracker=inner))
         return parts.view(values.dtype)[..., 0]
-    if symbols := _as_labels(data, name):
+    if data.kind is not Kind.ARRAY and (separators := _separators(values)).any():
+        workers.tracker.add(int(separators.sum()))
+        values, content = values.copy(), Data(data.kind, values[~separators])
+        values[~separators] = _denoised_content(content, name, seed, workers)
+        return values
+    return _denoised_content(data, name, seed, workers)
+
+
+def _separators(codes: NDArray[Any]) -> NDArray[np.bool_]:
+    """The line ends and commas that only lay a string out: at even steps, or at its end."""
+    content = np.flatnonzero(~np.isin(codes, _LINE_ENDS))
+    marks = np.isin(codes, _LINE_ENDS + _SPACERS)
+    if marks.all():
+        return ~marks
+    body = marks[: content[-1] + 1]
+    step = int((body[:-1] > body[1:]).argmax()) + 1 if body.size > 1 else 1
+    if body.size <= 2 * step or not np.array_equal(body[step:], body[:-step]):
+        body[:] = False
+    return marks
+
+
+def _denoised_content(data: Data, name: str, seed: int, workers: Workers) -> NDArray[Any]:
+    values, symbols = data.values, _as_labels(data, name)
+    if _LEAST_SYMBOLS <= values.size == max(values.shape, default=1):
+        with workers.tracker.portion(0):
+            clean = by_rule(data)
+            if clean is None and symbols is None and data.form.is_numeric:
+                clean = by_template(data, seed)
+        if clean is not None:
+            workers.tracker.add(values.size)
+            return clean
+    if symbols:
         layout = layout_of(values.shape)
         planes = [_denoised_symbols(each, seed, workers) for each in layout.planes(symbols.indices)]
         return np.reshape(symbols.alphabet[layout.flat(np.array(planes))], values.shape)

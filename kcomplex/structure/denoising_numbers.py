@@ -12,6 +12,7 @@ from kcomplex.families.balls.annealing import box_mean
 from kcomplex.families.balls.planes import layout_of, mix
 from kcomplex.structure.denoising_level import noise_level
 from kcomplex.structure.denoising_patches import REACH, regrouped
+from kcomplex.structure.denoising_patterns import by_phase, is_predictable
 from kcomplex.structure.denoising_spins import spun_picture, spun_signal
 from kcomplex.structure.denoising_tiles import Workers, by_tiles
 
@@ -45,11 +46,16 @@ class _Channel:
             rises = (plane - self._low).view(f"u{plane.itemsize}") / 2
         self._half_range = float(rises.max()) or 1.0
         self.values = np.asarray(rises / self._half_range, np.float64)
-        self.has_specks = len(plane) > 1 and _remove_specks(self.values)
+        self.is_changed = len(plane) > 1 and _remove_specks(self.values)
         self._piled = [end for end in (0, 1) if _is_piled(self.values, end)]
         self.level = noise_level(self.values, np.isin(self.values, self._piled))
         step = find_grid(plane).precision / 2 / self._half_range
         if self.level < max(_LEAST_STEPS * step, _LEAST_SHARE):
+            self.level = 0.0
+        elif not self._piled and (means := by_phase(self.values, self.level)) is not None:
+            self.is_changed = bool(np.abs(means - self.values).max() > _LEAST_SHARE)
+            self.values, self.level = means, 0.0
+        elif is_predictable(self.values, self.level):
             self.level = 0.0
 
     def restored(self, values: NDArray[np.float64]) -> NDArray[Any]:
@@ -83,7 +89,7 @@ def _denoise_channels(planes: NDArray[Any], workers: Workers) -> None:
         for channel, clean in zip(noisy, _denoise_scaled(scaled, workers), strict=True):
             channel.values = clean * channel.level
     for plane, channel in zip(planes, channels, strict=True):
-        if channel.level or channel.has_specks:
+        if channel.level or channel.is_changed:
             plane[:] = channel.restored(channel.values)
 
 

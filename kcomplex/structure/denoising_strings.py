@@ -53,16 +53,16 @@ def denoise_string(symbols: Symbols, seed: int, n_jobs: int | None) -> NDArray[n
     indices = symbols.indices
     with Tracker(False, 3 * indices.size, "") as tracker:
         with tracker.portion(indices.size):
-            clean = _repeated_template(symbols, seed)
+            clean = repeated_template(symbols, seed)
         with tracker.portion(indices.size):
             machine = _noisy_chain(symbols) if clean is None else None
         if machine is not None:
             likeliest, workers = functools.partial(_likeliest, machine), Workers(n_jobs, tracker)
             clean = by_tiles(likeliest, indices[None], _TILE, _TILE_MARGIN, workers).ravel()
-    return clean if clean is not None and _is_random(clean != indices) else indices
+    return clean if clean is not None and is_random(clean != indices) else indices
 
 
-def _is_random(errors: NDArray[np.bool_]) -> bool:
+def is_random(errors: NDArray[np.bool_]) -> bool:
     """Whether errors have no pattern beyond short bursts. Any other is part of the source."""
     if errors.sum() > _LONGEST_BURST * (np.count_nonzero(errors[1:] > errors[:-1]) + errors[0]):
         return False
@@ -71,7 +71,7 @@ def _is_random(errors: NDArray[np.bool_]) -> bool:
     return complexity(errors).bits >= _RANDOM_SHARE * bursts_bits
 
 
-def _repeated_template(symbols: Symbols, seed: int) -> NDArray[np.int32] | None:
+def repeated_template(symbols: Symbols, seed: int) -> NDArray[np.int32] | None:
     """The template, repeated, if the string is one with errors in all its places alike."""
     dtype = np.min_scalar_type(symbols.alphabet.size - 1)
     subject = Subject(Data(Kind.ARRAY, symbols.indices.astype(dtype)))

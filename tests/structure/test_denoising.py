@@ -19,6 +19,7 @@ from tests.laws import assert_same, check_explanation
 
 SIGNALS = scenes.donoho_johnstone(1024)
 WAVE = np.sin(np.arange(600) / 20)
+TEMPLATE = np.random.default_rng(2).integers(256, size=100)
 GREY = (
     60 + 90.0 * scenes.shapes(64, 4) + np.add.outer(np.arange(64), 20 * np.sin(np.arange(64) / 9))
 )
@@ -104,6 +105,32 @@ def test_donoho_and_johnstones_signals(name, most):
     assert error_left(gaussian(SIGNALS[name], 1 / 7), SIGNALS[name]) < most
 
 
+@pytest.mark.parametrize("clean", [np.tile(TEMPLATE, 20), np.arange(600) * 389 % 1009])
+def test_replaced_numbers_of_a_template_or_rule_are_put_back(clean):
+    assert errors_left(substituted(clean, 0.01, 256), clean) == 0
+
+
+def test_a_jagged_period_is_averaged():
+    clean = np.tile(TEMPLATE, 25)
+    assert error_left(gaussian(clean, 10), clean) < 1.5 / 25
+
+
+@pytest.mark.parametrize("sigma", [0.7, 1.0, 2.0])
+def test_noise_of_few_steps_is_no_pattern(sigma):
+    clean = np.sin(np.arange(3000) ** 1.2 / 400)
+    assert error_left(np.rint(gaussian(clean, sigma)), clean) < 0.2
+
+
+@pytest.mark.parametrize(("width", "gap"), [(3000, "\n"), (70, "\r\n"), (1, ", "), (1, "\n")])
+def test_line_ends_and_commas_are_only_layout(width, gap):
+    def laid_out(bits):
+        text = "".join(map(str, bits))
+        return gap.join(text[at : at + width] for at in range(0, len(text), width)) + "\n"
+
+    noisy = sources.flipped(scenes.runs(3000, 0.01), 0.1, 1).values
+    assert kc.denoise(laid_out(noisy)) == laid_out(kc.denoise(noisy)) != laid_out(noisy)
+
+
 def test_a_high_tone_is_not_noise():
     tone = np.sin(2.9 * np.arange(2000))
     assert error_left(gaussian(tone, 0.5), tone) < 0.1
@@ -176,6 +203,12 @@ CLEAN = {
     "prose": denoising.denoise.__doc__,
     "records": "".join(f"id={k * k * 7919 % 9000 + 1000};ok\n" for k in range(60)),
     "random bytes": np.random.default_rng(0).bytes(3000),
+    "repeated numbers": np.tile(TEMPLATE, 30),
+    "reals, twice": np.tile(gaussian(np.zeros(500), 1), 2),
+    "a repeated tile": np.tile(TEMPLATE.reshape(10, 10), (6, 6)),
+    "squares modulo a prime": np.arange(600) ** 2 % 1009,
+    "text as numbers": np.fromfile(denoising.__file__, np.uint8),
+    "only separators": ", \n" * 9,
     "constant": np.full((20, 20), 1.5),
     "dates": np.arange(2000).astype("M8[D]"),
     "empty": np.zeros((0, 3)),
