@@ -24,6 +24,7 @@ from kcomplex.families.symbols.refinement import refined_bits
 from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel
 
 MIXED_SYMBOLS = 256  # The mixer takes bytes.
+_MOST_CONFUSED = 256  # Up to so many symbols, each may have its own kinds of error.
 _PARTS = 64
 _NEAR_TIE = 2
 
@@ -32,7 +33,7 @@ class Flaws(NamedTuple):
     """How a string departs from its template."""
 
     misses: Table  # Whether a symbol differs: one row, or one for each symbol of the template.
-    shifts: Table  # If so, by how many places in the alphabet, less one.
+    shifts: Table  # If so, by how many places in the alphabet, less one. Its rows are as those.
     gaps: Table  # The symbols where the template says nothing.
 
 
@@ -89,8 +90,10 @@ class Template(SymbolModel):
             return code_symbols(coder, table, rows, None if indices is None else symbols)
 
         inside, outside = np.flatnonzero(expected >= 0), np.flatnonzero(expected < 0)
-        missed = inside[part(flaws.misses, self._rows(expected[inside]), coded[inside] > 0) > 0]
-        coded[missed] = part(flaws.shifts, np.zeros_like(missed), coded[missed] - 1) + 1
+        rows = _rows(flaws.misses, expected[inside])
+        missed = inside[part(flaws.misses, rows, coded[inside] > 0) > 0]
+        rows = _rows(flaws.shifts, expected[missed])
+        coded[missed] = part(flaws.shifts, rows, coded[missed] - 1) + 1
         coded[outside] = part(flaws.gaps, np.zeros_like(outside), coded[outside])
         return np.asarray((coded + np.maximum(expected, 0)) % size)
 
@@ -103,10 +106,11 @@ class Template(SymbolModel):
     def refined_bits(self, data: Data) -> float:
         """Of the shifts from the template, among which bursts of errors show."""
         shifted, expected = self._shifted(self.spelling.indices(data)), self._expected
-        rows, first = self._rows(np.maximum(expected, 0)), np.zeros_like(shifted)
-        inside = chances(self.flaws.misses, rows, shifted > 0)
-        inside *= np.where(shifted > 0, chances(self.flaws.shifts, first, shifted - 1), 1)
-        found = np.where(expected < 0, chances(self.flaws.gaps, first, shifted), inside)
+        (misses, shifts, gaps), known = self.flaws, np.maximum(expected, 0)
+        rows = _rows(misses, known)
+        inside = chances(misses, rows, shifted > 0)
+        inside *= np.where(shifted > 0, chances(shifts, _rows(shifts, known), shifted - 1), 1)
+        found = np.where(expected < 0, chances(gaps, np.zeros_like(shifted), shifted), inside)
         return refined_bits(shifted, self.spelling.size, np.where(expected < 0, -1, rows), found)
 
     def undivided_bits(self, data: Data) -> float | None:
@@ -123,11 +127,12 @@ class Template(SymbolModel):
         period[: self.template.size] = self.template
         return np.resize(period, self.form.size)
 
-    def _rows(self, expected: Indices) -> Indices:
-        return expected if self.flaws.misses.levels.size > 1 else np.zeros_like(expected)
-
     def _shifted(self, indices: Indices) -> Indices:
         return np.asarray((indices - np.maximum(self._expected, 0)) % self.spelling.size)
+
+
+def _rows(table: Table, expected: Indices) -> Indices:
+    return expected if table.levels.size > 1 else np.zeros_like(expected)
 
 
 def code_period(
@@ -168,13 +173,18 @@ def _code_template(
         template = read_bytes(coder, known).astype(np.int32)
         require(template.max() < size, "a symbol is not in the alphabet")
     misses, shifts, gaps = model.flaws if model else (None, None, None)
-    by_symbol = coder.flag(misses is not None and misses.levels.size > 1, odds_against=3)
-    flaws = Flaws(
-        code_table(coder, size if by_symbol else 1, 2, length, misses),
-        _code_optional(coder, size - 1, length, shifts),
-        _code_optional(coder, size if known < period else 1, length, gaps),
-    )
-    return Template(spelling, period, template, flaws, mixed)
+    misses = code_table(coder, size if _code_by_symbol(coder, misses) else 1, 2, length, misses)
+    if 2 < size <= _MOST_CONFUSED and _code_by_symbol(coder, shifts):
+        shifts = code_table(coder, size, size - 1, length, shifts)
+    else:
+        shifts = _code_optional(coder, size - 1, length, shifts)
+    gaps = _code_optional(coder, size if known < period else 1, length, gaps)
+    return Template(spelling, period, template, Flaws(misses, shifts, gaps), mixed)
+
+
+def _code_by_symbol(coder: Coder, table: Table | None) -> bool:
+    """Code whether a table has a row for each symbol of the template."""
+    return coder.flag(table is not None and table.levels.size > 1, odds_against=3)
 
 
 def _code_optional(coder: Coder, size: int, length: int, table: Table | None) -> Table:
@@ -209,6 +219,11 @@ def fit_template(
     tables = [quantise(each, length, 1 / price) for each in (by_symbol.sum(axis=0), by_symbol)]
     misses = min(tables, key=cost)
     shifts, shift_bits = or_uniform(np.bincount(shifted, weights, size)[1:])
+    if 2 < size <= _MOST_CONFUSED:
+        confusions = np.bincount(size * expected + shifted, weights, size * size).reshape(size, -1)
+        own = quantise(confusions[:, 1:], length, 1 / price)
+        if cost(own) < (cost(shifts) if shifts.levels[0] else shift_bits):
+            shifts, shift_bits = own, own.data_bits
     gaps, gap_bits = or_uniform(np.bincount(counts.symbols[edge:], counts.counts[edge:], size))
     choices = [(gaps, gap_bits)]
     uniform_bits = float(counts.counts[edge:].sum()) * math.log2(size)

@@ -36,6 +36,13 @@ def test_the_period_is_found_and_not_a_multiple(period, repeats, share):
     assert shortest(values[: max(2 * period, values.size - 3)]).order == period
 
 
+def test_a_final_line_end_does_not_hide_the_template():
+    sample = noisy_template(256, 100, 0.05)
+    best = shortest("".join(map(str, sample.values)) + "\n")
+    assert best.bits < sample.source_bits + 256 + 200
+    assert best.centre[:-1] == "".join(map(str, sample.clean))
+
+
 def test_a_template_that_nearly_repeats_within_itself():
     best = shortest(("ab" * 20 + "cb") * 50)
     assert (best.order, best.data_bits) == (42, 0)
