@@ -22,7 +22,12 @@ from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.criteria import CRITERIA
-from kcomplex.selection.markov_candidates import MarkovCandidates, Search, bits_by_prior
+from kcomplex.selection.markov_candidates import (
+    MarkovCandidates,
+    Search,
+    bits_by_prior,
+    without_empty_orders,
+)
 from kcomplex.selection.result import Selection
 
 if TYPE_CHECKING:
@@ -116,7 +121,7 @@ def select_markov(
     trees : bool
         Whether to try, beside each chain, the best pruned context tree of each depth.
     criterion : str
-        "mixture" is Krichevsky and Trofimov's, with sparser priors mixed in from 8 symbols on.
+        "mixture" is Krichevsky and Trofimov's, with other priors mixed in from 8 symbols on.
         "nml" is exact at order 0, and beyond it has each context's exact normaliser. The others are
         "two-part", "prequential", "cv", "aic", "aicc", "bic" and "rissanen".
     progress : bool or callable
@@ -150,8 +155,9 @@ def select_markov(
         searches.append(Search(spelling, symbols.indices, depth, trees=True))
     n_jobs = n_jobs if spelling.length >= _THREADED_LENGTH else 1
     with Tracker(progress, len(searches), "Counting contexts") as tracker:
-        found = parallel_map(Search.run, searches, n_jobs=n_jobs, tracker=tracker)
-        candidates = [candidate for each in found for candidate in each]
+        chains, *others = parallel_map(Search.run, searches, n_jobs=n_jobs, tracker=tracker)
+    chains = without_empty_orders(chains) if max_order is None else chains
+    candidates = chains + [candidate for each in others for candidate in each]
     return MarkovSelection(MarkovCandidates(data, spelling, candidates), criterion)
 
 

@@ -23,6 +23,9 @@ from kcomplex.families.symbols.tree import CountedTree, cut
 from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
 
 _KT_PRIOR, _LAPLACE_PRIOR = 0.5, 1.0
+_DENSE_PRIORS = (2.0, 8.0, 64.0, 4096.0)
+_LEAST_VISITS = 4  # To a context that occurs at all, on average.
+_CHANCE_BITS = 6  # Chance saves so many once in 64 times, at most.
 
 
 class Candidate(NamedTuple):
@@ -62,9 +65,8 @@ class MarkovCandidates(Candidates):
         return Likelihoods(bits, rows * (self.spelling.size - 1))
 
     def mixture(self) -> NDArray[np.float64]:
-        """Krichevsky and Trofimov's, which for a large alphabet is mixed with sparser priors."""
-        by_prior = [list(bits_by_prior(each.counts).values()) for each in self._candidates]
-        bits = -np.logaddexp2.reduce(-np.array(by_prior), axis=1)
+        """Krichevsky and Trofimov's, which for a large alphabet is mixed with other priors."""
+        bits = [_mixture_bits(each.counts) for each in self._candidates]
         return np.asarray(self._name_bits + self._fixed_bits + bits)
 
     def nml(self) -> NDArray[np.float64]:
@@ -107,13 +109,38 @@ def bits_by_prior(counts: Counts) -> dict[float, float]:
     """The length under each prior of the mixture, with the bits that name it.
 
     Half a count for every symbol swamps a row that sees few of many, so that memory goes unnoticed.
-    From 8 symbols on, sparser priors therefore share half the weight.
+    From 8 symbols on, sparser priors therefore share half the weight. It also overcharges a fair
+    die of many faces, which then loses to contexts that never recur, so one row has denser ones.
     """
     sparser = max(0, counts.alphabet_size.bit_length() - 2) // 2
     priors = [_KT_PRIOR / 4**step for step in range(sparser + 1)]
-    lengths = zip(priors, _dirichlet_bits(counts, priors), strict=True)
-    name_bits = [1.0, *[1 + math.log2(sparser)] * sparser] if sparser else [0.0]
+    if sparser and counts.starts.size == 2:
+        priors += _DENSE_PRIORS
+    lengths, others = zip(priors, _dirichlet_bits(counts, priors), strict=True), len(priors) - 1
+    name_bits = [1.0, *[1 + math.log2(others)] * others] if others else [0.0]
     return {prior: bits + name for (prior, bits), name in zip(lengths, name_bits, strict=True)}
+
+
+def _mixture_bits(counts: Counts) -> float:
+    return -float(np.logaddexp2.reduce([-bits for bits in bits_by_prior(counts).values()]))
+
+
+def without_empty_orders(chains: list[Candidate]) -> list[Candidate]:
+    """The chains, less the highest if their contexts barely recur and predict nothing.
+
+    Such a chain is a fair die that has no parameter to learn, and so beats order 0 on a true one.
+    """
+    top = len(chains) - 1
+    while top and _is_empty(chains[top].counts):
+        top -= 1
+    return chains[: top + 1]
+
+
+def _is_empty(counts: Counts) -> bool:
+    length = float(counts.totals.sum())
+    if length >= _LEAST_VISITS * np.count_nonzero(counts.totals):
+        return False
+    return _mixture_bits(counts) > length * math.log2(counts.alphabet_size) - _CHANCE_BITS
 
 
 def _left_out_bits(counts: Counts) -> float:

@@ -35,6 +35,12 @@ def test_a_sparse_chain_over_many_symbols_is_not_taken_for_a_die():
     assert selection.predict_proba().max() > 0.1
 
 
+@pytest.mark.parametrize(("symbols", "length"), [(6, 100), (26, 1000), (64, 1000), (256, 30_000)])
+def test_a_fair_die_of_many_faces_has_no_memory(symbols, length):
+    rolls = np.random.default_rng(0).integers(symbols, size=length)
+    assert kc.select_markov(rolls).best.order == 0
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_every_criterion_finds_a_clear_order(criterion):
     values = markov_chain(5000, 2, 3).values
@@ -89,6 +95,7 @@ def test_a_tree_wins_where_few_contexts_matter():
     [
         ("a", 0),
         ("ab", 0),
+        ([1, 2, 3], 0),
         ([7] * 50, 0),
         ("abc" * 50, 1),
         (b"aab" * 50, 2),
