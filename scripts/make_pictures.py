@@ -1,5 +1,6 @@
 """Draw the pictures of the manual, with the commands that it shows."""
 
+import glob
 import sys
 from pathlib import Path
 
@@ -15,8 +16,8 @@ COMMANDS = {
     "select": "select corpora/lorenz.csv",
     "histogram": "select corpora/lorenz.csv --model histogram --y y",
     "segments": "select corpora/lorenz.csv --model segments --x x --y y",
-    "distance": "distance corpora",
-    "study": "study --source runge --n 100 --trials 1 --max-degree 40",
+    "distance": "distance kcomplex/plots/[c-h]*.py kcomplex/cli/[a-e]*.py docs/s*.md",
+    "study": "study --source runge --n 100 --max-degree 40",
     "redundancy": "study --experiment redundancy --trials 40",
 }
 
@@ -26,7 +27,10 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or COMMANDS:
         path = Path("docs", "pictures", f"{name}.png")
         path.parent.mkdir(exist_ok=True)
-        if run([*COMMANDS[name].split(), "--plot", str(path)]):
+        words = [
+            each for word in COMMANDS[name].split() for each in sorted(glob.glob(word)) or [word]
+        ]
+        if run([*words, "--plot", str(path)]):
             sys.exit(f"{name} failed")
         # A palette makes the file a third of the size.
         Image.open(path).convert("RGB").quantize(128, dither=Image.Dither.NONE).save(

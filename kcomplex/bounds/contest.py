@@ -13,14 +13,14 @@ from kcomplex.data.blocks import NOTHING, Block
 from kcomplex.data.value import Kind
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice
 from kcomplex.witness.header import UNKNOWN, begin_block
-from kcomplex.witness.methods import FAMILIES, OWN_COMPRESSOR, landed, method_named
+from kcomplex.witness.methods import FAMILIES, OWN_COMPRESSOR, method_named
 from kcomplex.witness.proof import checksum, decode_block
 
 # In the order tried: the quick ones first, since their lengths tell the slow ones when to stay out.
-LINEUP = landed(
-    *("stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna"),
-    *("mixing", "counting", "lz4", "zlib", "bz2", "lzma"),
-)
+LINEUP = (
+    "stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna",
+    "mixing", "counting", "lz4", "zlib", "bz2", "lzma",
+)  # fmt: skip
 _USUAL = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
 _ENTRANTS = {"fast": _USUAL, "default": _USUAL}
 _ENTRANTS["best"] = (*_USUAL, *(name for name in FAMILIES if name not in LINEUP))

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import pathlib
 from typing import Any, cast
 
 from kcomplex.coding.coder import Coder, require
@@ -56,16 +55,7 @@ METHODS = {
 }
 _NAMES = list(METHODS)
 _WEIGHTS = [weight for weight, _ in METHODS.values()]
-
-
-def landed(*names: str) -> tuple[str, ...]:
-    """Those of the methods whose modules exist."""
-    root = pathlib.Path(__file__).parents[1]
-    paths = {name: METHODS[name][1].partition(":")[0].replace(".", "/") for name in names}
-    return tuple(name for name, path in paths.items() if (root / f"{path}.py").exists())
-
-
-FAMILIES = landed(*_FAMILIES)
+FAMILIES = tuple(_FAMILIES)
 
 
 @functools.cache

@@ -26,6 +26,7 @@ from kcomplex.runtime.progress import Portion
 _NAMES = list(LAYOUTS)
 _SAMPLE_BYTES = 1 << 13
 _SAMPLES = 3
+_NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
 _SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
 _TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this much.
 _BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes a symbol.
@@ -60,14 +61,9 @@ class Mixing(Compressor):
         noise = quick_bits > 0.999 * job.tried["stored"]
         if not noise and job.best_bits > 0.95 * quick_bits:
             return True
-        starts = np.linspace(0, raw.size - _SAMPLE_BYTES, _SAMPLES).astype(int)
-        sample = np.concatenate([raw[start : start + _SAMPLE_BYTES] for start in starts])
-        rate = (
-            _trial_bits(sample, likely_views(raw, job.counts, _stride(job.data.form))[0])
-            / sample.size
-        )
-        # The whole teaches the mixer more than samples do, unless there is nothing to learn.
-        learnt = 1 if rate > 8 else (0.97 if specialist else 0.85)
+        rate = _sampled_rate(job)
+        # The whole teaches the mixer more than samples do, unless there is little to learn.
+        learnt = 1 if rate > (_NOISY_RATE if specialist else 8) else (0.97 if specialist else 0.85)
         return bool(rate * raw.size * learnt < job.best_bits)
 
     def write(self, coder: Coder, job: Job) -> str:
@@ -154,6 +150,16 @@ def _free_tree(given: NDArray[np.uint8], order: bytes) -> Tree:
         return standard_tree(order)
     sample = given[:: 1 + given.size // (1 << 20)]
     return code_tree(Coder(), 16 * np.bincount(sample, minlength=256) + 1, order)
+
+
+def _sampled_rate(job: Job) -> float:
+    """The mixer's bits a byte on a few pieces of the data."""
+    raw = job.data.raw
+    # Pieces start on whole words, so that the records of an array keep their phase.
+    starts = np.linspace(0, raw.size - _SAMPLE_BYTES, _SAMPLES).astype(int) // 64 * 64
+    sample = np.concatenate([raw[start : start + _SAMPLE_BYTES] for start in starts])
+    view = likely_views(raw, job.counts, _stride(job.data.form))[0]
+    return _trial_bits(sample, view) / sample.size
 
 
 def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:
