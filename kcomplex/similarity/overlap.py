@@ -18,6 +18,7 @@ from kcomplex.similarity.dictionary import (
 )
 
 MAX_SHELF_ITEMS = 1 << PLACE_BITS
+_MOST_IMBALANCE = 3.0  # With more allowance, a few common words would be near to every text.
 _CHUNK_ENTRIES = 1 << 19  # Each meets at most MAX_SHELF_ITEMS others.
 
 
@@ -51,10 +52,13 @@ def shelf_distances(rows: Shelf, columns: Shelf) -> NDArray[np.float64]:
         first = np.searchsorted(theirs, chunk[0] & -(1 << NAME_SHIFT))
         _add_overlaps(chunk, theirs[first:], overlaps)
         advance(chunk.size / mine.size)
-    # The geometric mean, since with the larger size a short item would be nearest to other short
-    # ones, whatever they say.
-    scale = np.sqrt(np.outer(rows.sizes, columns.sizes))
-    shared = np.minimum(overlaps / np.maximum(scale, 1), 1)
+    geometric = np.maximum(np.sqrt(np.outer(rows.sizes, columns.sizes)), 1)
+    cosines = np.minimum(overlaps / geometric, 1)
+    # A short item cannot hold most of a long one's phrases, however alike they are. Without an
+    # allowance for that it would be nearest to other short items, whatever they say.
+    imbalance = np.add.outer(rows.sizes, columns.sizes) / (2 * geometric)
+    allowed = cosines * np.sqrt(np.clip(imbalance, 1, _MOST_IMBALANCE))
+    shared = allowed / (allowed + (1 - cosines))
     shared[np.ix_(rows.sizes == 0, columns.sizes == 0)] = 1
     return np.asarray(1 - shared / (2 - shared))
 

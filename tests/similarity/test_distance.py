@@ -58,7 +58,9 @@ def test_sampling_estimates_the_share_that_is_common():
     a, b = noise(200_000), noise(200_000, 1)
     half, tenth = kc.distance_matrix([a], [a[:100_000] + b[:100_000], a[:20_000]])[0]
     assert half == pytest.approx(1 - 1 / 3, abs=0.03)  # Of three halves, one is shared.
-    assert tenth == pytest.approx(1 - 0.1**0.5 / (2 - 0.1**0.5), abs=0.04)
+    cosine = 0.1**0.5
+    odds = cosine / (1 - cosine) * (0.55 / cosine) ** 0.5  # With the allowance for unequal sizes.
+    assert tenth == pytest.approx(2 / (2 + odds), abs=0.04)
 
 
 def test_the_table_keeps_exact_counts_of_the_phrases_that_win_the_lottery():
@@ -110,6 +112,12 @@ def test_neighbours_follow_language_and_not_length():
     matrix = kc.distance_matrix(texts)
     assert neighbours_right(matrix, np.arange(18) // 3) == 18
     assert np.array_equal(matrix, kc.distance_matrix([text.encode() for text in texts]))
+
+
+def test_a_long_text_of_its_language_beats_a_short_one_that_is_partly_so():
+    query, long = speech(0, 300, 1), speech(0, 30_000, 2)
+    mixed = speech(0, 250, 3) + speech(1, 50, 3)
+    assert kc.ncd(query, long) < kc.ncd(query, mixed)
 
 
 def test_dna_follows_its_tree_in_any_layout_and_on_either_strand():
