@@ -86,9 +86,9 @@ def _some(items: Any) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 
-def _outlier_facts(places: list[int]) -> dict[str, str]:
-    said = f"{len(places):,} left out of the fit: of the values used, from 0, {_some(places)}"
-    return {"outliers": said} if places else {}
+def _outlier_facts(places: list[int], table: Table, source: dict[str, Any]) -> dict[str, str]:
+    rows = np.setdiff1d(table.rows, source["rows_left_out"])[places]
+    return {"outliers": f"{rows.size:,} left out of the fit: row {_some(rows)}"} if places else {}
 
 
 def _curve(table: Table, request: Request) -> Chosen:
@@ -117,7 +117,7 @@ def _features(table: Table, request: Request) -> Chosen:
         "features": ", ".join(map(str, found.features)) or "none",
         "best": found.best.description,
     }
-    return Chosen(found, source, facts | _outlier_facts(found.outliers))
+    return Chosen(found, source, facts | _outlier_facts(found.outliers, table, source))
 
 
 def _series(
@@ -136,14 +136,18 @@ def _series(
 
 def _arma(table: Table, request: Request) -> Chosen:
     options = request.keywords(max_order="max_p", precision="precision")
-    _, series, source, facts = _series(table, request)
+    times, series, source, facts = _series(table, request)
     found = kcomplex.select_arma(series, **options)
     ahead = found.forecast(_FORECAST_STEPS, level=0.95)
     steps = (
         f"{mean:.5g} ({low:.5g} to {high:.5g})" for mean, low, high in zip(*ahead, strict=True)
     )
     facts |= {"best": found.best.description, "forecast": f"{', '.join(steps)}, at 95%"}
-    facts |= _outlier_facts(found.outliers)
+    if times is not None and found.outliers:
+        spelt = _some([_spelt(each) for each in times[found.outliers]])
+        facts["outliers"] = f"{len(found.outliers):,} left out of the fit: at {spelt}"
+    else:
+        facts |= _outlier_facts(found.outliers, table, source)
     return Chosen(found, source | {"forecast": ahead._asdict()}, facts, (None, source["y"]))
 
 

@@ -149,15 +149,22 @@ def _table_width(X: object, items: list[Item]) -> int | None:
 def _checked_labels(y: ArrayLike | None, items: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
+    import pandas
+
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     if labels.size != items or not items:
         raise ValueError(
             f"X has {items} items and y has {labels.size} labels: give one or more items, and a"
             " label for each"
         )
-    for index, label in enumerate(labels.tolist()):
-        if label is None or (isinstance(label, float) and not np.isfinite(label)):
-            raise ValueError(f"y[{index}] is {label}: leave out the examples that have no label")
+    # NumPy has spelt a NaN in a list of strings as 'nan'.
+    given = np.asarray(y, object).ravel() if isinstance(y, list | tuple) else labels
+    missing = pandas.isna(given) | (np.isinf(labels) if labels.dtype.kind == "f" else False)
+    if missing.any():
+        index = missing.argmax()
+        raise ValueError(f"y[{index}] is {given[index]}: leave out the examples that have no label")
+    if labels.dtype.kind == "O" and len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError("y mixes types of label: give all strings, or all numbers")
     if type_of_target(labels, "y") not in ("binary", "multiclass"):
         check_classification_targets(labels)  # On good labels it would warn of one example a class.
     return labels

@@ -125,6 +125,9 @@ def test_bad_input_is_named(monkeypatch):
         (["a", "b"], [0], "2 items and y has 1"),
         (["a", None], [0, 1], r"X\[1\] is None"),
         (["a", "b"], ["x", None], r"y\[1\] is None"),
+        (["a", "b"], ["x", np.nan], r"y\[1\] is nan"),
+        (["a", "b"], pd.Series(["x", None], dtype="string"), r"y\[1\] is <NA>"),
+        (["a", "b"], np.array(["x", 1], object), "mixes types"),
         (["a", "b"], [0.5, 1.7], "continuous"),
         ([bytes(1000)], [0], "train on a sample"),
     ]:

@@ -178,3 +178,9 @@ def test_the_curve_adds_up_and_is_drawn():
 def test_bad_input_is_named(estimator, y, error, words):
     with pytest.raises(error, match=words):
         kc.prequential(estimator, X, y)
+
+
+def test_one_wild_label_costs_the_baseline_little():
+    y = NOISE.round(2)
+    plain, wild = (kc.prequential(LinearRegression(), X, each) for each in (y, np.r_[1e5, y[1:]]))
+    assert wild.baseline_bits < 1.05 * plain.baseline_bits

@@ -97,17 +97,22 @@ class NumberExperts:
         self._last_sizes: Floats | None = None
 
     def blind_costs(self, block: slice) -> Floats:
-        """Without the estimator: around the mean of the earlier labels."""
+        """Without the estimator: around the earlier labels' mean, and around their median."""
         steps, past = self._steps[block], self._blind_sizes[1 : block.start]
         if block.stop <= _UNSCALED:
             change = int(steps[0]) - (int(self._steps[0]) if block.start else 0)
-            return np.full((len(_LAWS), 1), float(integer_bits(change)))
-        return _law_costs(steps, self._running_means[block], past, past.size)
+            return np.full((2 * len(_LAWS), 1), float(integer_bits(change)))
+        by_mean = _law_costs(steps, self._running_means[block], past, past.size)
+        # One wild label would drag the mean away from all the later ones.
+        earlier = self._steps[: block.start]
+        median = float(np.quantile(earlier, 0.5, method="lower"))
+        sizes, medians = np.abs(earlier - median), np.full(steps.size, median)
+        return np.vstack([by_mean, _law_costs(steps, medians, sizes, sizes.size)])
 
     def costs(self, block: slice, predictions: Floats) -> Floats:
         """Around its predictions, in steps. Blocks must come in order."""
         if block.stop <= _UNSCALED:
-            return np.tile(self.blind_costs(block), (2, 1))
+            return self.blind_costs(block)
         steps, past = self._steps[block], self._last_sizes
         past = self._blind_sizes[1 : block.start] if past is None else past
         means = np.where(np.isnan(predictions), self._running_means[block], predictions)
