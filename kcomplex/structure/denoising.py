@@ -14,6 +14,7 @@ from kcomplex.data.grid import check_finite
 from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Kind, as_data
 from kcomplex.families.balls.planes import layout_of
+from kcomplex.families.packed import holds_chain_of_bits, packed, unpacked
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress, Tracker
@@ -110,6 +111,10 @@ def _denoised(data: Data, name: str, seed: int, workers: Workers) -> NDArray[Any
         with workers.tracker.portion(values.size), Tracker(False, parts.size, "") as inner:
             parts = denoise_numbers(parts, workers._replace(tracker=inner))
         return parts.view(values.dtype)[..., 0]
+    if values.size <= MAX_VALUES // 8 and holds_chain_of_bits(data):
+        with workers.tracker.portion(values.size), Tracker(False, 8 * values.size, "") as inner:
+            bits = _denoised_content(unpacked(data), name, seed, workers._replace(tracker=inner))
+        return packed(Data(Kind.ARRAY, bits)).values
     if data.kind is not Kind.ARRAY and (separators := _separators(values)).any():
         workers.tracker.add(int(separators.sum()))
         values, content = values.copy(), Data(data.kind, values[~separators])

@@ -131,6 +131,11 @@ def test_line_ends_and_commas_are_only_layout(width, gap):
     assert kc.denoise(laid_out(noisy)) == laid_out(kc.denoise(noisy)) != laid_out(noisy)
 
 
+def test_bits_that_are_packed_in_bytes():
+    noisy = sources.flipped(scenes.runs(4000, 0.01), 0.1, 1).values
+    assert kc.denoise(bytes(np.packbits(noisy))) == bytes(np.packbits(kc.denoise(noisy)))
+
+
 def test_a_high_tone_is_not_noise():
     tone = np.sin(2.9 * np.arange(2000))
     assert error_left(gaussian(tone, 0.5), tone) < 0.1

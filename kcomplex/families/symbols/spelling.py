@@ -66,7 +66,9 @@ class Spelling(NamedTuple):
     def shown(self, indices: NDArray[Any]) -> str:
         """Some symbols for a description, cut short if they are many."""
         phrase = self.phrase(indices[:_SHOWN_SYMBOLS].tolist())
-        if isinstance(phrase, tuple):
+        if self.alphabet.dtype.kind == "b" and indices.size > 1:
+            text = "".join("01"[each] for each in phrase)
+        elif isinstance(phrase, tuple):
             words = [f"{each:g}" if isinstance(each, float) else printable(each) for each in phrase]
             text = ("" if all(len(word) == 1 for word in words) else " ").join(words)
         else:
