@@ -26,6 +26,7 @@ from kcomplex.runtime.lanes import (
     total,
     with_lane,
 )
+from kcomplex.runtime.powers import clamped, log2, rough_exp2
 
 OPINIONS = 3  # Inputs that each lane gives.
 
@@ -34,7 +35,6 @@ OPINIONS = 3  # Inputs that each lane gives.
 _SIGN, _VARIED, _COUNT = 1 << 31, 128, 127
 _FULL_DRIFT = 127.0
 
-_MANTISSA = 1 << 23
 _MAX_LOGIT = 22.0  # Beyond it float32 cannot tell a probability from 1.
 
 
@@ -202,19 +202,11 @@ def _probability(state: Lanes) -> Lanes:
 
 @inlined
 def logit_lanes(chance: Lanes) -> Lanes:
-    """log2(p / (1 - p)) to within 0.01: a float's bits are its logarithm, but for a small bow."""
-    bits = bits_of(chance / (1.0 - chance))
-    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
-    line = to_floats(bits - 127 * _MANTISSA) * (1 / _MANTISSA)
-    return line + fraction * (1.0 - fraction) * 0.3466
+    """log2(p / (1 - p)), to within 0.01."""
+    return log2(chance / (1.0 - chance))
 
 
 @inlined
 def logistic_lanes(logit: Lanes) -> Lanes:
-    """1 / (1 + 2^-logit), by the same device backwards."""
-    logit = if_below(logit, _MAX_LOGIT, logit, _MAX_LOGIT)
-    logit = if_below(logit, -_MAX_LOGIT, -_MAX_LOGIT, logit)
-    bits = to_words(logit * -_MANTISSA) + 127 * _MANTISSA
-    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
-    power = 1.0 + fraction * (0.6565 + fraction * 0.3435)
-    return 1.0 / (1.0 + from_bits(bits & -_MANTISSA) * power)
+    """1 / (1 + 2^-logit), roughly."""
+    return 1.0 / (1.0 + rough_exp2(clamped(logit, _MAX_LOGIT) * -1.0))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit
-from kcomplex.compressors.signals.forecast import exp2, log2, within
+from kcomplex.compressors.signals.forecast import within
 from kcomplex.compressors.signals.keys import MANTISSA_BITS, code_between, key_above, value_of
 from kcomplex.runtime.jit import inlined, signed
 from kcomplex.runtime.lanes import (
@@ -25,6 +25,7 @@ from kcomplex.runtime.lanes import (
     total,
     with_lane,
 )
+from kcomplex.runtime.powers import clamped, exp2, log2
 
 SITUATIONS = 16  # Of each of the two kinds that pick weights.
 KEY_STEPS = 64  # The most coding steps that a key takes.
@@ -137,9 +138,7 @@ def code_key(
             )
             beyond = if_below(outer, tail, tail - outer, 0.0) + _LEAST_MASS
             odds = log2(beyond / (if_below(tail, inner, inner - tail, 0.0) + _LEAST_MASS))
-            odds = if_below(
-                odds, _MAX_ODDS, if_below(odds, -_MAX_ODDS, -_MAX_ODDS, odds), _MAX_ODDS
-            )
+            odds = clamped(odds, _MAX_ODDS)
             sides = with_lane(
                 if_below((marks - edge) * direction, 0.0, 0.0 - votes, votes), 0, mixer.bias
             )

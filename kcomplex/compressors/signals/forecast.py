@@ -10,23 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.runtime.jit import inlined
-from kcomplex.runtime.lanes import (
-    WIDTH,
-    Lanes,
-    bits_of,
-    from_bits,
-    if_below,
-    load,
-    store,
-    to_floats,
-    to_words,
-    total,
-)
+from kcomplex.runtime.lanes import WIDTH, Lanes, if_below, load, store, total
+from kcomplex.runtime.powers import exp2, log2
 
 # Values are in units of a typical change. These limits keep every float32 finite and normal.
 TINY, HUGE = 1e-25, 1e25
 
-_MANTISSA = 1 << 23
 _FREEDOM = 8.0  # Errors are judged by a Student's t law, so one outlier cannot undo much.
 # A clue's weight starts as if so much information backed it, and forgets and steps so fast.
 _LEARNING, _STEADY_LEARNING = (40.0, 1e-3, 1.2), (100.0, 1e-4, 0.5)
@@ -62,26 +51,6 @@ def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool
     trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
     weights = np.tile(weights, channels)
     return Forecast(means, doubts, marks, trusts, clues, weights, scratch, forgetting, step)
-
-
-@inlined
-def log2(x: Lanes) -> Lanes:
-    """Of positive lanes, to within 0.01."""
-    bits = bits_of(x)
-    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
-    return (
-        to_floats(bits - 127 * _MANTISSA) * (1 / _MANTISSA) + fraction * (1.0 - fraction) * 0.3466
-    )
-
-
-@inlined
-def exp2(x: Lanes) -> Lanes:
-    """To within 0.02%, for lanes that are first brought within ±100."""
-    x = if_below(x, 100.0, x, 100.0)
-    bits = to_words(if_below(x, -100.0, -100.0, x) * _MANTISSA) + 127 * _MANTISSA
-    fraction = to_floats(bits & (_MANTISSA - 1)) * (1 / _MANTISSA)
-    power = 1.0 + fraction * (0.6951 + fraction * (0.2262 + fraction * 0.0787))
-    return from_bits(bits & -_MANTISSA) * power
 
 
 @inlined

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.signals.echo import Echo, foresee_echo, learn_echo, new_echo
-from kcomplex.compressors.signals.forecast import HUGE, TINY, Forecast, Outcome, blend, log2, within
+from kcomplex.compressors.signals.forecast import HUGE, TINY, Forecast, Outcome, blend, within
 from kcomplex.compressors.signals.squares import MAX_SIZE, SLOTS, Squares, fit, new_squares, predict
 from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, Lanes, if_below, load, store
+from kcomplex.runtime.powers import log2
 
 _NEAR_CHANNELS = 6  # Earlier channels whose present values are regressors,
 _LAGGED_CHANNELS = 2  # and channels whose past is.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.signals.forecast import TINY, Forecast, Outcome, blend, log2, within
+from kcomplex.compressors.signals.forecast import TINY, Forecast, Outcome, blend, within
 from kcomplex.compressors.signals.recall import Recall, look_up, mark_recalled, new_recall, remember
 from kcomplex.compressors.signals.windows import (
     MATRIX,
@@ -25,6 +25,7 @@ from kcomplex.compressors.signals.windows import (
 )
 from kcomplex.runtime.jit import inlined, unsigned
 from kcomplex.runtime.lanes import WIDTH, Lanes, aligned_zeros, load, store
+from kcomplex.runtime.powers import log2
 
 # Neighbours as (rows up, columns left), nearest first; 0 is the pixel itself, in earlier channels.
 _REACH = 4
