@@ -63,8 +63,7 @@ def split_channel(values: NDArray[Any]) -> Channel:
     if values.dtype.kind != "f":
         steps = unwrapped(kept)
     elif lattice := find_lattice(kept, shift := common_shift(kept.astype(np.float64))):
-        shift, steps = INTEGERS, lattice.steps(kept)
-        dust = ordered_bits(kept) - lattice.words(steps, values.dtype)
+        shift, steps, dust = INTEGERS, lattice.steps(kept), lattice.dust(kept)
     else:
         if np.count_nonzero(kept == 0) > 1:  # No law of floats gives zero a fair share.
             holes = holes | (values == 0)

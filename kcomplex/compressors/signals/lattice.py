@@ -19,14 +19,19 @@ _TOLERANCE = 2e-3  # to within this share of a step.
 _LEAST_GAIN_BITS = 0.2
 _SHARE_PER_DIGIT = 0.08
 _FEW = 256
+_LEAST_DUSTY = 16  # Dust on fewer values is cheaper than the first value of a running sum.
 
 
 class Lattice(NamedTuple):
-    """The points `(k * times + plus) / over`, worked out in float64 and rounded to the type."""
+    """The points `(k * times + plus) / over`, worked out in float64 and rounded to the type.
+
+    If `first` is set, each point is instead the one before plus such a point, as in a running sum.
+    """
 
     times: float = 1.0
     over: float = 1.0
     plus: float = 0.0
+    first: float | None = None
 
     def steps(self, floats: NDArray[Any]) -> NDArray[np.int64]:
         """The k of each value's nearest point; 0 if it is out of reach."""
@@ -37,19 +42,27 @@ class Lattice(NamedTuple):
     def words(self, steps: NDArray[np.int64], dtype: np.dtype[Any]) -> NDArray[np.int64]:
         """The points, as `ordered_bits`."""
         with np.errstate(all="ignore"):
-            return ordered_bits(((steps * self.times + self.plus) / self.over).astype(dtype))
+            if self.first is None:
+                return ordered_bits(((steps * self.times + self.plus) / self.over).astype(dtype))
+            terms = np.diff(steps, prepend=0) * self.times / self.over
+            terms[:1] = self.first
+            # Unlike a sum, an accumulation adds in one fixed order.
+            return ordered_bits(np.add.accumulate(terms.astype(dtype)))
+
+    def dust(self, floats: NDArray[Any]) -> NDArray[np.int64]:
+        """How far each value lies from its point, in units of the last place."""
+        return ordered_bits(floats) - self.words(self.steps(floats), floats.dtype)
 
 
 def code_lattice(coder: Coder, lattice: Lattice) -> Lattice:
     """Code a lattice: about 20 bits for a power of ten."""
-    coded = Lattice(
-        *(
-            _code_number(coder, number) if coder.flag(number != usual) else usual
-            for number, usual in zip(lattice, Lattice(), strict=True)
-        )
+    times, over, plus = (
+        _code_number(coder, number) if coder.flag(number != usual) else usual
+        for number, usual in zip(lattice[:3], Lattice()[:3], strict=True)
     )
-    require(coded.times > 0 and coded.over > 0, "a step is not positive")
-    return coded
+    require(times > 0 and over > 0, "a step is not positive")
+    summed = coder.flag(lattice.first is not None, odds_against=15)
+    return Lattice(times, over, plus, _code_number(coder, lattice.first or 0.0) if summed else None)
 
 
 def _code_number(coder: Coder, number: float) -> float:
@@ -86,7 +99,7 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
     sample = glances(floats[floats != 0]).ravel()
     if sample.size < 2:
         return None
-    wide, words = sample.astype(np.float64), ordered_bits(sample)
+    wide = sample.astype(np.float64)
     best, best_gain = None, _LEAST_GAIN_BITS
     with np.errstate(all="ignore"):
         spacings = np.spacing(np.minimum(np.abs(wide), 1e308)) * 2.0**shift
@@ -95,13 +108,22 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
             if not (0 < lattice.times < 1e300 and 0 < lattice.over < 1e301):
                 continue
             gain = math.log2(lattice.times) - math.log2(lattice.over) - spacing_bits
-            gain -= sum(integer_bits(_spelling(number)[1]) for number in lattice) / floats.size
+            gain -= sum(integer_bits(_spelling(number)[1]) for number in lattice[:3]) / floats.size
             if gain > best_gain:
-                dust = words - lattice.words(lattice.steps(sample), floats.dtype)
-                gain -= rough_rate(dust[None]) if dust.any() else 0
+                if (dust := lattice.dust(sample)).any():
+                    summed = lattice._replace(first=float(floats[0]) + 0.0)
+                    if np.count_nonzero(dust) >= _LEAST_DUSTY and _is_exact(summed, floats):
+                        lattice = summed
+                    else:
+                        gain -= rough_rate(dust[None])
                 if gain > best_gain:
                     best, best_gain = lattice, gain
     return best
+
+
+def _is_exact(lattice: Lattice, floats: NDArray[Any]) -> bool:
+    """Whether it gives every value, but for the sign of a first zero."""
+    return not any(lattice.dust(part)[1:].any() for part in (floats[:_FEW], floats))
 
 
 def _likely_lattices(

@@ -103,6 +103,9 @@ def test_tones_are_counted_in_the_method():
         lambda steps: steps * 1000 + 17,
         lambda steps: (steps / 10).astype("f4").astype("f8"),
         lambda steps: (steps - 500).astype("u2"),
+        lambda steps: np.cumsum(np.diff(steps, prepend=0) / 100),
+        lambda steps: np.cumsum(np.diff(steps, prepend=0) * 0.1),
+        lambda steps: np.cumsum(np.append(-0.0, np.diff(steps) / 10), dtype="f4"),
     ],
 )
 def test_scaled_counts_cost_what_the_counts_do(store):
@@ -112,7 +115,7 @@ def test_scaled_counts_cost_what_the_counts_do(store):
 
 def test_dust_from_arithmetic_costs_a_few_bits():
     steps = walk(2000, 30)
-    for values in (steps - steps.mean()) / steps.std(), np.cumsum(np.diff(steps) / 100):
+    for values in (steps - steps.mean()) / steps.std(), np.cumsum(np.diff(steps) / 100) + 7:
         assert measured(values).bits < measured(steps).bits + 8 * steps.size
 
 
@@ -182,7 +185,7 @@ def test_text_is_refused_by_name():
 
 
 def test_damaged_codes_end_cleanly():
-    floats = np.column_stack([sine(80) / 10, np.sin(np.arange(80) / 5), walk(80) * 0.1])
+    floats = np.column_stack([sine(80) / 10, np.sin(np.arange(80) / 5), np.cumsum(walk(80) * 0.1)])
     floats[7, 0] = np.nan
     for values in sine(150).astype("i2"), walk(60) * 6 + 1, floats:
         check_damaged(measured(values).witness.code)
