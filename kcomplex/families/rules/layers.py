@@ -13,7 +13,10 @@ from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Form, Kind
 
 MAX_TERMS = 1 << 25
-DENOMINATORS = sorted({*(10**k for k in range(10)), *(2**k for k in range(54)), 2**31 - 1})
+DENOMINATORS = sorted(
+    {*(10**k for k in range(10)), *(2**k for k in range(54)), 2**31 - 1, 2**32 - 1}
+)
+MAX_DENOMINATOR = 1 << 24  # Of the others: a float's 53 bits must settle its fraction.
 _WORD_TYPES = [np.dtype(name) for name in ("<u2", "<u4", "<u8", ">u2", ">u4", ">u8")]
 _EXACT = 1 << 53
 _ASIDE = 1 << 59  # Keeps the bits of NaN and of all usual floats away from the exact integers.
@@ -142,8 +145,10 @@ class Words(Layer):
 
     def inner(self, form: Form) -> Form:
         dtype = np.dtype(self.dtype).newbyteorder("=")
-        shape = (form.size // dtype.itemsize,) if form.kind is Kind.BYTES else form.shape
-        return Form(Kind.ARRAY, dtype, shape)
+        if form.kind is not Kind.BYTES:
+            return Form(Kind.ARRAY, dtype, form.shape)
+        *rows, width = form.shape if form.shape[-1] % dtype.itemsize == 0 else (form.size,)
+        return Form(Kind.ARRAY, dtype, (*rows, width // dtype.itemsize))
 
     def unwrap(self, values: NDArray[Any]) -> NDArray[Any]:
         dtype = np.dtype(self.dtype)
@@ -168,6 +173,8 @@ class Scaled(Layer):
     def code(self, coder: Coder, form: Form) -> "Scaled":
         if not coder.flag(self.denominator > 1):
             return Scaled()
+        if coder.flag(self.denominator not in DENOMINATORS, odds_against=7):
+            return Scaled(coder.uniform(self.denominator - 1, MAX_DENOMINATOR) + 1)
         index = coder.uniform(DENOMINATORS.index(self.denominator), len(DENOMINATORS))
         return Scaled(DENOMINATORS[index])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kcomplex.coding.coder import Coder, require
 
-_MAX_EDGE = 120  # Characters of a head or tail,
+MAX_EDGE = 250  # Characters of a head or tail,
 _MAX_GAP = 12  # and of a separator.
 _SAMPLE = 1 << 13
 _USUAL = {"": 24, "\n": 12, ",": 5, " ": 5, "\r": 2, ".": 3} | dict.fromkeys("0123456789[];\t", 1)
@@ -29,8 +29,8 @@ class Layout(NamedTuple):
 
     def code(self, coder: Coder, size: int) -> "Layout":
         """Code the layout of a text of `size` characters."""
-        head = _code_text(coder, self.head, _MAX_EDGE)
-        tail = _code_text(coder, self.tail, _MAX_EDGE)
+        head = _code_text(coder, self.head, MAX_EDGE)
+        tail = _code_text(coder, self.tail, MAX_EDGE)
         if not (width := coder.natural(self.width)):
             return Layout(head, tail)
         odd = coder.flag(self.first != width, odds_against=3)
@@ -85,7 +85,7 @@ def find_layout(text: str, head: str, separators: str, *, words: bool) -> Layout
     """The layout that the start of a text suggests. Its items are characters, or whole `words`."""
     body = text[len(head) :].rstrip(separators)
     tail = text[len(head) + len(body) :]
-    if not body or max(len(head), len(tail)) > _MAX_EDGE or max(head + " ") > "\xff":
+    if not body or max(len(head), len(tail)) > MAX_EDGE or max(head + " ") > "\xff":
         return None
     parts = re.split(f"([{re.escape(separators)}]+)", body[:_SAMPLE])
     gaps = parts[1::2] if parts[-1] else parts[1:-2:2]  # The sample may end inside a gap.

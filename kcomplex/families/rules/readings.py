@@ -1,25 +1,29 @@
 """The ways in which some data might be a sequence of integers."""
 
+import math
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.compressor import MAX_SYMBOLS
+from kcomplex.compressors.signals.formats import BITS, headed_layout
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Kind
 from kcomplex.families.rules.layers import (
     DENOMINATORS,
+    MAX_DENOMINATOR,
     Alphabet,
     Packed,
     Scaled,
     Words,
     numerators_of,
 )
-from kcomplex.families.rules.layout import Layout, find_layout
+from kcomplex.families.rules.layout import MAX_EDGE, Layout, find_layout
 from kcomplex.families.rules.probes import is_numeric_text, may_echo
 from kcomplex.families.rules.spelling import Spelling
 from kcomplex.families.rules.texts import Figures, Lines, Numerals, as_text, find_numerals
@@ -27,9 +31,13 @@ from kcomplex.families.rules.texts import Figures, Lines, Numerals, as_text, fin
 _SEPARATORS = " \t\r\n,;[](){}"
 _POINT = re.compile(r"[^\n.]{0,16}(?:[0-9]\.|\.(?=[0-9]))\s*|[\[({]*")
 _TITLE = re.compile(r"(?:[^\n]*[G-Zg-z#][^\n]*\n)?[^0-9a-fA-F-]*")
+_INDENTED = re.compile(r"^ +-?[0-9]+", re.MULTILINE)
+_FIELD = re.compile(r" *-?[0-9]+")
 _FEW_SYMBOLS = 6
 _STRAY_SHARE = 1 / 40
 _SAMPLE = 256
+_FRACTIONS = 16
+_FRAME_BYTES = 16  # Rows no longer than this are a sound's frames, and are read end to end.
 
 
 class Sense(Flag):
@@ -55,10 +63,12 @@ def readings(data: Data) -> Iterator[Reading]:
     if data.kind is Kind.ARRAY:
         yield from _of_array(plain, values)
         return
+    if data.kind is Kind.BYTES:
+        yield from _of_samples(plain, values)
     numeric = is_numeric_text(data.raw)
     text = as_text(values)
-    if numeric and (numerals := _numerals(text)):
-        yield from _of_integers(plain.then(numerals[0]), numerals[1])
+    for numerals, numbers in _numerals(text) if numeric else ():
+        yield from _of_integers(plain.then(numerals), numbers)
     for spelling, characters in _characters(plain, text, values):
         if numeric:
             # Echoes state an alphabet, as counting does, which keeps short strings on one scale.
@@ -72,9 +82,39 @@ def readings(data: Data) -> Iterator[Reading]:
             yield Reading(plain.then(Words(dtype)), Sense.NUMBERS, brief=True)
 
 
-def _numerals(text: str) -> tuple[Numerals, NDArray[Any]] | None:
-    layout = find_layout(text, _head(_TITLE, text), _SEPARATORS, words=True)
-    return find_numerals(text, layout) if layout and layout.width else None
+def _of_samples(plain: Spelling, raw: NDArray[np.uint8]) -> Iterator[Reading]:
+    """The array behind the header of a picture, a sound or a .npy file."""
+    array = headed_layout(raw)
+    if array is None or array.start > MAX_EDGE or array.stop < raw.size or array.width == 3:
+        return
+    row_bytes = array.width * math.prod(array.shape[1:])
+    row_bytes *= array.type == BITS or row_bytes > _FRAME_BYTES
+    lines = Lines(Layout(as_text(raw[: array.start]), width=row_bytes, first=row_bytes))
+    spelling, values = plain.then(lines), raw[array.start :]
+    if array.type == BITS:
+        yield from _of_packed(spelling)
+        return
+    if array.width > 1:
+        words = Words(np.dtype(f"{'>' if array.big_endian else '<'}u{array.width}"))
+        spelling, values = spelling.then(words), words.unwrap(values)
+    yield from _of_integers(spelling, values)
+
+
+def _numerals(text: str) -> Iterator[tuple[Numerals, NDArray[Any]]]:
+    for head, filled, width in _unpadded(text):
+        layout = find_layout(filled, head, _SEPARATORS, words=True)
+        if layout and layout.width and (found := find_numerals(text, layout, width)):
+            yield found
+
+
+def _unpadded(text: str) -> Iterator[tuple[str, str, int]]:
+    """A head, the text with no space but between numerals, and the width of its aligned columns."""
+    yield (head := _head(_TITLE, text)), text, 0
+    widths = set(map(len, _INDENTED.findall(text[: 16 * _SAMPLE].rpartition("\n")[0])))
+    if len(widths) == 1:
+        width = widths.pop()
+        filled = _FIELD.sub(lambda at: at[0][:-width] + at[0][-width:].replace(" ", "0"), text)
+        yield head.rstrip(" "), filled, width
 
 
 def _characters(
@@ -119,15 +159,28 @@ def _of_array(plain: Spelling, values: NDArray[Any]) -> Iterator[Reading]:
             yield from _of_packed(plain)
         return
     if kind == "f":
-        sample = values[:64, None]
-        hits = numerators_of(sample, np.array(DENOMINATORS, np.float64))[1].sum(axis=0)
+        sample, denominators = values[:64, None], [*DENOMINATORS, _common_denominator(values)]
+        hits = numerators_of(sample, np.array(denominators, np.float64))[1].sum(axis=0)
         enough = hits >= max(hits.max() - min(5, sample.size // 8), 0.75 * sample.size)
         if enough.any():
-            yield Reading(plain.then(Scaled(DENOMINATORS[enough.argmax()])), Sense.ALL)
+            yield Reading(plain.then(Scaled(denominators[enough.argmax()])), Sense.ALL)
     for dtype in Words.types(plain.form):
         yield Reading(plain.then(Words(dtype)), Sense.ECHOES if kind in "fc" else Sense.ALL)
     if kind != "b":
         yield from _of_symbols(plain, values, Sense.ALL)
+
+
+def _common_denominator(floats: NDArray[Any]) -> int:
+    """That of the first fractions, such as a generator's outputs over its modulus; else 1."""
+    common, misses = 1, 0
+    for value in floats[:_FRACTIONS].tolist():
+        near = Fraction(value if math.isfinite(value) else 0).limit_denominator(MAX_DENOMINATOR)
+        wider = math.lcm(common, near.denominator)
+        if float(near) == value and wider <= MAX_DENOMINATOR:
+            common = wider
+        elif (misses := misses + 1) > _FRACTIONS // 8:
+            return 1
+    return common
 
 
 def _of_integers(spelling: Spelling, values: NDArray[Any]) -> Iterator[Reading]:

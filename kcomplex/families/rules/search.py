@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, integer_bits, natural_bits
+from kcomplex.compressors.signals.formats import headed_layout
 from kcomplex.data.value import Data, Kind
 from kcomplex.families.model import Fit
 from kcomplex.families.rules.automaton import Automaton
@@ -84,6 +85,11 @@ def _opening(data: Data) -> NDArray[Any]:
     values = data.values
     if values.ndim == 2 and min(values.shape) >= _GLANCE_ROWS:
         return values[: max(_GLANCE_ROWS, _GLANCE_VALUES // values.shape[1])]
+    if data.kind is Kind.BYTES and (array := headed_layout(values)):
+        row_bytes = (array.stop - array.start) // array.shape[0]
+        rows = min(max(_GLANCE_ROWS, _GLANCE_VALUES // row_bytes), array.shape[0])
+        if rows * row_bytes <= _GLANCE_ROWS * _GLANCE_VALUES:
+            return values[: array.start + rows * row_bytes]
     start = values.reshape(-1)[:_GLANCE_VALUES]
     if data.kind is not Kind.ARRAY and start.min() >= ord("\t"):
         for end in b"\n, ":

@@ -66,7 +66,8 @@ class Numerals(Layer):
     count: int = 1
     dtype: np.dtype[Any] = _NUMERAL_TYPES[0]
     style: str = "d"
-    padding: int = 0  # The width to which zeros are put in front.
+    padding: int = 0  # The width to which zeros are put in front,
+    aligned: bool = False  # or spaces.
 
     @staticmethod
     def weight(form: Form) -> int:
@@ -82,7 +83,9 @@ class Numerals(Layer):
         style = styles[coder.choice(styles.index(self.style), list(_STYLES.values()))]
         padding = coder.natural(self.padding)
         require(padding <= _MAX_PADDING and count * padding <= form.size, "numerals are too wide")
-        return Numerals(layout, count, dtype, style, padding)
+        return Numerals(
+            layout, count, dtype, style, padding, padding > 0 and coder.flag(self.aligned)
+        )
 
     def inner(self, form: Form) -> Form:
         return Form(Kind.ARRAY, self.dtype, self.layout.shape(self.count))
@@ -97,18 +100,22 @@ class Numerals(Layer):
         if terms.dtype.kind == "O":  # Decimal is free of Python's limit on the digits of str(int).
             items = list(map(str, map(Decimal, terms)))
         else:
-            items = list(map(f"{{:0{self.padding}{self.style}}}".format, terms.tolist()))
+            fill = ">" if self.aligned else "0"
+            items = list(map(f"{{:{fill}{self.padding}{self.style}}}".format, terms.tolist()))
         return _from_text(self.layout.joined(items), form.dtype)
 
 
-def find_numerals(text: str, layout: Layout) -> tuple[Numerals, NDArray[Any]] | None:
-    """The format that the first items of a text suggest, and the numbers in it."""
+def find_numerals(text: str, layout: Layout, width: int) -> tuple[Numerals, NDArray[Any]] | None:
+    """The format that the first items of a text suggest, and the numbers in it.
+
+    Spaces pad the numerals to `width`, unless that is 0.
+    """
     items = _items(text, layout)
     first = " ".join(items[:64])
     marks = {r"e\+": ".18e", r"\.": ".1f", "[a-f]": "x", "[A-F]": "X", "": "d"}
     style = next(style for mark, style in marks.items() if re.search(mark, first))
     padded = re.search(r"(?<!\S)0\w+", first)
-    padding = len(padded[0]) if padded else 0
+    padding = len(padded[0]) if padded and not width else width
     try:
         numbers = _parsed(items, style)
     except (ValueError, OverflowError):
@@ -117,7 +124,7 @@ def find_numerals(text: str, layout: Layout) -> tuple[Numerals, NDArray[Any]] | 
     kind = 0 if low >= -(1 << 63) and high < 1 << 63 else 1 if low >= 0 and high < 1 << 64 else 2
     if padding > _MAX_PADDING or (kind == 2 and (padding or style != "d")):
         return None
-    layer = Numerals(layout, len(numbers), _NUMERAL_TYPES[kind], style, padding)
+    layer = Numerals(layout, len(numbers), _NUMERAL_TYPES[kind], style, padding, width > 0)
     return layer, np.array(numbers, layer.dtype)
 
 

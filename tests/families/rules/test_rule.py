@@ -1,3 +1,4 @@
+import io
 import json
 import textwrap
 
@@ -129,6 +130,8 @@ SPELLINGS = {
     "table": rows(LCG, 8, " "),
     "indented": json.dumps(LCG, indent=2),
     "padded": "".join(f"{number:010d}\n" for number in LCG),
+    "aligned": "".join(f"{number:10d}\n" for number in LCG),
+    "outgrown columns": rows([f"{number:8d}" for number in CUBIC], 5, " "),
     "hexadecimal": " ".join(f"{number:08x}" for number in LCG),
     "whole floats": "".join(f"{number}.0\n" for number in CUBIC),
     "savetxt": "".join(f"{number:.18e}\n" for number in CUBIC),
@@ -142,6 +145,7 @@ SPELLINGS = {
     "floats": np.array(CUBIC, float),
     "decimals": np.array(CUBIC) / 100,
     "unit floats": np.array(LCG) / 2**32,
+    "over the modulus": generator([9301], 49297, 233280) / 233280,
     "float32": np.arange(N, dtype=np.float32) ** 2,
     "big-endian": np.array(LCG, ">u4"),
     "matrix": np.array(LCG).reshape(30, -1),
@@ -209,6 +213,19 @@ def test_an_automaton_in_other_guises():
         estimate = rule_of(data)
         assert estimate.method == "elementary cellular automaton 30"
         assert estimate.bits <= 160 + 150
+
+
+def test_an_automaton_in_a_file_costs_its_header_more():
+    picture = made.automaton(30, np.random.default_rng(0).integers(2, size=160, dtype="u1"), 120)
+    saved = io.BytesIO()
+    np.save(saved, picture.astype(np.int64))
+    pgm = b"P5\n160 120\n255\n" + (255 * picture).tobytes()
+    pbm = b"P4\n160 120\n" + np.packbits(picture).tobytes()
+    for file, head_bytes in (pgm, 15), (pbm, 11), (saved.getvalue(), 128):
+        estimate = rule_of(file)
+        assert estimate.method == "elementary cellular automaton 30"
+        assert estimate.bits <= 160 + 150 + 10 * head_bytes
+        check_damaged(estimate.witness.code, rounds=10)
 
 
 @pytest.mark.parametrize("size", [20, 300, 20_000])
