@@ -96,6 +96,14 @@ def test_noise_has_no_break(name):
     assert sum(bool(kc.select_segments(NOISES[name](rng, n)).breaks) for n in sizes) <= 1
 
 
+def test_a_long_tail_makes_no_short_segments_and_hides_no_change():
+    for seed in range(20):
+        skewed = np.random.default_rng(seed).chisquare(1, 1000)
+        assert kc.select_segments(skewed).breaks == []
+    stepped = skewed + (np.arange(1000) >= 600)
+    assert kc.select_segments(stepped).breaks == pytest.approx([600], abs=15)
+
+
 def test_outliers_are_set_aside_unless_forbidden():
     values = (noise(900) + np.repeat([0, 3, 0], 300)).round(2)
     values[[0, 50, 400, 401, 899]] += [30, -1e4, 25, -40, 15]

@@ -29,6 +29,7 @@ _LIKE_SIZES = 3.0  # How many times narrower the second law for the sizes of cha
 _EVENNESS = np.array([1, 1.8, 4])  # The concentrations of Dirichlet priors on the pieces' lengths.
 _LOG_GAMMAS = [math.lgamma(each) for each in _EVENNESS]
 _RARER_NATS = 1.7  # Changes of variance or trend are believed less readily than those of mean.
+_SKEW_NATS = 2 / 3  # The expansion's factor, for each of the two breaks around a piece.
 _HALF_LOG_TAU = math.log(2 * math.pi) / 2
 
 
@@ -96,15 +97,25 @@ class Pieces:
         nats, contrasts = self._symbol_nats() if self.cost is Cost.SYMBOLS else self._number_nats()
         # A faint change could as well have come a little earlier or later: about 1 / contrast
         # places, all of which the mixture adds up.
-        room = np.minimum(self.counts, _before(self.counts)) / 4
-        places = 1 + 1 / np.maximum(contrasts, 1 / room)
+        shorter = np.minimum(self.counts, _before(self.counts))
+        places = 1 + 1 / np.maximum(contrasts, 4 / shorter)
         # Beside the uniform prior on breaks stand two that expect no very short pieces.
         shapes = np.multiply.outer(_EVENNESS, self.sizes)
         odds = log_gamma(shapes) - log_gamma(self.sizes) - np.outer(_LOG_GAMMAS, self.sizes)
         odds += np.outer(_EVENNESS - 1, self.totals(np.log(self.counts / self.series.size)))
         nats += math.log(_EVENNESS.size) - np.logaddexp.reduce(odds)
-        nats += self.break_nats() - self._over_breaks(np.log(places))
+        nats += self.break_nats() - self._over_breaks(np.log(places)) + self._skew_nats(shorter)
         return np.asarray(nats / math.log(2) + self.series.outlier_bits)
+
+    def _skew_nats(self, shorter: Floats) -> Floats:
+        """What breaks cost besides under skewed noise, given the shorter piece beside each.
+
+        The mean of m such values strays further than a Gaussian's. By Cornish and Fisher's
+        expansion, what chance gains once in e^L tries grows by about skewness * L^1.5 / √m.
+        """
+        tries = np.log1p(self.series.size / self.sizes)
+        unit = _SKEW_NATS * self.series.skewness * tries**1.5
+        return np.asarray(unit * self._over_breaks(shorter**-0.5))
 
     def _over_breaks(self, by_piece: Floats) -> Floats:
         by_piece = by_piece.copy()

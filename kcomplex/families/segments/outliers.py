@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.segments.series import Series
+from kcomplex.families.segments.series import Series, noise_skewness
 
 _FEWEST_VALUES = 12
 _BLOCK = 64  # Values over which the noise's scale is taken as constant.
@@ -50,6 +50,7 @@ def without_outliers(series: Series) -> Series | None:
     return series._replace(
         values=clean,
         variance=float(clean.var()),
+        skewness=noise_skewness(clean),
         outliers=places,
         outlier_bits=nats / math.log(2),
     )

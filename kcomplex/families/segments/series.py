@@ -24,6 +24,7 @@ from kcomplex.runtime.progress import advance
 _SAFETY = 100
 _FLOAT_NOISE = 1e-14  # Of the variance: what subtracting a line from sums of squares leaves.
 _GLANCE = 1 << 14
+_MOST_SKEWNESS = 3.0  # More comes of a few outliers, and says little of the rest.
 
 
 class Series(NamedTuple):
@@ -39,6 +40,7 @@ class Series(NamedTuple):
     unit: float = 1.0
     variance: float = 0.0
     dispersion: float = 1.0  # How many times a Gaussian's the variance of the noise's squares is.
+    skewness: float = 0.0  # The size of the noise's, as far as it is evident.
     table_nats: float = 0.0  # What the frequencies of a piece's symbols cost to state.
     outliers: NDArray[np.int64] = np.zeros(0, np.int64)  # Where `values` holds stand-ins.
     outlier_bits: float = 0.0  # What it takes to put the real ones back.
@@ -82,7 +84,21 @@ def number_series(steps: NDArray[np.int64]) -> Series:
         unit = float(np.gcd.reduce(apart[:64].astype(np.int64))) if apart.size > 1 else 1.0
     if unit > 1:
         values /= unit
-    return Series(values, 0, origin, unit, float(values.var()))
+    return Series(values, 0, origin, unit, float(values.var()), skewness=noise_skewness(values))
+
+
+def noise_skewness(values: NDArray[np.float64]) -> float:
+    """The size of the noise's skewness, less its standard error.
+
+    It is read from second differences, in which a line leaves nothing and a jump cancels.
+    """
+    bends = np.diff(values[:_GLANCE], 2)
+    squares = bends * bends
+    if not squares.any():
+        return 0.0
+    # They have six times the noise's variance, and six times its third moment.
+    skewness = abs(float(squares @ bends)) * math.sqrt(6 * bends.size / float(squares.sum()) ** 3)
+    return min(max(skewness - math.sqrt(12 / bends.size), 0.0), _MOST_SKEWNESS)
 
 
 def symbol_series(indices: NDArray[np.int32], alphabet_size: int) -> Series:
