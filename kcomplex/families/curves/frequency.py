@@ -43,6 +43,9 @@ def find_period(sample: Sample) -> Period | None:
     if not tried:
         return None
     shape, deviation = _tuned(sample, min(tried, key=lambda each: each[0])[1])
+    # A trend may only have made up for the error of the periodogram's frequency, or hidden in it.
+    if (again := _best_trend(sample, shape.cycles)[1]).trend != shape.trend:
+        shape, deviation = _tuned(sample, again)
     if not _LEAST_CYCLES <= shape.cycles <= _highest(sample):
         return None
     # The strongest line need not be the first harmonic.
