@@ -48,12 +48,14 @@ class MDLRegressor(RegressorMixin, BaseEstimator):
         max_degree: int | None = None,
         criterion: str = "mixture",
         precision: float | None = None,
+        robust: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self.families = families
         self.max_degree = max_degree
         self.criterion = criterion
         self.precision = precision
+        self.robust = robust
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -65,6 +67,7 @@ class MDLRegressor(RegressorMixin, BaseEstimator):
             families=self.families,
             max_degree=self.max_degree,
             criterion=self.criterion,
+            robust=self.robust,
             n_jobs=configured_jobs(1) if self.n_jobs is None else self.n_jobs,
         )
         if features.shape[1] == 1:

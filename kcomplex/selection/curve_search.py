@@ -15,23 +15,28 @@ _ROBUST_PASSES = 2
 
 
 def search(
-    sample: Sample, families: Sequence[CurveFamily], progress: Progress, n_jobs: int | None
+    sample: Sample,
+    families: Sequence[CurveFamily],
+    robust: bool,
+    progress: Progress,
+    n_jobs: int | None,
 ) -> list[Ladder]:
     """The ladders of all the candidates, each with its lengths under the mixture."""
     n_jobs = 1 if sample.count < _FEW_POINTS else n_jobs
     with Tracker(progress, (1 + _ROBUST_PASSES) * len(families), "Fitting curves") as tracker:
         ladders = functools.partial(_ladders, families, n_jobs, tracker)
         plain = ladders(sample)
-        robust, passes, weighted = list[Ladder](), 0, suspected(sample, _best(plain))
+        weighted = suspected(sample, _best(plain)) if robust else None
+        resistant, passes = list[Ladder](), 0
         while weighted and passes < _ROBUST_PASSES:
             found, passes = ladders(weighted), passes + 1
-            robust = min(robust or found, found, key=lambda each: least_bits(_best(each)))
+            resistant = min(resistant or found, found, key=lambda each: least_bits(_best(each)))
             # A pass may have shown that the suspects are a real feature.
             before, weighted = weighted, confirmed(_best(found + plain))
             if weighted and same_outliers(before, weighted):
                 break
         tracker.add((_ROBUST_PASSES - passes) * len(families))
-    return plain + robust
+    return plain + resistant
 
 
 def _ladders(

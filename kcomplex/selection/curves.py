@@ -69,6 +69,15 @@ class CurveSelection(Selection[CurveCandidates]):
         variance = np.average([curve.noise for curve in curves], weights=weights)
         return float(np.sqrt(variance)) * self.precision
 
+    @property
+    def outliers(self) -> list[int]:
+        """The indices of the points that the choice gives little weight; none for least squares."""
+        if self.criterion not in _SHRINKING or self._is_law:
+            return []
+        sample = self.candidates.leader(self.best_index).ladder.sample
+        places: list[int] = np.flatnonzero(sample.axis.unsorted(sample.masses) < 1).tolist()
+        return places
+
     @overload
     def predict(
         self,
@@ -219,6 +228,7 @@ def select_curve(
     criterion: str = "mixture",
     precision: float | None = None,
     basis: Iterable[Function] | Mapping[str, Function] | None = None,
+    robust: bool = True,
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> CurveSelection:
@@ -243,6 +253,9 @@ def select_curve(
     basis : list or dict of functions, optional
         Your own functions of an array of x, each acting value by value; a dict names them. Order k
         is a constant plus k of them. Decode such a model's witness with ``using=basis``.
+    robust : bool
+        Whether stray points may be given little weight, if that is shorter. False follows the mean
+        of y even where the noise is skewed.
     progress : bool or callable
         True shows a bar; a function is called with (done, total).
     n_jobs : int, optional
@@ -279,7 +292,7 @@ def select_curve(
     if x.size > MAX_POINTS:
         raise ValueError(f"there are {x.size:,} points: pass a sample of at most {MAX_POINTS:,}")
     sample = Sample.of(Axis.of(x), *rounded(as_data(y, "y"), precision, "y"))
-    ladders = search(sample, chosen, progress, n_jobs)
+    ladders = search(sample, chosen, robust, progress, n_jobs)
     return CurveSelection(CurveCandidates(sample, chosen, ladders), criterion)
 
 

@@ -44,3 +44,32 @@ def test_noise_gets_a_constant():
     model = kc.MDLRegressor().fit(rng.normal(size=(100, 6)), rng.normal(5, 1, 100))
     assert not model.support_.any()
     assert model.predict(np.zeros((1, 6))) == pytest.approx(5, abs=0.3)
+
+
+def correlated_lines():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(200, 3)) + 2 * rng.normal(size=(200, 1))
+    return X, X[:, 0] - 2 * X[:, 1], rng.normal(0, 0.2, 200)
+
+
+@pytest.mark.parametrize("stray", [4, 1e5])
+def test_outliers_bend_neither_the_curves_nor_the_intercept(stray):
+    X, truth, noise = correlated_lines()
+    noise[::20] += stray
+    model = kc.MDLRegressor(families="polynomial").fit(X, truth + noise)
+    assert model.support_.tolist() == [True, True, False]
+    assert np.abs(model.predict(X) - truth).mean() < 0.06
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e290])
+def test_error_bars_survive_extreme_units(unit):
+    X, truth, noise = correlated_lines()
+    model = kc.MDLRegressor(families="polynomial").fit(X, (truth + noise) * unit)
+    assert model.predict(X, return_std=True)[1] / unit == pytest.approx(0.2, rel=0.2)
+
+
+def test_a_minority_label_is_no_outlier():
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(200, 2))
+    labels = rng.random(200) < 0.2
+    assert kc.MDLRegressor().fit(X, labels).predict(X) == pytest.approx(labels.mean())

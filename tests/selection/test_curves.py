@@ -197,6 +197,24 @@ def test_outliers_do_not_bend_the_fit(name, n):
     assert np.std(robust.best.centre - clean.best.centre) < 0.5
 
 
+def test_outliers_are_listed_unless_forbidden():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, 100)
+    y = x + rng.normal(0, 0.1, 100) + 50 * np.isin(np.arange(100), [7, 40])
+    assert kc.select_curve(x, y, families="polynomial").outliers == [7, 40]
+    assert kc.select_curve(x, y, families="polynomial", criterion="bic").outliers == []
+    plain = kc.select_curve(x, y, families="polynomial", robust=False)
+    assert plain.outliers == []
+    assert plain.predict(x).mean() == pytest.approx(y.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("rate", [1.3, 2.2, 3.1, 4.0, 4.9, 5.8])
+def test_a_pure_sinusoid_has_no_trend(rate):
+    x = np.linspace(0, 10, 200)
+    y = np.sin(rate * x + 1) + np.random.default_rng(0).normal(0, 0.03, 200)
+    assert len(kc.select_curve(x, y, families="fourier").coefficients) == 3
+
+
 def test_lines_and_seasons_extrapolate_and_bends_level_off(doppler):
     assert kc.select_curve(X, 3 * X + NOISE).predict([-10, 30]) == pytest.approx(
         [-30, 90], rel=0.06
