@@ -18,6 +18,7 @@ from kcomplex.structure.denoising_tiles import Workers, by_tiles
 
 _LEAST_STEPS = 0.6  # Of the values' grid: noise below this is their rounding.
 _LEAST_SHARE = 1e-6  # Of the range: noise below this is not told from the arithmetic's own.
+_GAP_SAMPLE = 1 << 18
 _PICTURE_TILE, _SIGNAL_TILE, _SIGNAL_MARGIN = 384, 1 << 16, 1 << 12
 _PILE_SHARE, _PILE_RATIO = 0.002, 2.5  # Clipping leaves more values at an end than next to it.
 _SPECK_SHARE, _LEAST_SPECKS, _SPECK_HEIGHT = 0.001, 8, 5.0
@@ -50,6 +51,9 @@ class _Channel:
         self._piled = [end for end in (0, 1) if _is_piled(self.values, end)]
         self.level = noise_level(self.values, np.isin(self.values, self._piled))
         step = find_grid(plane).precision / 2 / self._half_range
+        # A change of unit, such as / 255, leaves a grid that is not decimal.
+        gaps = np.diff(np.unique(self.values.ravel()[:: 1 + plane.size // _GAP_SAMPLE]))
+        step = max(step, float(gaps.min()) if gaps.size else 0)
         if self.level < max(_LEAST_STEPS * step, _LEAST_SHARE):
             self.level = 0.0
         elif not self._piled and (means := by_phase(self.values, self.level)) is not None:

@@ -20,6 +20,7 @@ from tests.laws import assert_same, check_explanation
 SIGNALS = scenes.donoho_johnstone(1024)
 WAVE = np.sin(np.arange(600) / 20)
 TEMPLATE = np.random.default_rng(2).integers(256, size=100)
+CONE = np.rint(2.7 * np.hypot(*np.indices((64, 64))))
 GREY = (
     60 + 90.0 * scenes.shapes(64, 4) + np.add.outer(np.arange(64), 20 * np.sin(np.arange(64) / 9))
 )
@@ -199,6 +200,8 @@ CLEAN = {
     "diagonal": np.eye(40),
     "labels": scenes.cross(40) + scenes.cross(40, 70),
     "grey": GREY.round().astype(np.uint8),
+    "grey over 255": CONE / 255,
+    "16-bit grey": CONE.astype(np.int32) * 257,
     "coin": sources.coin(3000, 0.5).values,
     "biased coin": sources.coin(3000, 0.1).values,
     "random picture": sources.coin(1600, 0.5).values.reshape(40, 40),

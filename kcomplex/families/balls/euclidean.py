@@ -96,8 +96,13 @@ class EuclideanBall(NoisyModel):
         return self.grid.data(self.form, code_clipped(coder, self.noise, self.ends, self.means))
 
     def undivided_bits(self, data: Data) -> float:
-        """The length of the coefficients of the data itself, at the step of its own grid."""
-        return Spectrum(data, self.grid, self.basis).fit(1.0).parameter_bits
+        """The length of the coefficients of the data itself, at the step of its own grid.
+
+        On a grid finer than the coefficients can be, the digits that they leave count too.
+        """
+        spectrum = Spectrum(data, self.grid, self.basis)
+        fit = spectrum.fit(1.0)
+        return fit.bits if spectrum.finest > 1 else fit.parameter_bits
 
     def _quantised(self) -> NDArray[np.int64]:
         quantised = np.zeros(self.form.size, np.int64)

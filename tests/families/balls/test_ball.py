@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import kcomplex as kc
 from kcomplex.coding.coder import Coder
 from kcomplex.data import scenes, sources
 from kcomplex.data.symbols import as_symbols
@@ -153,3 +154,10 @@ def test_layouts_and_mixing_can_be_undone(shape):
     np.testing.assert_array_equal(layout.flat(planes), values.ravel())
     np.testing.assert_allclose(mix(mix(planes), back=True), planes, atol=1e-12)
     assert np.linalg.norm(mix(planes)) == pytest.approx(np.linalg.norm(planes))
+
+
+@pytest.mark.parametrize("precision", [1e-2, None])
+def test_a_noisy_picture_is_a_ball_however_many_digits_it_has(precision):
+    noisy = np.random.default_rng(0).normal(scenes.cross(48), 0.2)
+    best = kc.structure_function(noisy, families=["ball"], precision=precision).best
+    assert np.std(best.centre - scenes.cross(48)) < np.std(noisy - scenes.cross(48))
