@@ -19,13 +19,15 @@ _TOLERANCE = 2e-3  # to within this share of a step.
 _LEAST_GAIN_BITS = 0.2
 _SHARE_PER_DIGIT = 0.08
 _FEW = 256
+_ORIGIN_DIGITS = (1, 2, 3, 12)
 _LEAST_DUSTY = 16  # Dust on fewer values is cheaper than the first value of a running sum.
 
 
 class Lattice(NamedTuple):
     """The points `(k * times + plus) / over`, worked out in float64 and rounded to the type.
 
-    If `first` is set, each point is instead the one before plus such a point, as in a running sum.
+    If `first` is set, they are instead `plus / over` more than a running sum, which starts there
+    and adds `times / over` for each step.
     """
 
     times: float = 1.0
@@ -47,7 +49,7 @@ class Lattice(NamedTuple):
             terms = np.diff(steps, prepend=0) * self.times / self.over
             terms[:1] = self.first
             # Unlike a sum, an accumulation adds in one fixed order.
-            return ordered_bits(np.add.accumulate(terms.astype(dtype)))
+            return ordered_bits(np.add.accumulate(terms.astype(dtype)) + self.plus / self.over)
 
     def dust(self, floats: NDArray[Any]) -> NDArray[np.int64]:
         """How far each value lies from its point, in units of the last place."""
@@ -111,8 +113,8 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
             gain -= sum(integer_bits(_spelling(number)[1]) for number in lattice[:3]) / floats.size
             if gain > best_gain:
                 if (dust := lattice.dust(sample)).any():
-                    summed = lattice._replace(first=float(floats[0]) + 0.0)
-                    if np.count_nonzero(dust) >= _LEAST_DUSTY and _is_exact(summed, floats):
+                    dusty = np.count_nonzero(dust) >= _LEAST_DUSTY
+                    if dusty and (summed := _running_sum(lattice, floats)):
                         lattice = summed
                     else:
                         gain -= rough_rate(dust[None])
@@ -121,9 +123,18 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
     return best
 
 
-def _is_exact(lattice: Lattice, floats: NDArray[Any]) -> bool:
-    """Whether it gives every value, but for the sign of a first zero."""
-    return not any(lattice.dust(part)[1:].any() for part in (floats[:_FEW], floats))
+def _running_sum(lattice: Lattice, floats: NDArray[Any]) -> Lattice | None:
+    """The lattice's steps, added up to give every value; perhaps on top of a round number."""
+    start = float(floats[0]) + 0.0
+    sums = [lattice._replace(plus=0.0, first=start)]
+    for origin in sorted({float(f"{start:.{digits}g}") for digits in _ORIGIN_DIGITS}):
+        raised = lattice._replace(plus=origin * lattice.over)
+        first = int(raised.steps(floats[:1])[0]) * lattice.times / lattice.over
+        if math.isfinite(raised.plus + first):
+            sums.append(raised._replace(first=first))
+    parts = floats[:_FEW], floats
+    # A first zero may have the wrong sign.
+    return next((each for each in sums if not any(each.dust(p)[1:].any() for p in parts)), None)
 
 
 def _likely_lattices(

@@ -105,6 +105,7 @@ def test_tones_are_counted_in_the_method():
         lambda steps: (steps - 500).astype("u2"),
         lambda steps: np.cumsum(np.diff(steps, prepend=0) / 100),
         lambda steps: np.cumsum(np.diff(steps, prepend=0) * 0.1),
+        lambda steps: 100 + np.cumsum(np.diff(steps, prepend=steps[0] + 37) / 10),
         lambda steps: np.cumsum(np.append(-0.0, np.diff(steps) / 10), dtype="f4"),
     ],
 )
@@ -115,7 +116,7 @@ def test_scaled_counts_cost_what_the_counts_do(store):
 
 def test_dust_from_arithmetic_costs_a_few_bits():
     steps = walk(2000, 30)
-    for values in (steps - steps.mean()) / steps.std(), np.cumsum(np.diff(steps) / 100) + 7:
+    for values in (steps - steps.mean()) / steps.std(), np.cumsum(np.diff(steps) / 100) * 3:
         assert measured(values).bits < measured(steps).bits + 8 * steps.size
 
 
