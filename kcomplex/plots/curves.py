@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import NDArray
 
 from kcomplex.plots.canvas import BLUE, GREY, axes_for, label
+from kcomplex.plots.dates import tick_dates
 from kcomplex.selection.curves import CurveSelection
 
 _MOST_POINTS = 20_000
@@ -26,8 +26,7 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
         unit = sample.axis.frame.unit
         x, along = x / unit, along / unit
     elif x.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator())
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        tick_dates(ax)
 
     shown = np.random.default_rng(0).permutation(x.size)[:_MOST_POINTS]
     name = "data" if x.size <= _MOST_POINTS else f"{_MOST_POINTS:,} of {x.size:,} points"

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from kcomplex.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, axes_for, label
+from kcomplex.plots.dates import tick_dates
 from kcomplex.selection.segments import SegmentSelection
 
 _MOST_POINTS = 4000
@@ -23,6 +24,8 @@ def plot_segments(selection: SegmentSelection, ax: Axes | None = None) -> Axes:
     if index is not None and index.dtype.kind in "iufM" and index.is_monotonic_increasing:
         times = np.asarray(index.tz_localize(None) if index.dtype.kind == "M" else index)
         ax.set_xlabel(label(index.name or ("time" if index.dtype.kind == "M" else "index")))
+    if times.dtype.kind == "M":
+        tick_dates(ax)
     bounds = np.array([0, *selection.breaks, series.size])
     ends = np.column_stack([bounds[:-1], bounds[1:] - 1]).ravel()
     draw = _draw_symbols if selection.precision is None or series.symbols == 2 else _draw_numbers

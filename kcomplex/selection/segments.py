@@ -147,7 +147,13 @@ def select_segments(
     if kind is not None:
         check_choice("kind", kind, KINDS.values())
     data, name = as_variable(series, "series")
-    size = data.form.size
+    size, dtype = data.form.size, data.form.dtype
+    # Quantities that seldom repeat would, as unrelated symbols, break anywhere.
+    if kind is None and dtype.kind in "Mmc" and as_symbols(data, _FEW_VALUES) is None:
+        raise TypeError(
+            f"series has the dtype {dtype}: give real numbers, such as durations in seconds,"
+            " or pass kind='symbols' if the values are only labels"
+        )
     least = None if min_length is None else check_count("min_length", min_length, 1)
     if least is not None and least > size:
         raise ValueError(f"min_length is {least:,}, and series has only {size:,} values: give less")

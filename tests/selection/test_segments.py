@@ -217,6 +217,8 @@ def test_options(n):
         ([], {}, "empty"),
         ([1.0, math.inf], {}, r"series\[1\] is inf"),
         (np.ones((3, 3)), {}, "one column"),
+        (np.arange(99).astype("m8[s]"), {}, "durations in seconds"),
+        (np.arange(99) * 1j, {}, "real numbers"),
         ("text", {"kind": "mean"}, "real numbers"),
         (np.arange(2000), {"kind": "symbols"}, "kinds of symbol"),
         ([1, 2], {"kind": "level"}, "choose from"),
@@ -239,5 +241,8 @@ def test_plots_use_the_series_own_labels():
     ax = kc.select_segments(series).plot(new_figure(4, 3).subplots())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("year", "flow")
     assert ax.lines[-1].get_xdata()[0] == 1949.5
+    daily = series.set_axis(pd.date_range("2020", periods=100))
+    ax = kc.select_segments(daily).plot(new_figure(4, 3).subplots())
+    assert "Feb" in [each.get_text() for each in ax.get_xticklabels()]
     ax = kc.select_segments("a$" * 99 + "b" * 99).plot(new_figure(4, 3).subplots())
     assert r"share of '\$'" in ax.get_legend_handles_labels()[1]
