@@ -22,7 +22,7 @@ LINEUP = (
     "mixing", "counting", "lz4", "zlib", "bz2", "lzma",
 )  # fmt: skip
 _USUAL = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
-_ENTRANTS = {"fast": _USUAL, "default": _USUAL}
+_ENTRANTS: dict[str, tuple[str, ...]] = {"fast": _USUAL, "default": _USUAL}
 _ENTRANTS["best"] = (*_USUAL, *(name for name in FAMILIES if name not in LINEUP))
 _FIRST_ZSTD = LINEUP.index("zstd")
 

@@ -8,11 +8,18 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.media import NPY_MAGIC, Content, read_array, read_content, read_image, read_sound
+from kcomplex.data.media import (
+    NPY_MAGIC,
+    SOUND,
+    Content,
+    read_array,
+    read_content,
+    read_image,
+    read_sound,
+)
 from kcomplex.data.outputs import written_whole
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+(#[^\n]*\n\s*)*\d+\s")
-_SOUND = re.compile(rb"(RIF[FX]|RF64)....WAVE", re.DOTALL)
 _ONE_LINE = re.compile(rb"(%s)?([\t -~]+)(\r?\n)*" % codecs.BOM_UTF8)
 _IMAGE_SUFFIXES = (".png", ".pgm", ".pbm", ".ppm", ".tif", ".tiff", ".bmp")
 
@@ -33,7 +40,7 @@ def read_document(raw: bytes, content: Content | None = None) -> Document:
     """
     if content != "text" and raw.startswith(NPY_MAGIC):
         return Document(read_array(raw), "array")
-    if content in (None, "signal") and _SOUND.match(raw):
+    if content in (None, "signal") and SOUND.match(raw):
         samples, rate = read_sound(raw)
         return Document(samples, "sound", rate)
     if content:

@@ -15,6 +15,7 @@ _DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
 _MOST_DIGITS = 14
 _SLACK_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much dust.
 _GLANCE = 256
+_FULL_SCALES = (255, 32767, 32768, 65535)
 _LEAST_FILLER = 1e15
 
 
@@ -62,6 +63,7 @@ def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Da
     if not data.form.is_numeric:
         raise TypeError(f"precision applies to arrays of real numbers, and {name} is not one")
     check_finite(data.values, name)
+    precision = _scaled_step(data.values) if precision is None else precision
     grid = find_grid(data.values, precision)
     values, largest = (
         data.values,
@@ -78,6 +80,30 @@ def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Da
             grid = Grid(1, max(grid.exponent, finest))
     values = grid.data(data.form, grid.steps(values)).values
     return Data(data.kind, values, data.big_endian, None if precision is None else grid), grid
+
+
+def _scaled_step(values: NDArray[Any]) -> float | None:
+    """The step of floats that are pixels or sound samples, divided by their full scale."""
+    flat = values.reshape(-1)
+    if values.dtype.kind != "f" or values.itemsize < 4 or flat.size < _GLANCE:
+        return None
+    glance = flat[:: flat.size // _GLANCE]
+    if np.abs(glance).max() > 1:
+        return None
+    for scale in _FULL_SCALES:
+        on_scale = (
+            np.abs(part).max() <= 1 and _are_multiples(part, scale) for part in (glance, flat)
+        )
+        if all(on_scale):
+            return 1 / scale if find_grid(values).precision < 1 / scale else None
+    return None
+
+
+def _are_multiples(values: NDArray[Any], scale: int) -> bool:
+    steps = values.astype(np.float64) * scale
+    return bool(
+        np.all(np.abs(steps - np.rint(steps)) <= np.finfo(values.dtype).eps * np.abs(steps))
+    )
 
 
 def _check_no_filler(values: NDArray[Any], largest: float, name: str) -> None:

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import warnings
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeAlias
@@ -15,6 +16,7 @@ Content: TypeAlias = Literal["image", "signal", "text"]
 MAX_CONTENT_BYTES = 1 << 29
 _IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
 NPY_MAGIC = b"\x93NUMPY"
+SOUND = re.compile(rb"(RIF[FX]|RF64)....WAVE", re.DOTALL)
 _COMPRESSED = {
     b"\x1f\x8b\x08": "gzip",
     b"PK\x03\x04": "zip",
@@ -53,7 +55,25 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
             raise ValueError(f"byte {error.start} is not UTF-8: save the text as UTF-8") from None
     if raw.startswith(NPY_MAGIC):
         return read_array(raw)
-    return read_image(raw) if content == "image" else read_sound(raw)[0]
+    if content == "image":
+        return read_image(raw)
+    return read_sound(raw)[0] if SOUND.match(raw) else _read_columns(raw)
+
+
+def _read_columns(raw: bytes) -> NDArray[np.float64]:
+    """The numbers of a table, by row and then column, without its row numbers."""
+    from kcomplex.data.tables.table import Dialect, read_table
+
+    try:
+        table = read_table(raw, Dialect())
+        columns = [each for each in table.columns if each.kind == "number"]
+        columns = [each for each in columns if not table.counts_rows(each)] or columns
+        values, kept = table.read(columns or table.columns)
+        if not kept.all():
+            raise ValueError(f"row {table.rows[kept.argmin()]} has an empty cell")
+    except ValueError as error:
+        raise ValueError(f"it is no WAV or .npy file, and as a table of numbers: {error}") from None
+    return values[0] if len(values) == 1 else np.column_stack(values)
 
 
 def decode_text(raw: bytes, errors: str = "strict") -> str:
@@ -100,7 +120,7 @@ def read_sound(raw: bytes) -> tuple[NDArray[Any], int]:
             warnings.simplefilter("ignore", wavfile.WavFileWarning)  # About chunks of metadata.
             rate, samples = wavfile.read(io.BytesIO(raw))
     except (ValueError, TypeError, ArithmeticError, UnboundLocalError, struct.error) as error:
-        raise ValueError(f"it is not a readable WAV or .npy file: {error}") from None
+        raise ValueError(f"it is not a readable WAV file: {error}") from None
     return samples, rate
 
 

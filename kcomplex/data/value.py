@@ -143,6 +143,8 @@ def _from_list(items: list[Any], name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is ragged: its rows must all have one length") from None
     if array.dtype.kind in "fcSU":  # NumPy rounds integers, or spells them, to find one type.
         originals, kept = np.array(items, object).ravel(), array.astype(object).ravel()
+        if array.size and all(isinstance(each, int) and each >= 0 for each in originals):
+            return np.array(items, np.uint64)  # Some fit int64, and some only this.
         changed = np.flatnonzero((originals != kept) & (array == array).ravel())  # NaN stays NaN.
         if changed.size:
             raise TypeError(

@@ -78,10 +78,11 @@ def run_trial(design: Design, index: int) -> Trial:
     critical = critical_points([error(fitted, degree, "least-squares") for degree in degrees])
     shortest = min(each.bits for each in fitted.models)
     models = [dataclasses.replace(each, bound_bits=shortest) for each in fitted.models]
-    sizes = Sizes(
-        *np.array([(each.model_bits, each.bits, each.deficiency) for each in models]).T,
-        error=np.array([error(fitted, degree, "coded") for degree in degrees]),
-    )
+    rows = [
+        (each.model_bits, each.bits, each.deficiency, error(fitted, degree, "coded"))
+        for degree, each in enumerate(models)
+    ]
+    sizes = Sizes(*np.array(rows).T)
     choices, coded = {}, critical_points(sizes.error)
     for method in METHODS[:-1]:
         scores = sizes.deficiency if method == DEFICIENCY else fitted.scores(method)

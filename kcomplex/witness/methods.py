@@ -38,6 +38,7 @@ _FAMILIES = {
     "piecewise": (2, "families.segments.piecewise:PIECEWISE"),
     "ball": (2, "families.balls.ball:BALL"),
     "rule": (32, "families.rules.rule:RULE"),
+    "packed": (1, "families.packed:PACKED"),
     "polynomial": (4, "families.curves.polynomial:POLYNOMIAL"),
     "fourier": (2, "families.curves.fourier:FOURIER"),
     "spline": (2, "families.curves.spline:SPLINE"),

@@ -95,6 +95,10 @@ def test_a_bad_option_is_named(option):
         kc.complexity(np.ones(3), **option)
 
 
+def test_a_list_of_64_bit_words_is_unsigned():
+    assert_same(kc.complexity([2**64 - 1, 7]).witness.decode(), np.uint64([2**64 - 1, 7]))
+
+
 def test_a_str_is_text_and_a_path_is_a_file():
     path = CORPORA / "prose.txt"
     assert kc.complexity(str(path)).witness.decode() == str(path)

@@ -73,6 +73,12 @@ def test_packed_text_is_unpacked_within_the_limit(pack, monkeypatch):
         read_content(pack(bytes(100_000)), "text")
 
 
+def test_a_table_of_numbers_is_a_signal():
+    assert_same(read_content(b",v\n0,2.5\n1,-1\n", "signal"), [2.5, -1.0])
+    with pytest.raises(ValueError, match="row 3 has an empty cell"):
+        read_content(b"a,b\n5,2\n6,\n7,1\n", "signal")
+
+
 def test_pickles_and_lying_headers_are_refused():
     stream = io.BytesIO()
     np.save(stream, np.array([{}], object))

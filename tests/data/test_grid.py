@@ -63,6 +63,15 @@ def test_a_stated_grid_is_remembered():
     assert exact_grid(data) == grid
 
 
+@pytest.mark.parametrize(("scale", "dtype"), [(255, "f8"), (255, "f4"), (32768, "f8")])
+def test_pixels_and_samples_over_their_full_scale_keep_their_step(scale, dtype):
+    values = (np.random.default_rng(0).integers(0, scale, 999) / scale).astype(dtype)
+    data, grid = rounded(as_data(values), None)
+    assert grid.precision == 1 / scale
+    assert data.values == pytest.approx(values, rel=1e-15)
+    assert rounded(as_data(np.arange(999) % 5 / 5), None)[1].precision == 0.1
+
+
 def test_narrow_floats_keep_no_more_digits_than_they_have():
     assert rounded(as_data(np.float32([1 / 3, 1e-5 / 7, -1.1])), None)[1].precision == 1e-8
 

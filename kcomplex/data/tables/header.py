@@ -85,7 +85,7 @@ def _counted(first: int, count: int) -> list[str]:
 
 def _as_names(sheet: Sheet, at: int, used: list[int], numeric: list[int]) -> list[str]:
     """A row above the data as names for the columns, or nothing if it is a title or data."""
-    row = sheet.cells[at].tolist()
+    row: list[str] = sheet.cells[at].tolist()
     cells, width = [row[k] for k in used], used[-1] + 1
     if any(is_value(row[k]) or _SPOILT.match(row[k]) for k in numeric) or set(cells) <= EMPTY:
         return []

@@ -64,7 +64,7 @@ class Searched:
         self.strays = NO_STRAYS
         if omitted.size:
             # Where X is at fault the fit is no guide, and the code goes by y's level instead.
-            misses = errors[omitted], steps[omitted] - design.level
+            misses = errors[omitted], np.asarray(steps[omitted] - design.level, np.float64)
             self.strays = Strays(omitted, 1 + min(stray_bits(steps.size, each) for each in misses))
 
     @property
