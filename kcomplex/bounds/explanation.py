@@ -1,6 +1,5 @@
 """`Explanation`: a model of some data as users see it, with its lengths and its witness."""
 
-import functools
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from kcomplex.bounds.estimate import Estimate, complexity
 from kcomplex.data.value import Data
 from kcomplex.families.model import Fit, Model
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.witness.header import begin_block
 from kcomplex.witness.proof import Witness, two_part_witness, whole_block
@@ -26,7 +26,7 @@ class Subject:
     conditional: bool = False  # Whether a decoder needs x.
     effort: Effort = "default"
 
-    @functools.cached_property
+    @lazy
     def estimate(self) -> Estimate:
         """The bound on K that owes nothing to any model."""
         return complexity(self.data, effort=self.effort)
@@ -38,7 +38,7 @@ class Subject:
             self._header_bits[method] = header.ideal_bits + END_BITS
         return self._header_bits[method]
 
-    @functools.cached_property
+    @lazy
     def _header_bits(self) -> dict[str, float]:
         return {}
 
@@ -113,13 +113,13 @@ class Explanation:
         """The two-part length, an upper bound on K: the witness's, but for a few bits' rounding."""
         return self.model_bits + self.data_bits
 
-    @functools.cached_property
+    @lazy
     def witness(self) -> Witness:
         """The code that states the model, and then the data."""
         subject = self.subject
         return two_part_witness(self.model, subject.data, self.method, subject.conditional)
 
-    @functools.cached_property
+    @lazy
     def deficiency(self) -> float:
         """Bits by which the data is seen to be atypical of the model.
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.data.blocks import NOTHING, given_window
 from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Form, Kind, as_data
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 
 MAX_SYMBOLS = 1024
@@ -30,7 +30,7 @@ class Job:
         """The shortest code so far, header included."""
         return min(self.tried.values(), default=np.inf)
 
-    @cached_property
+    @lazy
     def counts(self) -> NDArray[np.int64]:
         """How often each byte occurs in the raw data."""
         raw, piece = self.data.raw, 1 << 20  # bincount widens its input to eight bytes.
@@ -39,13 +39,13 @@ class Job:
             counts += np.bincount(raw[start : start + piece], minlength=256)
         return counts
 
-    @cached_property
+    @lazy
     def byte_entropy_bits(self) -> float:
         """The length of the raw data under its own byte frequencies."""
         counts = self.counts[self.counts > 0]
         return float(counts @ np.log2(self.data.raw.size / counts))
 
-    @cached_property
+    @lazy
     def symbols(self) -> Symbols | None:
         """The data over its own alphabet, if that has at most MAX_SYMBOLS."""
         return as_symbols(self.data, MAX_SYMBOLS)

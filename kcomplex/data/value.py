@@ -4,12 +4,13 @@ import math
 import os
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from kcomplex.runtime.lazy import lazy
 
 MAX_DIMENSIONS = 32
 _WIDEST_NUMBER_BYTES = {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16, "M": 8, "m": 8}
@@ -69,12 +70,12 @@ class Data:
     def __reduce__(self) -> tuple[Any, ...]:
         return Data, (self.kind, self.values, self.big_endian, self.grid)
 
-    @cached_property
+    @lazy
     def form(self) -> Form:
         """The kind, type and shape."""
         return Form(self.kind, self.values.dtype, self.values.shape)
 
-    @cached_property
+    @lazy
     def raw(self) -> NDArray[np.uint8]:
         """The data as bytes: an array's memory, or text in UTF-8."""
         if self.kind is Kind.TEXT:

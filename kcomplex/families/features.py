@@ -4,7 +4,6 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from kcomplex.families.coefficients import Quantised, code_coefficients
 from kcomplex.families.model import Family, Fit
 from kcomplex.families.noise import Noise, NoisyModel, code_noise
 from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 
 Floats = NDArray[np.float64]
@@ -112,7 +112,7 @@ class FeatureModel(NoisyModel):
     def means(self) -> Floats:
         return linear_means(standardise(self._chosen)[0], self.quantised.values)
 
-    @cached_property
+    @lazy
     def scaling(self) -> Scaling:
         """Of the chosen columns."""
         return standardise(self._chosen)[1]

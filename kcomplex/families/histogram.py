@@ -1,6 +1,5 @@
 """Histograms: independent values, each in a bin with a stated mass, and uniform within it."""
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from kcomplex.families.bins.tally import tally_steps
 from kcomplex.families.distribution import Table, check_possible, code_symbols, code_table, quantise
 from kcomplex.families.model import Family, Fit, Model, parameter_bits
 from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
@@ -41,7 +41,7 @@ class HistogramModel(Model):
     masses: Table
     family = "histogram"
 
-    @functools.cached_property
+    @lazy
     def edges(self) -> NDArray[np.int64]:
         """The bins' edges, in cells."""
         if self.addresses is None:

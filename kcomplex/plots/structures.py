@@ -38,7 +38,7 @@ def structure_figure(
     _plot_beta(structure, deficiency).set_title("β: the least deficiency", loc="left")
     if centres:
         strip = grid[2, :].subgridspec(1, len(centres))
-        _plot_centres(structure, centres, list(np.ravel(strip.subplots())))
+        _plot_centres(structure, centres, list(strip.subplots(squeeze=False)[0]))
     return figure
 
 

@@ -1,7 +1,7 @@
 """The ARMA orders of one series, and their lengths by each criterion."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from kcomplex.families.arma.process import Floats
 from kcomplex.families.arma.rounding import on_lattice, with_noise
 from kcomplex.families.arma.search import TOLERANCE, Order, Search
 from kcomplex.families.model import Fit
+from kcomplex.runtime.lazy import lazy
 from kcomplex.selection.criteria import Candidates, Likelihoods
 from kcomplex.selection.holdout import (
     as_lengths,
@@ -66,12 +67,12 @@ class ArmaCandidates(Candidates):
         self._by_likelihood = criterion in PENALISED
         self._estimates: dict[Order, Solution] = {}
 
-    @cached_property
+    @lazy
     def modes(self) -> dict[Order, Solution]:
         """Each order's most probable point under the mixture's prior."""
         return Search(self.series, self.orders, prior=True).run()
 
-    @cached_property
+    @lazy
     def maxima(self) -> dict[Order, Solution]:
         """Each order's maximum of the likelihood."""
         return Search(self.series, self.orders, prior=False).run(self.modes)

@@ -1,6 +1,5 @@
 """The criteria, and what a kind of selection provides to compute them. All are in bits."""
 
-import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.families.model import Fit
+from kcomplex.runtime.lazy import lazy
 
 CRITERIA = ("two-part", "mixture", "nml", "prequential", "rissanen", "aic", "aicc", "bic", "cv")
 
@@ -70,15 +70,15 @@ class Candidates(ABC):
             self._fits[index] = self.fit(index)
         return self._fits[index]
 
-    @functools.cached_property
+    @lazy
     def _fits(self) -> dict[int, Fit]:
         return {}
 
-    @functools.cached_property
+    @lazy
     def _scores(self) -> dict[str, NDArray[np.float64]]:
         return {}
 
-    @functools.cached_property
+    @lazy
     def _likelihoods(self) -> Likelihoods:
         return self.likelihoods()
 

@@ -1,6 +1,5 @@
 """`select_curve`: the curve through (x, y) that describes y most briefly."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -18,6 +17,7 @@ from kcomplex.families.curves.model import CurveModel
 from kcomplex.families.curves.polynomial import Polynomials
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import MAX_ORDER
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress
@@ -175,13 +175,13 @@ class CurveSelection(Selection[CurveCandidates]):
 
         return plot_curve(self, ax)
 
-    @functools.cached_property
+    @lazy
     def _is_law(self) -> bool:
         """Whether the choice fits exactly, with no knots in doubt. No prior should blur that."""
         _, ladder, rung = self.candidates.leader(self.best_index)
         return not ladder.shape.searched and fits_exactly(ladder.plain, rung)
 
-    @functools.cached_property
+    @lazy
     def _parts(self) -> list[tuple[float, Posterior]]:
         if self._is_law:
             return self._single(None, "least-squares")

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.data.matrices import as_matrix
 from kcomplex.families.features import MAX_FEATURES, Floats
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import check_jobs
 from kcomplex.runtime.progress import Progress, Tracker
@@ -113,7 +113,7 @@ class FeatureSelection(Selection[FeatureCandidates]):
 
         return plot_features(self, ax)
 
-    @cached_property
+    @lazy
     def _regression(self) -> Regression:
         return self.candidates.regression(self.best_index)
 

@@ -1,6 +1,5 @@
 """`select_histogram`: how many bins, and where."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from kcomplex.families.bins.search import MAX_BINS, irregular_binnings, regular_
 from kcomplex.families.bins.tally import Tally, tally_steps
 from kcomplex.families.histogram import histogram_fit
 from kcomplex.families.model import Fit
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.criteria import CRITERIA, Candidates, Likelihoods, multinomial_regret
@@ -158,7 +158,7 @@ class HistogramSelection(Selection[HistogramCandidates]):
 
         return plot_histogram(self, ax)
 
-    @functools.cached_property
+    @lazy
     def _bins(self) -> Binning:
         return self.candidates.placed(self.best_index)
 

@@ -1,6 +1,5 @@
 """`select_markov`: how far back a sequence of symbols remembers."""
 
-import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ from kcomplex.families.symbols.markov import (
 from kcomplex.families.symbols.spelling import MAX_ALPHABET, spell
 from kcomplex.families.symbols.suffixes import MAX_DEPTH
 from kcomplex.families.symbols.tree import ContextTree
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -87,7 +87,7 @@ class MarkovSelection(Selection[MarkovCandidates]):
             weights[seen.symbols] += seen.counts
         return np.asarray(weights / weights.sum())
 
-    @functools.cached_property
+    @lazy
     def _prior(self) -> float:
         lengths = bits_by_prior(self.best_model.table.source)
         return min(lengths, key=lengths.__getitem__)

@@ -1,6 +1,5 @@
 """`Selection`: the result of every choice among models."""
 
-import functools
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Explanation
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice
 from kcomplex.selection.criteria import CRITERIA, Candidates, weights_of
 
@@ -56,13 +56,13 @@ class Selection(Generic[Ranked]):
         check_choice("criterion", criterion, CRITERIA)
         return self.candidates.scores(criterion)
 
-    @functools.cached_property
+    @lazy
     def best_index(self) -> int:
         """The row of `best` in the table."""
         scores = self.scores()
         return int(np.flatnonzero(scores == np.nanmin(scores))[0])
 
-    @functools.cached_property
+    @lazy
     def best(self) -> Explanation:
         """The criterion's single choice."""
         return self._explain(self.best_index)
@@ -87,7 +87,7 @@ class Selection(Generic[Ranked]):
             raise ValueError(f"{family} has no order {order!r}: choose from {', '.join(shown)}")
         return self._explain(names.index((family, order)))
 
-    @functools.cached_property
+    @lazy
     def models(self) -> tuple[Explanation, ...]:
         """All the candidates, in the table's order."""
         return tuple(map(self._explain, range(len(self.candidates.names))))

@@ -1,6 +1,5 @@
 """The classes' tables as they grow, and the calibration that turns evidence into probabilities."""
 
-import functools
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import Data, as_data
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.similarity.bags import MAX_OWNERS, MOST_SYMBOLS, bag_entries
@@ -92,12 +92,12 @@ class Learner:
             found[run] = _normalised((scores * self.scales).sum(axis=2) + np.log(self.class_counts))
         return found
 
-    @functools.cached_property
+    @lazy
     def table(self) -> Table:
         """All the tables as one."""
         return merged(list(self.tables))
 
-    @functools.cached_property
+    @lazy
     def scales(self) -> NDArray[np.float64]:
         """The weights of the evidence's figures that best code held-out examples' labels."""
         from scipy.optimize import minimize

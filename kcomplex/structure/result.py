@@ -1,6 +1,5 @@
 """`StructureFunction`: h, λ and β, with the models behind them."""
 
-import functools
 import math
 import numbers
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Explanation
+from kcomplex.runtime.lazy import lazy
 from kcomplex.structure.frontier import best_split
 from kcomplex.witness.proof import Witness
 
@@ -59,22 +59,22 @@ class StructureFunction:
 
         return f"<pre>{html.escape(self.verdict)}</pre>"
 
-    @functools.cached_property
+    @lazy
     def alpha(self) -> NDArray[np.float64]:
         """Model sizes in bits: 0, and then each frontier model's."""
         return np.array([0.0, *(model.model_bits for model in self.models)])
 
-    @functools.cached_property
+    @lazy
     def h(self) -> NDArray[np.float64]:
         """The fewest data bits under a model of at most α bits: an upper bound."""
         return np.array([math.inf, *(model.data_bits for model in self.models)])
 
-    @functools.cached_property
+    @lazy
     def lambda_(self) -> NDArray[np.float64]:
         """The shortest two-part code with a model of at most α bits: an upper bound."""
         return self._least([(each.model_bits, each.bits) for each in self.family_models])
 
-    @functools.cached_property
+    @lazy
     def beta(self) -> NDArray[np.float64]:
         """The least deficiency measured among family models of at most α bits: no bound."""
         return self._least(list(self.deficiencies), end=0.0)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kcomplex.data.curve_sources import CURVES, SPAN, Curve
 from kcomplex.data.grid import check_finite
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -53,7 +54,7 @@ class Study:
 
         return pandas.DataFrame.from_dict(self.summary, orient="index").rename_axis("method")
 
-    @functools.cached_property
+    @lazy
     def summary(self) -> dict[str, dict[str, float]]:
         """`table`, as a dict for each method."""
         rows = {method: self._row(method) for method in METHODS}

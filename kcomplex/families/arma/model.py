@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +30,7 @@ from kcomplex.families.errors import nearest_steps
 from kcomplex.families.model import Model
 from kcomplex.families.noise import Noise, code_noise
 from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
 Estimator = Callable[[], dict[str, Any]]  # Finds the maximum of the likelihood, when asked.
@@ -95,7 +95,7 @@ class ArmaModel(Model):
     def parameters(self) -> dict[str, Any]:
         return in_units(self.lattice.process, self.noise.scale, self.grid)
 
-    @cached_property
+    @lazy
     def estimates(self) -> dict[str, Any] | None:
         return self.estimator() if self.estimator else None
 

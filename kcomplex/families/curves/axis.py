@@ -1,7 +1,6 @@
 """The x of a curve, sorted and mapped to [0, 1] in the same way on every machine."""
 
 import datetime
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.grid import check_finite
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -153,12 +153,12 @@ class Axis:
         x, frame = np.arange(count), Frame(0.0, count - 1.0)
         return cls(x, frame.places(x), frame, given=False)
 
-    @functools.cached_property
+    @lazy
     def firsts(self) -> Integers:
         """The first point at each distinct place."""
         return np.flatnonzero(np.diff(self.places, prepend=-np.inf))
 
-    @functools.cached_property
+    @lazy
     def distinct(self) -> Floats:
         """The places, each once."""
         return self.places if self.firsts.size == self.places.size else self.places[self.firsts]

@@ -16,6 +16,7 @@ from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape
 from kcomplex.families.model import Fit, parameter_bits
 from kcomplex.families.noise import Noise, fit_noise
+from kcomplex.runtime.lazy import lazy
 
 _CLEAR_BITS = 10.0  # A heavy-tailed law must save this much before the estimates follow it.
 _REWEIGHTINGS = 3
@@ -56,7 +57,7 @@ class _Once:
     def __init__(self, function: "functools.partial[Floats | None]") -> None:
         self._function = function
 
-    @functools.cached_property
+    @lazy
     def _result(self) -> Floats | None:
         return self._function()
 

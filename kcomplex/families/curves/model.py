@@ -1,6 +1,5 @@
 """`CurveModel`: a curve with quantised coefficients, plus noise."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from kcomplex.families.curves.axis import Axis, Floats, Frame
 from kcomplex.families.curves.sample import Level
 from kcomplex.families.curves.shape import Shape, Terms
 from kcomplex.families.noise import Noise, NoisyModel, code_noise
+from kcomplex.runtime.lazy import lazy
 
 _SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
 _FLOAT_STEPS = 1e9  # Where the noise is this much less than the curve, it is rounding alone.
@@ -106,7 +106,7 @@ class CurveModel(NoisyModel):
         legend = ", ".join(filter(None, meanings)) if self.order else ""
         return f"y = {'-' * text.startswith(' -')}{text[3:]}{', where ' * bool(legend)}{legend}"
 
-    @functools.cached_property
+    @lazy
     def _resolution(self) -> float:
         """The least change of y, in steps, that a formula should show."""
         size = np.abs(self.quantised.values).sum()
@@ -122,13 +122,13 @@ class CurveModel(NoisyModel):
             return frame.anchored()
         return frame
 
-    @functools.cached_property
+    @lazy
     def _digits(self) -> int:
         signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
         digits = max(3, math.log10(1 + signal / self._resolution))
         return round(min(17, digits + self.shape.lost_digits(self._frame)))
 
-    @functools.cached_property
+    @lazy
     def _spelled(self) -> tuple[Terms, list[str]]:
         chosen = self.quantised.values
         estimated = self.estimate() if self.estimate else None

@@ -1,6 +1,5 @@
 """`Spline`: polynomial pieces that meet smoothly, at a corner, or not at all."""
 
-import functools
 import math
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from kcomplex.families.curves.knots import MOST_KNOTS, REPEAT_WEIGHTS, knot_plac
 from kcomplex.families.curves.polynomial import power_of
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape, Terms, code_order
+from kcomplex.runtime.lazy import lazy
 
 DEGREES = tuple(REPEAT_WEIGHTS)
 _NAMES = {0: "step function", 1: "broken line", 3: "cubic spline"}
@@ -37,7 +37,7 @@ class Spline(Shape):
     distinct: Floats
     lean: float = 0.5  # Where jumps lie between their two points. The code leaves it at this.
 
-    @functools.cached_property
+    @lazy
     def size(self) -> int:
         return self.degree + 1 + int(self.repeats.sum())
 
@@ -54,7 +54,7 @@ class Spline(Shape):
             len(DEGREES) * math.comb(self.distinct.size - 1, self.order)
         )
 
-    @functools.cached_property
+    @lazy
     def _pieces(self) -> Pieces:
         pieces, jumps = new_pieces(self.order), self.repeats > self.degree
         pieces.breaks[1:-1] = knot_places(self.distinct, self.indices, jumps, self.lean)

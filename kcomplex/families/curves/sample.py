@@ -1,6 +1,5 @@
 """The points that curves are fitted to, and a summary of them that searches can afford."""
 
-import functools
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data
 from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.runtime.lazy import lazy
 
 _EVEN_PARTS = 4  # One in so many of the cuts is made blindly,
 _SPLIT_ROUNDS = 6  # and the others in this many rounds.
@@ -75,24 +75,24 @@ class Sample:
         """What rounding to the grid adds to any sum of squares."""
         return self.count * ROUNDING_VARIANCE
 
-    @functools.cached_property
+    @lazy
     def most_columns(self) -> int:
         """How many coefficients the points determine, with something left to tell the noise."""
         if self.count <= 3 or self.y.min() == self.y.max():
             return 1
         return min(self.axis.firsts.size, self.count - 1)
 
-    @functools.cached_property
+    @lazy
     def masses(self) -> Floats:
         """The weights, which are 1 by default."""
         return np.ones(self.count) if self.weights is None else self.weights
 
-    @functools.cached_property
+    @lazy
     def total_squares(self) -> float:
         """The weighted sum of the squares of y."""
         return float(self.masses @ np.square(self.y))
 
-    @functools.cached_property
+    @lazy
     def log_weights(self) -> float:
         """The sum of the weights' natural logarithms."""
         return 0.0 if self.weights is None else float(np.log(self.weights).sum())

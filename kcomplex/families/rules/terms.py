@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.data.value import Form
+from kcomplex.runtime.lazy import lazy
 
 OPENING_TERMS = 1 << 12  # Solvers look at no more than these, unless a probe has passed.
 MAX_TERM_BITS = 1 << 15
@@ -46,7 +46,7 @@ class Terms:
     frame: Frame
     brief: bool = False  # Whether this is one guess of many, and so worth only a short look.
 
-    @cached_property
+    @lazy
     def radix(self) -> int:
         """The least r <= 256 such that the terms lie in 0..r - 1, but for strays; or else 0."""
         opening = self.values[:OPENING_TERMS]

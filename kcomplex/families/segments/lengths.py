@@ -1,6 +1,5 @@
 """The fits of several partitions of one series, and the mixture code that each gives it."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from kcomplex.families.partitions.costs import (
     log_gamma,
 )
 from kcomplex.families.segments.series import Series
+from kcomplex.runtime.lazy import lazy
 
 Floats = NDArray[np.float64]
 
@@ -56,7 +56,7 @@ class Pieces:
         """The sum over each partition's pieces."""
         return np.add.reduceat(by_piece, self.firsts)
 
-    @functools.cached_property
+    @lazy
     def lines(self) -> Lines:
         """The fits to numbers."""
         rows, counts = self.rows, self.counts

@@ -1,6 +1,5 @@
 """Hidden Markov models. The data is coded under the sum over all paths, and never states one."""
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from kcomplex.families.symbols.forward_backward import (
 )
 from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel
 from kcomplex.runtime.jit import lean_kernel, signed
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
@@ -61,7 +61,7 @@ class HiddenChain(SymbolModel):
         share = moves / max(self.tables.transitions.source.totals.sum(), 1)
         return f"a hidden chain of {self.order} states, which switches with chance {share:.2g}"
 
-    @functools.cached_property
+    @lazy
     def parameters(self) -> Machine:
         """The transitions, and each state's probability of each symbol of `alphabet`."""
         return Machine(*(table.probabilities for table in self.tables))

@@ -1,6 +1,5 @@
 """A lexicon in which each phrase joins two earlier ones, its code, and the best parse under it."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from kcomplex.families.symbols.counts import code_sets, counted
 from kcomplex.families.symbols.slots import KEY, VALUE, claim, find
 from kcomplex.families.symbols.spelling import Indices, Spelling
 from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
 MAX_PHRASE = 64  # Symbols. It bounds the work of parsing; longer repeats are periods.
@@ -31,7 +31,7 @@ class Lexicon:
     size: int
     generations: Sequence[Pairs]
 
-    @functools.cached_property
+    @lazy
     def lengths(self) -> NDArray[np.int64]:
         """The number of symbols in each token."""
         lengths = np.ones(self.size, np.int64)

@@ -4,7 +4,6 @@ A symbol takes the row of the longest context in the tree that its past ends wit
 too short to tell which that is, the symbol is uniform.
 """
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -31,6 +30,7 @@ from kcomplex.families.symbols.pruning import Pruner
 from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel, plural
 from kcomplex.families.symbols.suffixes import MAX_DEPTH, Suffixes, grow
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
@@ -141,7 +141,7 @@ class ContextTree(SymbolModel):
     def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:
         return predictions(self.table, self.rows(indices), indices)
 
-    @functools.cached_property
+    @lazy
     def _nodes(self) -> NDArray[np.int64]:
         return np.flatnonzero(self.shape.rows >= 0)
 

@@ -1,13 +1,13 @@
 """A regression as the searches see it: centred, with distinct columns of length 1."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.families.features import MAX_FEATURES, Floats, standardise
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
 Indices = NDArray[np.intp]
@@ -65,7 +65,7 @@ class Design:
             return self._gram[members[:, None], members]
         return _gram_of(self.columns[:, members])
 
-    @cached_property
+    @lazy
     def naming_bits(self) -> Floats:
         """For each k, the bits that name one of the subsets of at most k columns.
 
@@ -75,7 +75,7 @@ class Design:
         ways = np.cumsum(np.log2((self.width + 1 - sizes) / sizes))
         return np.logaddexp2.accumulate(np.append(0.0, ways))
 
-    @cached_property
+    @lazy
     def _gram(self) -> Floats:
         return _gram_of(self.columns)
 
