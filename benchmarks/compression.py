@@ -105,7 +105,7 @@ def small(_data: Path) -> None:
         "1 KB given itself: bits", kc.complexity(noise[:1024], given=noise[:1024]).bits, at_most=64
     )
     samples = {"prose": (CORPORA / "prose.txt").read_bytes(), "noise": noise}
-    for name, raw in (samples | {"flips": forms[0].encode()}).items():
+    for name, raw in (samples | {"zeros": bytes(100), "flips": forms[0].encode()}).items():
         seconds, _ = timed(lambda: kc.complexity(raw[:100]), 500)  # noqa: B023
         report(f"one call on 100 bytes of {name}: ms", 1000 * seconds, at_most=0.3)
 

@@ -260,7 +260,7 @@ def functions(_data: Path) -> None:
             line += (
                 f"  {case.peer[0]} {1000 * timed(functools.partial(case.peer[1], usual), 2)[0]:.1f}"
             )
-        print(line + "  GROWS TOO FAST" * (growth > 13), flush=True)
+        print(line + "  GROWS TOO FAST" * (growth > 13 and times[3] > 10), flush=True)
 
 
 def _files(folder: Path, n: int) -> dict[str, list[object]]:

@@ -9,7 +9,7 @@ from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Kind, as_data
 from kcomplex.runtime.options import check_count
 
-_DENSE = 1 << 24  # Names below this are counted in place, not sorted.
+_SPARSENESS = 8
 
 
 def entropy(data: object, *, order: int = 0) -> float:
@@ -28,7 +28,7 @@ def entropy(data: object, *, order: int = 0) -> float:
     if value.values.size <= check_count("order", order):
         return 0.0
     contexts, grams, _ = _name_grams(value, order)
-    return float(np.mean(np.log2(np.bincount(contexts)[contexts] / np.bincount(grams)[grams])))
+    return max(0.0, (_count_bits(contexts) - _count_bits(grams)) / grams.size)
 
 
 def relative_entropy(
@@ -74,7 +74,26 @@ def _name_grams(data: Data, order: int) -> tuple[NDArray[np.int64], NDArray[np.i
     size, indices = symbols.alphabet.size, symbols.indices
     grams = contexts = np.zeros(indices.size - order, np.int64)
     for place in range(order + 1):
-        contexts, grams = grams, grams * size + indices[place : place + grams.size]
-        if grams.max() >= _DENSE:
-            grams = np.unique(grams, return_inverse=True)[1]
-    return contexts, grams, size
+        contexts = _renumbered(grams) if place > 1 else grams
+        grams = contexts * size
+        grams += indices[place : place + grams.size]
+    return contexts, grams if _is_dense(grams) else _renumbered(grams), size
+
+
+def _renumbered(names: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The same distinctions, by the numbers from 0 with none unused."""
+    if not _is_dense(names):
+        return np.unique(names, return_inverse=True)[1]
+    return np.asarray((np.cumsum(np.bincount(names) > 0) - 1)[names])
+
+
+def _is_dense(names: NDArray[np.int64]) -> bool:
+    """Whether counting the names in place is cheaper than sorting them."""
+    return bool(names.max() < _SPARSENESS * names.size)
+
+
+def _count_bits(names: NDArray[np.int64]) -> float:
+    """The sum of c log2 c over the names' counts."""
+    counts = np.bincount(names)
+    counts = counts[counts > 0]
+    return float(counts @ np.log2(counts))

@@ -23,7 +23,7 @@ _LOW_BYTE_CYCLE = 2048  # 256 words of any size.
 def may_follow_rule(data: Data) -> bool:
     """Whether the data is worth the solvers' look."""
     values, raw = data.values, data.raw
-    if values.size < LEAST_TERMS:
+    if values.size < LEAST_TERMS or (raw.size <= _SAMPLE_BYTES and len(set(_sample(raw))) == 1):
         return False
     if data.kind is Kind.ARRAY and (values.ndim == 1 or values.itemsize > 1):
         return True
