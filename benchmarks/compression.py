@@ -1,6 +1,7 @@
 """`complexity` beside zpaq, xz, zstd and bz2: sizes, speeds and start-up."""
 
 import bz2
+import functools
 import lzma
 import os
 import subprocess
@@ -14,6 +15,8 @@ import zstandard
 from timing import command, installed_files, report, run_parts, timed
 
 import kcomplex as kc
+from kcomplex.bounds.contest import Rules
+from kcomplex.bounds.files import Source, measure_all
 from kcomplex.data.sources import coin
 
 CORPORA = Path(__file__).parents[1] / "corpora"
@@ -85,9 +88,17 @@ def fast(_data: Path) -> None:
 
 
 def cores(data: Path) -> None:
-    """a folder through the command, on two cores and on one"""
+    """three folders, on two cores and on one"""
     folders = [data / name for name in ("calgary", "canterbury", "mixed")]
-    one, two = (timed(lambda: command("estimate", *folders, "--jobs", jobs))[0] for jobs in (1, 2))  # noqa: B023
+    one, two = (
+        timed(lambda: command("estimate", *folders, "--jobs", jobs), 5)[0] for jobs in (1, 2)
+    )  # noqa: B023
+    sources = [Source(file) for folder in folders for file in folder.iterdir()]
+    warm = [
+        timed(functools.partial(measure_all, sources, None, Rules(), n_jobs=jobs), 4)[0]
+        for jobs in (1, 2)
+    ]
+    report("two cores against one, warm", warm[0] / warm[1], at_least=1.7)
     report("two cores against one, start-up included", one / two, at_least=1.7)
 
 

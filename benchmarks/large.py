@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -42,15 +44,23 @@ def fast(_data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = write_file(Path(folder, "large"), 2_000_000_000)
 
-        def peer() -> None:
-            with path.open("rb") as source, open(os.devnull, "wb") as sink:
-                zstandard.ZstdCompressor(3).copy_stream(source, sink)
+        def piped(run: Callable[[Any], Any]) -> Any:
+            with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as pipe:
+                return run(pipe.stdout)
 
-        peer_seconds, _ = timed(peer, 2)
-        runs = {"file": min(measured("estimate", path, "--effort", "fast") for _ in range(2))}
-        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as pipe:
-            runs["pipe"] = measured("estimate", "-", "--effort", "fast", stdin=pipe.stdout)
-    for name, (seconds, cores, megabytes) in runs.items():
+        def peer(source: Any) -> float:
+            with source, open(os.devnull, "wb") as sink:
+                return timed(lambda: zstandard.ZstdCompressor(3).copy_stream(source, sink), 1)[0]
+
+        def ours(name: object, stdin: Any = None) -> tuple[float, float, float]:
+            return measured("estimate", name, "--effort", "fast", stdin=stdin)
+
+        runs = {
+            "file": [(peer(path.open("rb")), ours(path)) for _ in range(3)],
+            "pipe": [(piped(peer), piped(lambda pipe: ours("-", pipe))) for _ in range(3)],
+        }
+    for name, pairs in runs.items():
+        peer_seconds, (seconds, cores, megabytes) = map(min, zip(*pairs, strict=True))
         report(f"{name}: speed against zstd -3", peer_seconds / seconds, at_least=1.5)
         report(f"{name}: cores kept busy", cores)
         report(f"{name}: peak MB", megabytes, at_most=1000)

@@ -63,6 +63,8 @@ def main() -> None:
     """The entry point."""
     # Collections while Numba is imported would be a tenth of a short run.
     gc.set_threshold(200_000)
+    # The commands spread their own work, and idle BLAS threads would spin beside it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.stdout is None:
         sys.exit("kcomplex: error: standard output is closed")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -31,7 +31,7 @@ class Library(Compressor):
     errors: ClassVar[tuple[type[Exception], ...]]
 
     @abstractmethod
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         """The bare payload for `raw`, which may refer back to `prefix`."""
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Lz4(Library):
     def promising(self, job: Job) -> bool:
         return job.effort == "best" or (job.effort == "fast" and job.data.raw.size < 1 << 14)
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         level = self.levels[effort]
         mode = "high_compression" if level else "default"
         # The high-compression mode ignores a dictionary that is the very object being packed.
@@ -99,7 +99,7 @@ class Zstd(Library):
     name, window_bytes, errors = "zstd", 1 << 27, (zstandard.ZstdError,)
     levels: ClassVar = {"fast": 3, "default": 19, "best": 22}
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         span = len(prefix) + len(raw)
         options: dict[str, Any] = {}
         if span > 1 << 20:  # Only long matching is sure to find a repeat far back.
@@ -116,7 +116,7 @@ class Zstd(Library):
         packer = zstandard.ZstdCompressor(
             compression_params=parameters, dict_data=_raw_dictionary(prefix)
         )
-        return packer.compress(raw)[1:]  # The frame's first byte has all its flags clear.
+        return memoryview(packer.compress(raw))[1:]  # The frame's first byte has no flag set.
 
     def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
         unpacker = zstandard.ZstdDecompressor(
@@ -131,7 +131,7 @@ class QuickZstd(Zstd):
     def promising(self, job: Job) -> bool:
         return job.effort != "default" or job.data.raw.size + job.given.size >= _TINY_BYTES
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         return super().pack(raw, prefix, "fast")
 
 
@@ -148,7 +148,7 @@ class Zlib(Library):
 
     promising = Lz4.promising
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         packer = zlib.compressobj(self.levels[effort], wbits=-15, zdict=prefix)
         return packer.compress(raw) + packer.flush()
 
@@ -168,7 +168,7 @@ class Bz2(Library):
     _OPENING, _CHECKSUM_BYTES, _CLOSING_BYTES = b"BZh91AY&SY", 4, 10
     _ONE_BLOCK_BYTES = 700_000  # Its first stage can lengthen data by a quarter.
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         stream = bz2.compress(bytes(raw) + bytes(raw[-1:]), self.levels[effort])
         return stream[len(self._opening(len(raw))) : -self._CLOSING_BYTES]
 
@@ -189,7 +189,7 @@ class Lzma(Library):
         "best": 9 | lzma.PRESET_EXTREME,
     }
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         filters = [self._filter(len(raw)) | {"preset": self.levels[effort]}]
         return lzma.compress(raw, lzma.FORMAT_RAW, filters=filters)[:-1]
 
@@ -213,7 +213,7 @@ class Own(Library):
             )
         self.codec = codec
 
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> bytes:
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         payload = self.codec.compress(bytes(raw))
         if not isinstance(payload, bytes | bytearray | memoryview):
             raise TypeError(f"the compressor gave a {type(payload).__name__}: it must give bytes")

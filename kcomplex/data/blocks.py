@@ -1,8 +1,11 @@
 """Large input as blocks that depend on the data alone, so bytes, a file and a pipe agree."""
 
+import contextlib
 import io
 import os
 import stat
+import sys
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -82,9 +85,34 @@ def _memory_blocks(data: Data) -> Iterator[Block]:
 
 
 def _stream_blocks(stream: io.BufferedReader) -> Iterator[Block]:
+    _widen_pipe(stream)
     start, last = 0, False
+    spare: list[NDArray[np.uint8]] = []
     while not last:
-        data = as_data(stream.read(BLOCK_BYTES))
+        data = Data(Kind.BYTES, _read_block(stream, spare))
         last = data.values.size < BLOCK_BYTES or not stream.peek(1)
         yield Block(data, data.form, start, last)
         start += data.values.size
+
+
+def _read_block(stream: io.BufferedReader, spare: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    """The next bytes, in the memory of a block that nothing refers to any more, if there is one.
+
+    The system must zero fresh memory, which would add a tenth to the fast effort's time.
+    """
+    memory = spare.pop() if spare else np.empty(BLOCK_BYTES, np.uint8)
+    size = stream.readinto(memory.data)
+    if size < BLOCK_BYTES:
+        return memory[:size].copy()
+    values = np.frombuffer(memory.data, np.uint8)  # Every view of it keeps it alive.
+    weakref.finalize(values, spare.append, memory)
+    return values
+
+
+def _widen_pipe(stream: io.BufferedReader) -> None:
+    """Linux's usual 64 KiB would wake reader and writer five hundred times a block."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # It is no pipe, or may not grow.
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)

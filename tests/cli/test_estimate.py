@@ -112,7 +112,7 @@ def test_a_pipe_gives_the_files_bits_and_a_closed_one_is_quiet():
 def test_ctrl_c_ends_the_command_without_a_traceback():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*COMMAND, "estimate", "-"], **pipes) as process:
-        process.stdin.write(np.random.default_rng(0).bytes(1 << 20))  # Returns once it is reading.
+        process.stdin.write(np.random.default_rng(0).bytes(1 << 21))  # Returns once it is reading.
         process.send_signal(signal.SIGINT)
         assert process.wait(60) in (130, -signal.SIGINT)
         assert process.stdout.read() + process.stderr.read().strip() == b""
