@@ -90,16 +90,14 @@ def fast(_data: Path) -> None:
 def cores(data: Path) -> None:
     """three folders, on two cores and on one"""
     folders = [data / name for name in ("calgary", "canterbury", "mixed")]
-    one, two = (
-        timed(lambda: command("estimate", *folders, "--jobs", jobs), 5)[0] for jobs in (1, 2)
-    )  # noqa: B023
     sources = [Source(file) for folder in folders for file in folder.iterdir()]
-    warm = [
-        timed(functools.partial(measure_all, sources, None, Rules(), n_jobs=jobs), 4)[0]
-        for jobs in (1, 2)
-    ]
-    report("two cores against one, warm", warm[0] / warm[1], at_least=1.7)
-    report("two cores against one, start-up included", one / two, at_least=1.7)
+    for name, run in {
+        "warm": lambda jobs: measure_all(sources, None, Rules(), n_jobs=jobs),
+        "as a command": lambda jobs: command("estimate", *folders, "--jobs", jobs),
+    }.items():
+        rounds = [[timed(functools.partial(run, jobs), 1)[0] for jobs in (1, 2)] for _ in range(6)]
+        one, two = np.min(rounds, axis=0)
+        report(f"two cores against one, {name}", one / two, at_least=1.7)
 
 
 def small(_data: Path) -> None:

@@ -12,6 +12,7 @@ import numba
 import numba.extending
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 from kcomplex.runtime.notices import notify_once
 
@@ -51,7 +52,12 @@ class _SourceCache(FunctionCache):
         self._cache_file._source_stamp = _sources_digest(Path(function.__code__.co_filename))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
+        # Numba would first import all that it can compile, SciPy included: a third of a short run.
+        # Machine code needs only the runtime.
+        rtsys.initialize(target_context)
+        compiled = None
+        with contextlib.suppress(OSError):
+            compiled = self._load_overload(sig, target_context)
         if compiled is None:
             notify_once("Compiling kernels for this machine; later runs will reuse them.")
         return compiled
