@@ -49,6 +49,9 @@ from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
 from kcomplex.runtime.progress import advance
 
 _CHUNK_BYTES = 1 << 16  # A kernel ignores Ctrl-C, so it is called on pieces.
+# Up to here the table has four words a byte and lane. Beyond, one: that costs 0.2% in length, and
+# saves much of the time that the system takes to find and zero the memory.
+_ROOMY_WORDS = 1 << 22
 _SURE_LENGTH = 512  # In a repeat this long, one flag a byte replaces the whole network.
 
 # Columns of `Engine.outlooks`; the selectors' values follow them.
@@ -91,7 +94,8 @@ class Engine(NamedTuple):
 def new_engine(layout: Layout, tree: Tree, size_bytes: int, step: int) -> Engine:
     """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
     lanes, selectors = layout.parts.size // PARTS, _OWN_SELECTORS + layout.selectors.size
-    table_bits = min(layout.max_table_bits, (size_bytes * lanes * 4 + 256).bit_length())
+    words = max(size_bytes * lanes, min(4 * size_bytes * lanes + 256, _ROOMY_WORDS - 1))
+    table_bits = min(layout.max_table_bits, words.bit_length())
     period = step if layout.fields else 0
     return Engine(
         network=new_network(
