@@ -57,20 +57,27 @@ class Library(Compressor):
         if self.takes_prefix:
             coder.flag(bool(prefix))
         code_raw_size(coder, job.data.form, raw.size)
-        coder.payload(payload, coder.natural(len(payload)))
+        coder.payload(payload, _code_length(coder, raw.size, len(payload)))
         return self.name + (" (which cannot use given)" if job.given.size and not prefix else "")
 
     def read(self, coder: Coder, setting: Setting) -> Data:
         conditional = self.takes_prefix and coder.flag()
         prefix = setting.given_bytes[-self.window_bytes :].tobytes() if conditional else b""
         size_bytes = code_raw_size(coder, setting.form)
-        payload = coder.payload(b"", coder.natural())
+        payload = coder.payload(b"", _code_length(coder, size_bytes))
         try:
             raw = self.unpack(payload, prefix, size_bytes)
         except self.errors as error:
             raise DamagedCodeError(f"the code is damaged: {self.name} says {error}") from None
         require(len(raw) == size_bytes, f"its {self.name} payload has the wrong length")
         return decoded(setting.form, raw)
+
+
+def _code_length(coder: Coder, raw_bytes: int, length: int = 0) -> int:
+    """Code a payload's length. One that is a fair share of the raw size needs no prefix."""
+    if coder.flag(raw_bytes // 64 <= length < raw_bytes):
+        return coder.uniform(length, raw_bytes)
+    return coder.natural(length)
 
 
 class Lz4(Library):
@@ -94,7 +101,7 @@ class Lz4(Library):
 
 
 class Zstd(Library):
-    """A Zstandard frame with no magic number, size or checksum, and a window over all the data."""
+    """A Zstandard frame with no header or checksum, and a window over all the data."""
 
     name, window_bytes, errors = "zstd", 1 << 27, (zstandard.ZstdError,)
     levels: ClassVar = {"fast": 3, "default": 19, "best": 22}
@@ -108,7 +115,7 @@ class Zstd(Library):
             self.levels[effort],
             source_size=len(raw),
             dict_size=len(prefix),
-            window_log=min(max(span.bit_length(), 10), 27),
+            window_log=_window_log(span),
             format=zstandard.FORMAT_ZSTD1_MAGICLESS,
             write_content_size=False,
             **options,
@@ -116,13 +123,14 @@ class Zstd(Library):
         packer = zstandard.ZstdCompressor(
             compression_params=parameters, dict_data=_raw_dictionary(prefix)
         )
-        return memoryview(packer.compress(raw))[1:]  # The frame's first byte has no flag set.
+        return memoryview(packer.compress(raw))[2:]  # Past flags that are clear, and the window.
 
     def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
         unpacker = zstandard.ZstdDecompressor(
             dict_data=_raw_dictionary(prefix), format=zstandard.FORMAT_ZSTD1_MAGICLESS
         )
-        return unpacker.stream_reader(b"\0" + payload).read(size_bytes)
+        header = bytes([0, _window_log(len(prefix) + size_bytes) - 10 << 3])
+        return unpacker.stream_reader(header + payload).read(size_bytes)
 
 
 class QuickZstd(Zstd):
@@ -133,6 +141,10 @@ class QuickZstd(Zstd):
 
     def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         return super().pack(raw, prefix, "fast")
+
+
+def _window_log(span_bytes: int) -> int:
+    return min(max(span_bytes.bit_length(), 10), 27)
 
 
 def _raw_dictionary(prefix: bytes) -> zstandard.ZstdCompressionDict | None:

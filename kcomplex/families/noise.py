@@ -37,7 +37,7 @@ class Noise(NamedTuple):
         """The noise in words, in the user's units."""
         if self.scale <= 4 * _LEAST_SCALE and self.law is Law.GAUSSIAN:
             return "no noise"
-        return f"{_LAW_NAMES[self.law]} noise of scale {self.scale * grid.precision:.3g}"
+        return f"{_LAW_NAMES[self.law]} noise, coded at scale {self.scale * grid.precision:.3g}"
 
     def parameter_bits(self, count: int) -> float:
         """The length of `code_noise`."""

@@ -66,7 +66,7 @@ class _Deflate(Packer):
 
 class _Zstd(Packer):
     _SHORT_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
-    _FRAME_BYTES = len(zstandard.FRAME_HEADER) + 1
+    _FRAME_BYTES = len(zstandard.FRAME_HEADER) + 2
 
     def joined_sizes(self, joins: Joins) -> Iterator[float]:
         # Setting up takes as long as a short pair does, so those share one context.

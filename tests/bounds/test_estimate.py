@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
+import zstandard
 from hypothesis import given
 
 import kcomplex as kc
@@ -125,6 +126,12 @@ def test_random_bytes_cost_little_over_their_size(effort):
         < kc.complexity(np.random.default_rng(0).bytes(50_000), effort=effort).bits - 400_000
         <= 64
     )
+
+
+@pytest.mark.parametrize("size", [100, 4000, 30_000, 100_000])
+def test_our_header_is_no_longer_than_zstds_own(size):
+    raw = np.random.default_rng(0).bytes(size) * 2
+    assert kc.complexity(raw, compressor="zstd").bits <= 8 * len(zstandard.compress(raw, 19))
 
 
 def test_a_coin_costs_its_entropy():

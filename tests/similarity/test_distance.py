@@ -163,7 +163,7 @@ def test_tiles_and_workers_change_nothing_and_progress_ends(monkeypatch, compres
     ("name", "payload"),
     [
         ("zlib", lambda raw: len(zlib.compress(raw, 9, -15)) - 2),
-        ("zstd", lambda raw: len(QUICK_ZSTD.pack(raw, b"", "fast")) - 4),
+        ("zstd", lambda raw: len(QUICK_ZSTD.pack(raw, b"", "fast")) - 3),
     ],
     ids=["zlib", "zstd"],
 )
