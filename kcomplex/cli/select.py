@@ -114,7 +114,9 @@ def _report(
 ) -> None:
     best, count = selection.best, len(selection.candidates.names)
     lead = f", {selection.margin:,.1f} bits ahead of the next" if count > 1 else ""
-    parts = f"{best.model_bits:,.0f} of model and {round(best.bits) - round(best.model_bits):,} of data"
+    parts = (
+        f"{best.model_bits:,.0f} of model and {round(best.bits) - round(best.model_bits):,} of data"
+    )
     facts |= {
         "code": f"{best.bits:,.0f} bits: {parts}",
         "chosen": f"by {selection.criterion} among {count:,}{lead}",

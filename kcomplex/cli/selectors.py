@@ -97,8 +97,7 @@ def _curve(table: Table, request: Request) -> Chosen:
     values, source, facts = _read(table, [x], y)
     places = values[0] if x else np.arange(values[-1].size)
     found = kcomplex.select_curve(places, values[-1], **options)
-    formula = textwrap.shorten(found.formula, _MOST_LETTERS, placeholder=" ... (see --json)")
-    facts |= {"best": found.best.description, "formula": formula}
+    facts |= {"best": found.best.description, "formula": _shortened(found.formula)}
     return Chosen(found, source, facts, (x.name if x else "row, from 0", y.name))
 
 
@@ -116,8 +115,23 @@ def _features(table: Table, request: Request) -> Chosen:
     facts |= {
         "features": ", ".join(map(str, found.features)) or "none",
         "best": found.best.description,
+        "formula": _shortened(
+            _linear_formula(y.name, found.best.estimates or found.best.parameters)
+        ),
     }
     return Chosen(found, source, facts | _outlier_facts(found.outliers, table, source))
+
+
+def _linear_formula(name: str, fit: dict[str, Any]) -> str:
+    pairs = zip(fit["coefficients"].tolist(), fit["features"], strict=True)
+    terms = (
+        f" {'-' if factor < 0 else '+'} {abs(factor):.6g}*{column}" for factor, column in pairs
+    )
+    return f"{name} = {fit['intercept']:.6g}{''.join(terms)}"
+
+
+def _shortened(formula: str) -> str:
+    return textwrap.shorten(formula, _MOST_LETTERS, placeholder=" ... (see --json)")
 
 
 def _series(

@@ -41,6 +41,11 @@ def test_each_model_reads_prints_and_draws(kcomplex, model):
     assert f"{best['bits']:,.0f} bits" in out
 
 
+def test_chosen_features_come_with_their_coefficients(kcomplex):
+    pandas.DataFrame({"a": NOISE[1], "b": NOISE[2], "out": 5 - 2 * NOISE[2]}).to_csv("t.csv")
+    assert "formula   out = 5 - 2*b\n" in kcomplex("select", "t.csv", "--model", "features").out
+
+
 def test_breaks_are_named_by_their_times_in_whatever_order_the_rows_come(kcomplex):
     pandas.DataFrame(TABLES["segments"][0])[::-1].to_csv("table.csv", index=False)
     _, out, err = kcomplex("select", "table.csv", "--model", "segments", "--x", "YEAR", "--y", "y")
