@@ -42,8 +42,10 @@ def plot_lengths(selection: Selection[Any], ax: Axes | None = None) -> Axes:
     # A few hopeless candidates must not flatten the differences among the rest.
     least = data_bits.min()
     span = max(min(totals.max(), np.percentile(totals, 75) * 2 - least), totals[best]) - least
+    span = min(span, 4 * (totals[best] - least))
     ticks = places[:: -(-len(orders) // _MOST_TICKS)]
     ax.set_xticks(ticks, [label(orders[tick], 12) for tick in ticks], fontsize="small")
+    ax.tick_params(axis="x", labelrotation=45 if isinstance(chosen, tuple) else 0)
     ax.set(xlabel=f"order ({label(family)})", ylabel="two-part code, bits")
     ax.set_ylim(max(0, least - 0.15 * span), least + 1.35 * span)
     ax.ticklabel_format(axis="y", useOffset=False)

@@ -12,6 +12,8 @@ from kcomplex.structure.result import StructureFunction
 _CENTRES = 5
 _MARKERS = "osD"
 _MOST_POINTS = 4000
+_ZOOMED_POINTS = 300
+_MOST_SWINGS = 100
 
 
 def plot_structure(structure: StructureFunction, ax: Axes | None = None) -> Axes:
@@ -132,11 +134,16 @@ def _plot_centres(
 ) -> None:
     values = structure.best.subject.data.values
     low, high = float(values.min()), float(values.max())
+    # A long signal that swings all the time would fill its panel with ink.
+    finest = np.asarray(models[-2].centre, np.float64).reshape(len(values), -1)[:, 0]
+    swings = np.abs(np.diff(finest)).sum()
+    zoomed = bool(len(values) > 2 * _ZOOMED_POINTS and swings > _MOST_SWINGS * (high - low))
+    shown = slice(_ZOOMED_POINTS) if zoomed else slice(None, None, -(-len(values) // _MOST_POINTS))
     for model, ax in zip(models, axes, strict=True):
         centre = np.asarray(model.centre, np.float64)
         if centre.ndim == 1 or (centre.ndim == 2 and centre.shape[1] <= 8):
-            step = -(-len(centre) // _MOST_POINTS)
-            ax.plot(centre[::step], linewidth=0.8)
+            ax.plot(centre[shown], linewidth=0.8)
+            ax.set_xlabel(f"the first {_ZOOMED_POINTS} values" * zoomed, fontsize="small")
             ax.set_ylim(low - 0.05 * (high - low) - 1e-9, high + 0.05 * (high - low) + 1e-9)
         else:
             shades = np.clip((centre - low) / (high - low or 1), 0, 1)

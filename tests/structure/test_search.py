@@ -94,6 +94,14 @@ def test_narrow_floats_and_odd_precisions_keep_their_structure(dtype, precision)
     check_explanation(s.best)
 
 
+def test_two_tones_near_a_simple_ratio_are_not_taken_for_harmonics():
+    turns = 2 * np.pi * np.arange(3000) / 8000
+    noise = np.random.default_rng(0).normal(0, 200, turns.size)
+    sound = np.rint(6000 * np.sin(220 * turns) + 2500 * np.sin(331 * turns) + noise)
+    best = kc.structure_function(sound, families="fourier").best
+    assert np.std(sound - best.centre) == pytest.approx(200, rel=0.03)
+
+
 def test_a_selection_has_a_structure_function():
     x = np.linspace(0, 1, 200)
     y = np.round(30 * (x - 0.4) ** 3 + np.random.default_rng(0).normal(0, 0.1, 200), 2) + 0.0

@@ -36,8 +36,8 @@ class Fourier(CurveFamily):
         window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
         ladders = [Ladder(window, sample, range(1, window.order + 1), window.kind_bits)]
         period = find_period(sample)
-        for shape, deviation, bits in filter(
-            None, [period, period and find_tones(sample, period.shape)]
+        for shape, deviation, bits, _ in filter(
+            None, [period, period and find_tones(sample, period.line)]
         ):
             orders = np.arange(2 if shape.others else 1, shape.order + 1)
             bits = bits[orders - 1] + shape.kind_bits + (orders > 1)

@@ -33,6 +33,7 @@ class Period(NamedTuple):
     shape: Harmonics
     deviation: float  # The standard error of its cycles.
     bits: Floats  # By order, what the mixture over frequencies pays, by Laplace's method.
+    line: Harmonics  # The strongest sinusoid, which may be a higher harmonic of `shape`.
 
 
 def find_period(sample: Sample) -> Period | None:
@@ -48,7 +49,7 @@ def find_period(sample: Sample) -> Period | None:
         shape, deviation = _tuned(sample, again)
     if not _LEAST_CYCLES <= shape.cycles <= _highest(sample):
         return None
-    # The strongest line need not be the first harmonic.
+    line = shape  # It need not be the first harmonic.
     divisors = [divisor for divisor in (1, 2, 3) if shape.cycles >= _REPEATS * divisor]
     tried = [_best_order(sample, replace(shape, cycles=shape.cycles / d)) for d in divisors]
     if tried and (rich := min(tried, key=lambda each: each[0])[1]).order > 1:
@@ -56,7 +57,7 @@ def find_period(sample: Sample) -> Period | None:
     tone, bits = _stated(sample, shape.cycles, deviation)
     shape = replace(shape, cycles=tone.cycles, mantissa_bits=tone.mantissa_bits)
     shape = shape.prefix(_most_harmonics(sample, shape))
-    return Period(shape, deviation, np.full(shape.order, bits))
+    return Period(shape, deviation, np.full(shape.order, bits), line)
 
 
 def find_tones(sample: Sample, first: Harmonics) -> Period | None:
@@ -84,7 +85,7 @@ def find_tones(sample: Sample, first: Harmonics) -> Period | None:
     stated, bits = zip(*map(functools.partial(_stated, sample), tones, deviations), strict=True)
     (cycles, mantissa_bits), others = stated[0], stated[1:]
     shape = Harmonics(len(tones), cycles, mantissa_bits, first.trend, others)
-    return Period(shape, deviations[0], np.cumsum(bits))
+    return Period(shape, deviations[0], np.cumsum(bits), first)
 
 
 def _chord(first: Harmonics, tones: list[float]) -> Harmonics:
