@@ -20,7 +20,8 @@ from kcomplex.data.media import (
 from kcomplex.data.outputs import written_whole
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+(#[^\n]*\n\s*)*\d+\s")
-_ONE_LINE = re.compile(rb"(%s)?([\t -~]+)(\r?\n)*" % codecs.BOM_UTF8)
+# Spaces at the end are symbols only in a line that has others.
+_ONE_LINE = re.compile(rb"(%s)?([!-~]++(?=\s*+\Z)|[\t -~]++)\s*+" % codecs.BOM_UTF8)
 _IMAGE_SUFFIXES = (".png", ".pgm", ".pbm", ".ppm", ".tif", ".tiff", ".bmp")
 
 

@@ -45,6 +45,8 @@ def zipped(*members):
         (Document(RNG.integers(-99, 99, (50, 2), np.int16), "sound", 8000), "a.wav"),
         (Document(RNG.random((3, 2)), "array"), "a.NPY"),
         (Document(b"0110", "symbols", margins=(b"\xef\xbb\xbf", b"\r\n")), "a.txt"),
+        (Document(b"0110", "symbols", margins=(b"", b"  \r \n")), "a.txt"),
+        (Document(b"# ## ", "symbols", margins=(b"", b"\n")), "a.txt"),
         (Document(b"two\nlines\n", "symbols"), "a.txt"),
         (Document(b"P1 is a phrase\n\0", "symbols"), "a.txt"),
     ],
