@@ -86,9 +86,20 @@ def _some(items: Any) -> str:
     return ", ".join(map(str, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 
-def _outlier_facts(places: list[int], table: Table, source: dict[str, Any]) -> dict[str, str]:
-    rows = np.setdiff1d(table.rows, source["rows_left_out"])[places]
-    return {"outliers": f"{rows.size:,} left out of the fit: row {_some(rows)}"} if places else {}
+def _named(
+    places: Sequence[int], table: Table, source: dict[str, Any], times: NDArray[Any] | None
+) -> list[Any]:
+    """Places among the values that were used, as their times or else their rows in the file."""
+    if times is not None:
+        return [_spelt(each) for each in times[list(places)]]
+    return list(np.setdiff1d(table.rows, source["rows_left_out"])[list(places)])
+
+
+def _outlier_facts(
+    places: list[int], table: Table, source: dict[str, Any], times: NDArray[Any] | None = None
+) -> dict[str, str]:
+    where = f"{'row' if times is None else 'at'} {_some(_named(places, table, source, times))}"
+    return {"outliers": f"{len(places):,} left out of the fit: {where}"} if places else {}
 
 
 def _curve(table: Table, request: Request) -> Chosen:
@@ -157,11 +168,7 @@ def _arma(table: Table, request: Request) -> Chosen:
         f"{mean:.5g} ({low:.5g} to {high:.5g})" for mean, low, high in zip(*ahead, strict=True)
     )
     facts |= {"best": found.best.description, "forecast": f"{', '.join(steps)}, at 95%"}
-    if times is not None and found.outliers:
-        spelt = _some([_spelt(each) for each in times[found.outliers]])
-        facts["outliers"] = f"{len(found.outliers):,} left out of the fit: at {spelt}"
-    else:
-        facts |= _outlier_facts(found.outliers, table, source)
+    facts |= _outlier_facts(found.outliers, table, source, times)
     return Chosen(found, source | {"forecast": ahead._asdict()}, facts, (None, source["y"]))
 
 
@@ -200,11 +207,11 @@ def _segments(table: Table, request: Request) -> Chosen:
     options = request.keywords(precision="precision")
     times, series, source, facts = _series(table, request)
     found = kcomplex.select_segments(series, **options)
-    rows = np.setdiff1d(table.rows, source["rows_left_out"])
-    breaks = [f"row {rows[each]}" for each in found.breaks]
-    if times is not None:
-        starts = times[list(found.breaks)]
-        breaks = source["break_times"] = [_spelt(each) for each in starts]
+    breaks = _named(found.breaks, table, source, times)
+    if times is None:
+        breaks = [f"row {each}" for each in breaks]
+    else:
+        source["break_times"] = breaks
     facts |= {
         "best": found.best.description,
         "breaks": f"before {_some(breaks)}" if breaks else "none",

@@ -301,9 +301,7 @@ def _families(
 ) -> list[CurveFamily]:
     known: dict[str, CurveFamily] = {name: method_named(name) for name in FAMILIES}
     if max_degree is not None:
-        if check_count("max_degree", max_degree) > MAX_ORDER:
-            raise ValueError(f"max_degree is {max_degree}: give at most {MAX_ORDER}")
-        known["polynomial"] = Polynomials(int(max_degree))
+        known["polynomial"] = Polynomials(check_count("max_degree", max_degree, most=MAX_ORDER))
     if basis is not None:
         known["basis"] = own_basis(basis)
     wanted = list(known) if names is None else [names] if isinstance(names, str) else list(names)
