@@ -15,9 +15,9 @@ import zstandard
 from timing import command, installed_files, report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.bounds.contest import Rules
+from kcomplex.bounds.contest import ContestOptions
 from kcomplex.bounds.files import Source, measure_all
-from kcomplex.data.sources import coin
+from planted.sources import coin
 
 CORPORA = Path(__file__).parents[1] / "corpora"
 PEERS = {
@@ -92,7 +92,7 @@ def cores(data: Path) -> None:
     folders = [data / name for name in ("calgary", "canterbury", "mixed")]
     sources = [Source(file) for folder in folders for file in folder.iterdir()]
     for name, run in {
-        "warm": lambda jobs: measure_all(sources, None, Rules(), n_jobs=jobs),
+        "warm": lambda jobs: measure_all(sources, None, ContestOptions(), n_jobs=jobs),
         "as a command": lambda jobs: command("estimate", *folders, "--jobs", jobs),
     }.items():
         rounds = [[timed(functools.partial(run, jobs), 1)[0] for jobs in (1, 2)] for _ in range(6)]

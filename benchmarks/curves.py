@@ -19,7 +19,7 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.data.curve_sources import CURVES, SPAN, noisy_sample
+from kcomplex.studies.curve_sources import CURVES, SPAN, noisy_sample
 
 SIZES = (20, 50, 100, 300, 3000)
 TEST_X = np.linspace(0, SPAN, 3000)
@@ -178,7 +178,7 @@ def _chebyshev_loop(x, y):
 
 _PEAK = """
 import resource, numpy, kcomplex
-from kcomplex.data.curve_sources import CURVES, noisy_sample
+from kcomplex.studies.curve_sources import CURVES, noisy_sample
 kcomplex.select_curve(*noisy_sample(CURVES["lorenz"], 10**6, numpy.random.default_rng(0))).best
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """

@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 from timing import run_parts
 
 import kcomplex as kc
-from kcomplex.data.curve_sources import CURVES
+from kcomplex.studies.curve_sources import CURVES
 
 TRIALS = 12
 

@@ -12,10 +12,10 @@ from skimage.restoration import denoise_tv_chambolle, denoise_wavelet
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.data import scenes, sources
 from kcomplex.data.value import as_data
-from kcomplex.families.balls.ball import BALL
-from kcomplex.families.symbols.forward_backward import Machine, posteriors
+from kcomplex.families.balls.family import BALL
+from kcomplex.families.symbols.forward_backward import HMM, posteriors
+from planted import scenes, sources
 
 PHOTOGRAPHS = ("camera", "astronaut", "coins", "moon", "chelsea", "brick", "gravel")
 EIGHT_NEIGHBOURS = np.array([[0, 0, 0], [0, 0, 1], [0.707, 1, 0.707]])
@@ -70,7 +70,7 @@ def binary(_data: Path) -> None:
 def chains(_data: Path) -> None:
     """Errors over those of forward-backward with the true parameters."""
     for n, switch, flip in [(100_000, 0.01, 0.1), (10_000, 0.01, 0.1), (100_000, 0.002, 0.3)]:
-        truth = Machine(*(np.array([[1 - p, p], [p, 1 - p]]) for p in (switch, flip)))
+        truth = HMM(*(np.array([[1 - p, p], [p, 1 - p]]) for p in (switch, flip)))
         ours = oracle = 0
         for seed in range(5):
             clean = scenes.runs(n, switch, seed=seed)

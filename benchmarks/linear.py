@@ -18,8 +18,9 @@ from statsmodels.tsa.stattools import arma_order_select_ic
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.data.linear_sources import arma_series, sparse_regression
+from kcomplex.data.linear_sources import arma_series
 from kcomplex.families.arma.process import coefficients_of
+from planted.linear import sparse_regression
 
 PEER_ARMA_PROBLEMS = 20  # arma_order_select_ic takes seconds for each.
 

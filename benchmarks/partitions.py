@@ -11,11 +11,11 @@ import pandas as pd
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.data.partition_sources import broken_series, densities, f1_score
-from kcomplex.data.sources import stitched_coins
 from kcomplex.data.value import as_data
-from kcomplex.families.histogram import HISTOGRAM
-from kcomplex.families.segments.piecewise import PIECEWISE
+from kcomplex.families.histogram.family import HISTOGRAM
+from kcomplex.families.segments.family import PIECEWISE
+from planted.partitions import broken_series, densities, f1_score
+from planted.sources import stitched_coins
 
 SAMPLES = {1000: 16, 10_000: 3, 100_000: 2, 1_000_000: 1}  # Of each density, by size.
 MOST_FOR_BLOCKS = 10_000  # Its time is quadratic.

@@ -14,11 +14,11 @@ from timing import report, run_parts, timed
 import kcomplex as kc
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Job
-from kcomplex.data import rule_sources as made
 from kcomplex.data.value import as_data
-from kcomplex.families.rules.rule import RULE
+from kcomplex.families.rules.family import RULE
 from kcomplex.witness.header import begin_block
 from kcomplex.witness.proof import whole_block
+from planted import rules as made
 
 TERMS, DIGITS, SIDE = 10_000, 100_000, 256
 LENGTHS = (32, 48, 64, 100, 200)

@@ -9,8 +9,8 @@ import numpy as np
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from kcomplex.data.sources import coin, markov_chain, stitched_coins
-from kcomplex.data.string_sources import hidden_coins, noisy_template
+from planted.sources import coin, markov_chain, stitched_coins
+from planted.strings import hidden_coins, noisy_template
 
 LENGTH = 100_000
 SEEDS = range(3)

@@ -13,20 +13,20 @@ if TYPE_CHECKING:
     from kcomplex.bounds.explanation import Explanation
     from kcomplex.bounds.frequencies import entropy, relative_entropy
     from kcomplex.coding.coder import Coder
+    from kcomplex.denoising.denoise import denoise
     from kcomplex.estimators.classifier import CompressionClassifier
     from kcomplex.estimators.regressor import MDLRegressor
-    from kcomplex.families.model import Family, Model
-    from kcomplex.selection.arma import select_arma
-    from kcomplex.selection.classes import resolvability, two_stage
-    from kcomplex.selection.curves import select_curve
-    from kcomplex.selection.features import select_features
-    from kcomplex.selection.histogram import select_histogram
-    from kcomplex.selection.markov import select_markov
-    from kcomplex.selection.online import prequential
+    from kcomplex.families.arma.select import select_arma
+    from kcomplex.families.curves.select import select_curve
+    from kcomplex.families.histogram.select import select_histogram
+    from kcomplex.families.linear.select import select_features
+    from kcomplex.families.segments.select import select_segments
+    from kcomplex.families.symbols.select_markov import select_markov
+    from kcomplex.model.model import Family, Model
+    from kcomplex.selection.prequential.code import prequential
     from kcomplex.selection.result import Selection
-    from kcomplex.selection.segments import select_segments
+    from kcomplex.selection.two_stage import resolvability, two_stage
     from kcomplex.similarity.distance import distance_matrix, ncd
-    from kcomplex.structure.denoising import denoise
     from kcomplex.structure.result import StructureFunction
     from kcomplex.structure.search import structure_function
     from kcomplex.studies.critical import critical_points
@@ -43,18 +43,18 @@ _MODULES = {
     "coding.coder": ["Coder"],
     "estimators.classifier": ["CompressionClassifier"],
     "estimators.regressor": ["MDLRegressor"],
-    "families.model": ["Family", "Model"],
-    "selection.arma": ["select_arma"],
-    "selection.classes": ["resolvability", "two_stage"],
-    "selection.curves": ["select_curve"],
-    "selection.features": ["select_features"],
-    "selection.histogram": ["select_histogram"],
-    "selection.markov": ["select_markov"],
-    "selection.online": ["prequential"],
+    "model.model": ["Family", "Model"],
+    "families.arma.select": ["select_arma"],
+    "selection.two_stage": ["resolvability", "two_stage"],
+    "families.curves.select": ["select_curve"],
+    "families.linear.select": ["select_features"],
+    "families.histogram.select": ["select_histogram"],
+    "families.symbols.select_markov": ["select_markov"],
+    "selection.prequential.code": ["prequential"],
     "selection.result": ["Selection"],
-    "selection.segments": ["select_segments"],
+    "families.segments.select": ["select_segments"],
     "similarity.distance": ["distance_matrix", "ncd"],
-    "structure.denoising": ["denoise"],
+    "denoising.denoise": ["denoise"],
     "structure.result": ["StructureFunction"],
     "structure.search": ["structure_function"],
     "studies.critical": ["critical_points"],

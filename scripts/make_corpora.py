@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kcomplex.data import sources
-from kcomplex.data.curve_sources import CURVES
+from kcomplex.studies.curve_sources import CURVES
+from planted import sources
 
 
 def letters(values: np.ndarray, alphabet: bytes) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.data.value import Data, as_data
-from kcomplex.families.model import measured
+from kcomplex.model.model import measured
 from kcomplex.witness.proof import Witness
 
 

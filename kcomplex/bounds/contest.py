@@ -27,7 +27,7 @@ _ENTRANTS["best"] = (*_USUAL, *(name for name in FAMILIES if name not in LINEUP)
 _FIRST_ZSTD = LINEUP.index("zstd")
 
 
-class Rules(NamedTuple):
+class ContestOptions(NamedTuple):
     """How each block is to be measured."""
 
     effort: Effort = "default"
@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
     """The shortest code for one block."""
 
     method: str
-    code: Code  # Without its bytes, unless `Rules.keep_code`.
+    code: Code  # Without its bytes, unless `ContestOptions.keep_code`.
     ideal_bits: float
     candidates: dict[str, int]
     size_bytes: int
@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
     costs: NDArray[np.float64] | None = None
 
 
-def check_rules(rules: Rules) -> Rules:
+def check_rules(rules: ContestOptions) -> ContestOptions:
     """Refuse an unknown effort or compressor before any work is done."""
     check_choice("effort", rules.effort, EFFORTS)
     if isinstance(rules.compressor, str):
@@ -67,7 +67,7 @@ def check_rules(rules: Rules) -> Rules:
     return rules
 
 
-def measure_block(block: Block, given: NDArray[np.uint8], rules: Rules) -> Outcome:
+def measure_block(block: Block, given: NDArray[np.uint8], rules: ContestOptions) -> Outcome:
     """Try the compressors that the rules allow and the probes favour; keep the shortest code."""
     entries = _enter(block, given, rules)
     if given.size and rules.compressor is None and entries[0].code.bits > 64:
@@ -93,7 +93,7 @@ def measure_block(block: Block, given: NDArray[np.uint8], rules: Rules) -> Outco
     )
 
 
-def _enter(block: Block, given: NDArray[np.uint8], rules: Rules) -> list[Entry]:
+def _enter(block: Block, given: NDArray[np.uint8], rules: ContestOptions) -> list[Entry]:
     """Each code that was made, with its method in words and its ledger, shortest first."""
     if not block.data.values.size:
         return [Entry(begin_block(block, None).finish(), "empty")]
@@ -118,7 +118,9 @@ def _enter(block: Block, given: NDArray[np.uint8], rules: Rules) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.code.bits)
 
 
-def _write(block: Block, job: Job, name: str, compressor: Compressor, rules: Rules) -> Entry | None:
+def _write(
+    block: Block, job: Job, name: str, compressor: Compressor, rules: ContestOptions
+) -> Entry | None:
     coder = begin_block(block, name)
     if rules.trace:
         coder.open_ledger(block.data.raw.size)
@@ -138,14 +140,14 @@ def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDAr
     if not data.values.size:
         return np.zeros(0)
     if all(entry.ledger is None for entry in entries):
-        entries = _enter(block, given, Rules(compressor="mixing", trace=True))
+        entries = _enter(block, given, ContestOptions(compressor="mixing", trace=True))
     costs = next(entry.ledger for entry in entries if entry.ledger is not None)
     if costs.size != data.values.size and data.kind is Kind.TEXT:
         costs = np.add.reduceat(costs, np.flatnonzero(data.raw & 0xC0 != 0x80))
     return np.asarray(costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum()))
 
 
-def _verify(block: Block, code: Code, given: NDArray[np.uint8], rules: Rules) -> None:
+def _verify(block: Block, code: Code, given: NDArray[np.uint8], rules: ContestOptions) -> None:
     head = (block.whole, block.data.big_endian) if block.start else None
     setting = Setting(UNKNOWN, given.data if given.size else None, rules.compressor)
     coder = Coder(code.content)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.bounds.contest import Outcome, Rules, check_rules, measure_block
+from kcomplex.bounds.contest import ContestOptions, Outcome, check_rules, measure_block
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import (
     NOTHING,
@@ -131,7 +131,7 @@ def complexity(
     known = None if given is None else as_data(given, "given").raw
     if precision is not None:
         data = rounded(as_data(data), precision)[0]
-    outcomes = _measure(data, known, Rules(effort, compressor), progress, n_jobs)[0]
+    outcomes = _measure(data, known, ContestOptions(effort, compressor), progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
     seal = Seal(
         bits=lengths.bits,
@@ -166,7 +166,7 @@ def surprisal(
     True
     """
     known = None if given is None else as_data(given, "given").raw
-    rules = Rules(effort, keep_code=False, trace=True)
+    rules = ContestOptions(effort, keep_code=False, trace=True)
     outcomes, shape = _measure(data, known, rules, progress, n_jobs)
     return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
         shape
@@ -180,7 +180,7 @@ def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Tas
         yield Task(block, NOTHING if given is None else given_window(given, place))
 
 
-def run_task(rules: Rules, task: Task) -> Outcome:
+def run_task(rules: ContestOptions, task: Task) -> Outcome:
     """Measure one block, in whichever thread or process."""
     return measure_block(task.block, task.given, rules)
 
@@ -210,7 +210,7 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 def _measure(
     data: object,
     given: NDArray[np.uint8] | None,
-    rules: Rules,
+    rules: ContestOptions,
     progress: Progress,
     n_jobs: int | None,
 ) -> tuple[list[Outcome], tuple[int, ...]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kcomplex.bounds.estimate import Estimate, complexity
 from kcomplex.data.value import Data
-from kcomplex.families.model import Fit, Model
+from kcomplex.model.model import Fit, Model
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.witness.header import begin_block

@@ -9,17 +9,17 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.bounds.contest import Outcome, Rules, check_rules
+from kcomplex.bounds.contest import ContestOptions, Outcome, check_rules
 from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
 from kcomplex.data.blocks import input_size
-from kcomplex.data.media import (
+from kcomplex.data.value import Data, as_data
+from kcomplex.io.media import (
     SIGNATURE_BYTES,
     Content,
     compressed_format,
     read_content,
     read_whole,
 )
-from kcomplex.data.value import Data, as_data
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 
@@ -38,7 +38,7 @@ class Source(NamedTuple):
         return as_data(read_content(raw, self.content) if self.content else raw)
 
 
-class Profile(NamedTuple):
+class FileCosts(NamedTuple):
     """Where in an input the bits go."""
 
     sizes: NDArray[np.int64]  # Of consecutive stretches, in positions.
@@ -49,14 +49,14 @@ class Measured(NamedTuple):
     """One input's figures."""
 
     lengths: Lengths
-    profile: Profile | None  # If the rules ask for a trace.
+    profile: FileCosts | None  # If the rules ask for a trace.
     packed: str | None  # The name of its format, if it is already compressed.
 
 
 def measure_all(
     sources: Sequence[Source],
     given: NDArray[np.uint8] | None,
-    rules: Rules,
+    rules: ContestOptions,
     *,
     progress: Progress = False,
     n_jobs: int | None = None,
@@ -80,7 +80,7 @@ def measure_all(
             except (OSError, ValueError, TypeError) as error:
                 errors[index] = error
 
-    found: list[list[tuple[Outcome, Profile | None]]] = [[] for _ in sources]
+    found: list[list[tuple[Outcome, FileCosts | None]]] = [[] for _ in sources]
     total = None if None in sizes else sum(size or 0 for size in sizes)
     with Tracker(progress, total, "Measuring") as tracker:
         for index, outcome, profile in parallel_map(
@@ -103,15 +103,17 @@ def _size(source: Source) -> int | None:
     return 0
 
 
-def _run(rules: Rules, numbered: tuple[int, Task]) -> tuple[int, Outcome, Profile | None]:
+def _run(
+    rules: ContestOptions, numbered: tuple[int, Task]
+) -> tuple[int, Outcome, FileCosts | None]:
     outcome, profile = run_task(rules, numbered[1]), None
     if outcome.costs is not None and (size := outcome.costs.size):
         edges = np.linspace(0, size, min(-(-size // 16), _PROFILE_POINTS) + 1).astype(np.int64)
-        profile = Profile(np.diff(edges), np.add.reduceat(outcome.costs, edges[:-1]))
+        profile = FileCosts(np.diff(edges), np.add.reduceat(outcome.costs, edges[:-1]))
     return numbered[0], outcome._replace(costs=None), profile
 
 
-def _joined(blocks: list[tuple[Outcome, Profile | None]], packed: str | None) -> Measured:
+def _joined(blocks: list[tuple[Outcome, FileCosts | None]], packed: str | None) -> Measured:
     profiles = [profile for _, profile in blocks if profile]
-    whole = Profile(*map(np.concatenate, zip(*profiles, strict=True))) if profiles else None
+    whole = FileCosts(*map(np.concatenate, zip(*profiles, strict=True))) if profiles else None
     return Measured(total_lengths([outcome for outcome, _ in blocks]), whole, packed)

@@ -20,14 +20,14 @@ from kcomplex.cli.options import (
     workers,
 )
 from kcomplex.cli.terminal import describe_error, notice, print_json, print_table
-from kcomplex.data.outputs import check_outputs, written_whole
+from kcomplex.io.outputs import check_outputs, written_whole
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from kcomplex.data.media import Content
+    from kcomplex.io.media import Content
     from kcomplex.similarity.items import Item
 
 _MOST_COLUMNS = 12  # A wider matrix would not fit a terminal.
@@ -87,7 +87,7 @@ def _readable(
     files: list[Path], content: "Content | None", failures: list[str]
 ) -> tuple[list[Path], list["Item"]]:
     """The files that can be read, and their items. Why the rest cannot goes to `failures`."""
-    from kcomplex.data.media import SIGNATURE_BYTES, compressed_format, read_content
+    from kcomplex.io.media import SIGNATURE_BYTES, compressed_format, read_content
     from kcomplex.similarity.items import as_item
 
     good, items, packed = [], [], []

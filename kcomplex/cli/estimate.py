@@ -18,7 +18,7 @@ from kcomplex.cli.options import (
     workers,
 )
 from kcomplex.cli.terminal import about, describe_error, notice, print_json, print_table
-from kcomplex.data.outputs import check_outputs
+from kcomplex.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from kcomplex.bounds.files import Measured
@@ -46,7 +46,7 @@ def estimate(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Bound the complexity of files, in bits."""
-    from kcomplex.bounds.contest import Rules
+    from kcomplex.bounds.contest import ContestOptions
     from kcomplex.bounds.files import Source, measure_all
 
     files, failures = input_files(paths)
@@ -58,7 +58,7 @@ def estimate(
     with about(given):
         known = None if given is None else Source(origin(given), content).load().raw
     sources = [Source(origin(file), content) for file in files]
-    rules = Rules(effort, verify=verify, trace=plot is not None)
+    rules = ContestOptions(effort, verify=verify, trace=plot is not None)
     with workers(scheduler):
         results = measure_all(sources, known, rules, progress=True, n_jobs=jobs)
 

@@ -9,7 +9,7 @@ from typing import Annotated, BinaryIO, Literal
 import typer
 
 from kcomplex.cli.terminal import describe_error
-from kcomplex.data.folders import find_files
+from kcomplex.io.folders import find_files
 from kcomplex.runtime.options import Effort
 
 STANDARD_INPUT = Path("-")
@@ -68,7 +68,7 @@ def input_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
 
 def read_input(path: Path) -> bytes:
     """All of a file, or of standard input for -."""
-    from kcomplex.data.media import read_whole
+    from kcomplex.io.media import read_whole
 
     return read_whole(origin(path))
 

@@ -7,7 +7,7 @@ import typer
 
 from kcomplex.cli.options import JsonOption, PlotOption, PrecisionOption, read_input
 from kcomplex.cli.terminal import about, print_json, print_table
-from kcomplex.data.outputs import check_outputs
+from kcomplex.io.outputs import check_outputs
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def select(
 ) -> None:
     """Choose a model for a table's columns by description length."""
     from kcomplex.cli.selectors import SELECTORS, Request
-    from kcomplex.data.tables.table import Dialect, read_table
+    from kcomplex.io.tables.table import Dialect, read_table
 
     check_outputs([plot], [table])
     request = Request(model, x or [], y, criterion, families, max_order, precision)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 import kcomplex
 from kcomplex.cli.terminal import notice
-from kcomplex.data.tables.roles import curve_columns, feature_columns, series_columns
-from kcomplex.data.tables.table import Column, Table, listed
+from kcomplex.io.tables.roles import curve_columns, feature_columns, series_columns
+from kcomplex.io.tables.table import Column, Table, listed
 from kcomplex.selection.result import Selection
 
 _FORECAST_STEPS = 3

@@ -16,7 +16,7 @@ from kcomplex.cli.options import (
     read_input,
 )
 from kcomplex.cli.terminal import about, notice, print_json, print_table
-from kcomplex.data.outputs import check_outputs
+from kcomplex.io.outputs import check_outputs
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
@@ -55,8 +55,8 @@ def structure(
     jobs: JobsOption = None,
 ) -> None:
     """Split a file's bits into structure and noise."""
-    from kcomplex.data.documents import check_writable, read_document, write_document
-    from kcomplex.data.media import compressed_format
+    from kcomplex.io.documents import check_writable, read_document, write_document
+    from kcomplex.io.media import compressed_format
     from kcomplex.structure.search import structure_function
 
     if bits and not denoised:
@@ -85,7 +85,7 @@ def structure(
 
         save(structure_figure(result, path.name), plot)
     if denoised:
-        from kcomplex.structure.denoising import denoise
+        from kcomplex.denoising.denoise import denoise
 
         clean = denoise(document.values, bits=bits, progress=True, n_jobs=jobs)
         write_document(document._replace(values=clean), denoised)

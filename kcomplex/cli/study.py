@@ -16,7 +16,7 @@ from kcomplex.cli.options import (
     workers,
 )
 from kcomplex.cli.terminal import print_json, print_table
-from kcomplex.data.outputs import check_outputs
+from kcomplex.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from kcomplex.studies.overfitting import Study

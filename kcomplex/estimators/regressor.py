@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kcomplex.families.additive.model import Additive, fit_additive
+from kcomplex.families.curves.select import select_curve
 from kcomplex.runtime.parallel import configured_jobs
-from kcomplex.selection.additive import Additive, fit_additive
-from kcomplex.selection.curves import select_curve
 
 
 class MDLRegressor(RegressorMixin, BaseEstimator):

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from kcomplex.families.arma.select import ArmaSelection
 from kcomplex.plots.canvas import BLUE, GREY, ORANGE, axes_for
-from kcomplex.selection.arma import ArmaSelection
 
 _MOST_SHOWN = 300  # With more, the predictions could not be told from the values.
 _LEVEL = 0.95

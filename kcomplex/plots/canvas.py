@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kcomplex.data.outputs import written_whole
+from kcomplex.io.outputs import written_whole
 from kcomplex.runtime.text import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from kcomplex.families.curves.select import CurveSelection
 from kcomplex.plots.canvas import BLUE, GREY, axes_for, label
 from kcomplex.plots.dates import tick_dates
-from kcomplex.selection.curves import CurveSelection
 
 _MOST_POINTS = 20_000
 _CURVE_POINTS = 1500

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from kcomplex.bounds.estimate import Lengths
-from kcomplex.bounds.files import Measured, Profile
+from kcomplex.bounds.files import FileCosts, Measured
 from kcomplex.plots.canvas import BLUE, GREY, axes_for, label, new_figure
 
 _MOST_FILES = 12
@@ -27,7 +27,7 @@ def plot_methods(lengths: Lengths, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_profile(profile: Profile, ax: Axes | None = None) -> Axes:
+def plot_profile(profile: FileCosts, ax: Axes | None = None) -> Axes:
     """The bits spent at each position, averaged over short stretches."""
     ax = axes_for(ax)
     edges = np.concatenate([[0], np.cumsum(profile.sizes)])

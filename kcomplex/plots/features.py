@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from kcomplex.families.linear.select import FeatureSelection
 from kcomplex.plots.canvas import BLUE, GREY, ORANGE, axes_for, label
-from kcomplex.selection.features import FeatureSelection
 
 _MOST_POINTS = 20_000
 

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from kcomplex.families.histogram.select import HistogramSelection
 from kcomplex.plots.canvas import BLUE, GREY, SKY, axes_for, label
-from kcomplex.selection.histogram import HistogramSelection
 
 _MOST_MARKS = 500
 _LONG_TAILS = 60  # A range of this many times the middle half's needs logarithmic axes.

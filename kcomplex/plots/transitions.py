@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from kcomplex.families.symbols.select_markov import MarkovSelection
 from kcomplex.plots.canvas import axes_for, label
-from kcomplex.selection.markov import MarkovSelection
 
 _MOST_CONTEXTS = 32
 _MOST_SYMBOLS = 30

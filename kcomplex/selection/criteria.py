@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.families.model import Fit
+from kcomplex.model.model import Fit
 from kcomplex.runtime.lazy import lazy
 
 CRITERIA = ("two-part", "mixture", "nml", "prequential", "rissanen", "aic", "aicc", "bic", "cv")
+PENALISED = ("aic", "aicc", "bic", "rissanen")  # The criteria made of the greatest likelihood.
 
 
 class Likelihoods(NamedTuple):

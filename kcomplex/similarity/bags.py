@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import Data
+from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, shortened
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.similarity.hashing import extended, leaving_factor, phrase_name, shortened
 from kcomplex.similarity.readings import (
     Symbols,
-    Way,
+    Tokeniser,
     array_readings,
     as_bases,
     as_text,
@@ -37,10 +37,10 @@ _MOST_PLACES = 1 << 10  # A longer array is a series, not a record whose columns
 _KEPT_MANTISSA_BITS = np.array([-11, -1, 0, 1, 2, 3, 5, 8, 12, 16, 20, 24, 28, 32, 36])
 
 
-class Sort(NamedTuple):
+class PhraseKind(NamedTuple):
     """One sort of phrase. The two groups' evidence is calibrated apart."""
 
-    way: Way
+    way: Tokeniser
     length: int
     weight: float = 1
     group: int = 0
@@ -48,23 +48,23 @@ class Sort(NamedTuple):
 
 # A word stands for several phrases of letters, and so weighs more.
 SORTS = (
-    *(Sort(Way.LETTERS, length) for length in (1, 2, 3, 4, 6, 8)),
-    Sort(Way.WORDS, 1, 6, group=1),
-    Sort(Way.WORDS, 2, 3, group=1),
-    Sort(Way.STEMS, 1, 4, group=1),
-    Sort(Way.CASED_WORDS, 1, 3, group=1),
-    *(Sort(Way.BASES, length) for length in (2, 4, 6)),
-    *(Sort(Way.BASES, length, group=1) for length in (8, 12, 16, 24)),
-    *(Sort(Way.STEPS, length) for length in (1, 2, 4)),
-    *(Sort(Way.BANDS, length) for length in (2, 4, 8)),
-    *(Sort(Way.OFFSETS, length) for length in (1, 2)),
-    Sort(Way.PLACES, 1, group=1),
+    *(PhraseKind(Tokeniser.LETTERS, length) for length in (1, 2, 3, 4, 6, 8)),
+    PhraseKind(Tokeniser.WORDS, 1, 6, group=1),
+    PhraseKind(Tokeniser.WORDS, 2, 3, group=1),
+    PhraseKind(Tokeniser.STEMS, 1, 4, group=1),
+    PhraseKind(Tokeniser.CASED_WORDS, 1, 3, group=1),
+    *(PhraseKind(Tokeniser.BASES, length) for length in (2, 4, 6)),
+    *(PhraseKind(Tokeniser.BASES, length, group=1) for length in (8, 12, 16, 24)),
+    *(PhraseKind(Tokeniser.STEPS, length) for length in (1, 2, 4)),
+    *(PhraseKind(Tokeniser.BANDS, length) for length in (2, 4, 8)),
+    *(PhraseKind(Tokeniser.OFFSETS, length) for length in (1, 2)),
+    PhraseKind(Tokeniser.PLACES, 1, group=1),
 )
 
 
 def bag_entries(items: Sequence[object]) -> NDArray[np.int64]:
     """The distinct phrases of each of up to MAX_OWNERS items, sorted."""
-    found: dict[Way, list[tuple[int, Symbols]]] = collections.defaultdict(list)
+    found: dict[Tokeniser, list[tuple[int, Symbols]]] = collections.defaultdict(list)
     for owner, item in enumerate(items):
         for way, symbols in _readings(item):
             found[way].append((owner, symbols))
@@ -87,24 +87,26 @@ def run_starts(keys: NDArray[np.int64]) -> NDArray[np.intp]:
     return np.flatnonzero(np.concatenate([[keys.size > 0], keys[1:] != keys[:-1]]))
 
 
-def _readings(item: object) -> Iterator[tuple[Way, Symbols]]:
+def _readings(item: object) -> Iterator[tuple[Tokeniser, Symbols]]:
     content = as_text(item)
     if isinstance(content, Data):
         values = content.values.reshape(-1)
         if values.size:
             yield from array_readings(np.concatenate(_excerpts(values)))
         if values.size <= _MOST_PLACES and values.dtype.kind in "biuf":
-            yield Way.PLACES, _places(values)
+            yield Tokeniser.PLACES, _places(values)
         return
     text = "".join(_excerpts(content))
     if bases := as_bases(text):
-        yield from ((Way.BASES, each) for way, each in dna_readings(bases) if way is Way.LETTERS)
+        yield from (
+            (Tokeniser.BASES, each) for way, each in dna_readings(bases) if way is Tokeniser.LETTERS
+        )
     elif text:
         folded = letters(f" {text.lower()} ")
-        yield Way.LETTERS, folded
-        yield Way.WORDS, _words(folded, folded.size)
-        yield Way.STEMS, _words(folded, _STEM_LETTERS)
-        yield Way.CASED_WORDS, _words(letters(text + " "), len(text))
+        yield Tokeniser.LETTERS, folded
+        yield Tokeniser.WORDS, _words(folded, folded.size)
+        yield Tokeniser.STEMS, _words(folded, _STEM_LETTERS)
+        yield Tokeniser.CASED_WORDS, _words(letters(text + " "), len(text))
 
 
 def _excerpts(content: Content) -> list[Content]:

@@ -35,7 +35,7 @@ _PRIOR_COUNT = WEIGHT_UNIT  # Every phrase has been seen once more, shared among
 _LARGEST_SHARE = 1 - 1e-6
 
 
-class Table(NamedTuple):
+class PhraseTable(NamedTuple):
     """How much each class has used each phrase. It is all integers, so order cannot matter."""
 
     keys: NDArray[np.int64]  # Sorted: entries without their weights, owned by classes.
@@ -43,7 +43,7 @@ class Table(NamedTuple):
     totals: NDArray[np.int64]  # By class and sort, for the classes so far.
 
 
-def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> Table:
+def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> PhraseTable:
     """The table of a batch's entries, given the class of each of its items."""
     owners = entries >> WEIGHT_BITS & _OWNERS
     entries = entries + ((labels - np.arange(labels.size)) << WEIGHT_BITS)[owners]
@@ -51,10 +51,10 @@ def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> Table:
     keys, counts = _summed(entries >> WEIGHT_BITS, (entries & _WEIGHTS).astype(np.uint32))
     cells = (keys & _OWNERS) * len(SORTS) + (keys >> OWNER_BITS & _SORTS)
     totals = np.bincount(cells, counts, (int(labels.max()) + 1) * len(SORTS))
-    return Table(keys, counts, totals.astype(np.int64).reshape(-1, len(SORTS)))
+    return PhraseTable(keys, counts, totals.astype(np.int64).reshape(-1, len(SORTS)))
 
 
-def merged(tables: list[Table]) -> Table:
+def merged(tables: list[PhraseTable]) -> PhraseTable:
     """The sum of one or more tables."""
     if len(tables) == 1:
         return tables[0]
@@ -64,19 +64,19 @@ def merged(tables: list[Table]) -> Table:
     totals = np.zeros((max(len(table.totals) for table in tables), len(SORTS)), np.int64)
     for table in tables:
         totals[: len(table.totals)] += table.totals
-    return Table(*_summed(keys[order], counts[order]), totals)
+    return PhraseTable(*_summed(keys[order], counts[order]), totals)
 
 
-def without(table: Table, part: Table) -> Table:
+def without(table: PhraseTable, part: PhraseTable) -> PhraseTable:
     """A table less a part that went into it."""
     counts, totals = table.counts.copy(), table.totals.copy()
     counts[np.searchsorted(table.keys, part.keys)] -= part.counts
     totals[: len(part.totals)] -= part.totals
-    return Table(table.keys, counts, totals)
+    return PhraseTable(table.keys, counts, totals)
 
 
 def evidence(
-    table: Table, examples: int, entries: NDArray[np.int64], items: int
+    table: PhraseTable, examples: int, entries: NDArray[np.int64], items: int
 ) -> NDArray[np.float64]:
     """The figures by item and class, over the root of the item's size, as chance spreads them."""
     shares = np.minimum(table.totals / np.maximum(table.totals.sum(axis=0), 1), _LARGEST_SHARE)

@@ -49,7 +49,7 @@ class Packer:
             )
 
 
-class _Deflate(Packer):
+class _DeflatePacker(Packer):
     def joined_sizes(self, joins: Joins) -> Iterator[float]:
         # A first item is compressed once, and the state copied. Tables that are no larger than the
         # pair needs are quicker to copy.
@@ -64,7 +64,7 @@ class _Deflate(Packer):
                 yield head_bytes + len(packer.compress(second)) + len(packer.flush())
 
 
-class _Zstd(Packer):
+class _ZstdPacker(Packer):
     _SHORT_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
     _FRAME_BYTES = len(zstandard.FRAME_HEADER) + 2
 
@@ -77,7 +77,7 @@ class _Zstd(Packer):
                 yield len(packer.compress(pair)) - self._FRAME_BYTES if short else self.size(pair)
 
 
-class _Mixing(Packer):
+class _MixingPacker(Packer):
     def __init__(self) -> None:
         self.name, self.reach_bytes = "mixing", BLOCK_BYTES // 2
 
@@ -114,15 +114,15 @@ class _OwnPacker(Packer):
 
 PACKERS = {
     "lz4": Packer(LZ4, LZ4.window_bytes - 1),
-    "zstd": _Zstd(QUICK_ZSTD, QUICK_ZSTD.window_bytes // 2),
-    "zlib": _Deflate(ZLIB, _SMALLEST_WINDOW_BYTES),
+    "zstd": _ZstdPacker(QUICK_ZSTD, QUICK_ZSTD.window_bytes // 2),
+    "zlib": _DeflatePacker(ZLIB, _SMALLEST_WINDOW_BYTES),
     "bz2": Packer(BZ2, BZ2.window_bytes // 2 - 100),  # One block must hold both items.
     "lzma": Packer(LZMA, LZMA.window_bytes // 8),  # Its tables take ten times the pair.
-    "mixing": _Mixing(),
+    "mixing": _MixingPacker(),
 }
 
 
-class Packed(NamedTuple):
+class CompressedItems(NamedTuple):
     """Some items, each with its payload."""
 
     raws: Sequence[bytes]
@@ -137,12 +137,14 @@ def packer_for(compressor: object) -> Packer:
     return _OwnPacker(Own(compressor), 0)
 
 
-def pack_each(packer: Packer, raws: Sequence[bytes]) -> Packed:
+def pack_each(packer: Packer, raws: Sequence[bytes]) -> CompressedItems:
     """Compress each item by itself."""
-    return Packed(raws, [packer.size(raw) for raw in raws])
+    return CompressedItems(raws, [packer.size(raw) for raw in raws])
 
 
-def packed_distances(packer: Packer, rows: Packed, columns: Packed) -> NDArray[np.float64]:
+def packed_distances(
+    packer: Packer, rows: CompressedItems, columns: CompressedItems
+) -> NDArray[np.float64]:
     """(C(xy) - min(C(x), C(y))) / max(C(x), C(y)) for a tile, with x the longer of each pair."""
     joined = _joined_in_order(packer, rows, columns)
     joined = joined + (joined if rows is columns else _joined_in_order(packer, columns, rows)).T
@@ -155,7 +157,9 @@ def packed_distances(packer: Packer, rows: Packed, columns: Packed) -> NDArray[n
     return np.asarray(np.clip(distances, 0, 1))
 
 
-def _joined_in_order(packer: Packer, firsts: Packed, seconds: Packed) -> NDArray[np.float64]:
+def _joined_in_order(
+    packer: Packer, firsts: CompressedItems, seconds: CompressedItems
+) -> NDArray[np.float64]:
     """C(xy) where x goes before y, and 0 elsewhere. Neither of two equal items goes first."""
     keys = [(len(raw), raw) for raw in seconds.raws]
     ordered = np.array([[key < (len(raw), raw) for key in keys] for raw in firsts.raws])

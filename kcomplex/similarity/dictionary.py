@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import Data
+from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, shortened
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import advance
-from kcomplex.similarity.hashing import extended, leaving_factor, phrase_name, shortened
 from kcomplex.similarity.readings import (
     Symbols,
-    Way,
+    Tokeniser,
     array_readings,
     as_bases,
     as_text,
@@ -39,7 +39,7 @@ _LOTS = 1 << 31  # A phrase's lot, from its hash, says whether it is in a sample
 _TELLING_BITS = 24.0  # Longer phrases say the same thing again, and so weigh less.
 
 
-class Ladder(NamedTuple):
+class PhraseLengths(NamedTuple):
     """The phrases that are taken from one reading."""
 
     lengths: tuple[int, ...]
@@ -49,17 +49,19 @@ class Ladder(NamedTuple):
     letter_weight: float = 0.15  # Single letters never beat their own frequencies.
 
 
-_TEXT = {Way.LETTERS: Ladder((1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 256), 8, 1 << 14)}
+_TEXT = {
+    Tokeniser.LETTERS: PhraseLengths((1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 256), 8, 1 << 14)
+}
 # Distant relatives share little beyond chance, so DNA gets larger samples and a lower bar.
 _DNA = {
-    Way.LETTERS: Ladder((1, 4, 8, 9, 10, 12, 16, 24, 48), 12, 1 << 16, sure_bits=2),
-    Way.CODONS: Ladder((4, 5), 8, 1 << 16, sure_bits=2),
+    Tokeniser.LETTERS: PhraseLengths((1, 4, 8, 9, 10, 12, 16, 24, 48), 12, 1 << 16, sure_bits=2),
+    Tokeniser.CODONS: PhraseLengths((4, 5), 8, 1 << 16, sure_bits=2),
 }
 _ARRAY = {
     **_TEXT,
-    Way.STEPS: Ladder((1, 2, 3, 4, 8), 8, 1 << 14, letter_weight=0.5),
-    Way.OFFSETS: Ladder((1, 2, 3), 8, 1 << 14, letter_weight=0.5),
-    Way.BANDS: Ladder((2, 3, 4, 6, 8, 16, 32), 8, 1 << 14),
+    Tokeniser.STEPS: PhraseLengths((1, 2, 3, 4, 8), 8, 1 << 14, letter_weight=0.5),
+    Tokeniser.OFFSETS: PhraseLengths((1, 2, 3), 8, 1 << 14, letter_weight=0.5),
+    Tokeniser.BANDS: PhraseLengths((2, 3, 4, 6, 8, 16, 32), 8, 1 << 14),
 }
 
 
@@ -70,7 +72,7 @@ class Dictionary(NamedTuple):
     size: int  # The sum of the squared weights: the item's overlap with itself.
 
 
-class _Tally(NamedTuple):
+class _PhraseCounts(NamedTuple):
     """A hash table for each length of a ladder, with a row in each of these arrays."""
 
     names: NDArray[np.int64]
@@ -86,8 +88,8 @@ def dictionary(item: object) -> Dictionary:
     """Model one item, a piece at a time, in tables of bounded size."""
     content = as_text(item)
     size = content.values.size if isinstance(content, Data) else len(content)
-    tallies: dict[tuple[Way, Ladder], _Tally] = {}
-    seen: dict[tuple[Way, Ladder], int] = {}
+    tallies: dict[tuple[Tokeniser, PhraseLengths], _PhraseCounts] = {}
+    seen: dict[tuple[Tokeniser, PhraseLengths], int] = {}
     for start in range(0, size, _PIECE):
         ladders, readings = _readings(content, slice(start, start + _PIECE))
         for way, symbols in readings:
@@ -105,19 +107,19 @@ def dictionary(item: object) -> Dictionary:
 
 def _readings(
     content: str | Data, piece: slice
-) -> tuple[dict[Way, Ladder], Iterator[tuple[Way, Symbols]]]:
+) -> tuple[dict[Tokeniser, PhraseLengths], Iterator[tuple[Tokeniser, Symbols]]]:
     if isinstance(content, Data):
         return _ARRAY, array_readings(content.values.reshape(-1)[piece])
     if bases := as_bases(content[piece]):
         return _DNA, dna_readings(bases)
-    return _TEXT, iter([(Way.LETTERS, letters(content[piece]))])
+    return _TEXT, iter([(Tokeniser.LETTERS, letters(content[piece]))])
 
 
-def _new_tally(ladder: Ladder, size: int) -> _Tally:
+def _new_tally(ladder: PhraseLengths, size: int) -> _PhraseCounts:
     lengths = np.array(ladder.lengths)
     # A table is at most half full.
     shape = lengths.size, 2 << (min(size, ladder.most_phrases) - 1).bit_length()
-    return _Tally(
+    return _PhraseCounts(
         np.empty(shape, np.int64),
         np.zeros(shape, np.int32),
         np.empty(shape, np.float32),
@@ -127,7 +129,7 @@ def _new_tally(ladder: Ladder, size: int) -> _Tally:
     )
 
 
-def _count(tally: _Tally, way: Way, symbols: Symbols) -> None:
+def _count(tally: _PhraseCounts, way: Tokeniser, symbols: Symbols) -> None:
     slots = symbols & (_LETTER_SLOTS - 1)
     spelt_bits = np.zeros(symbols.size + 1)
     np.cumsum(np.log2(symbols.size / np.bincount(slots)[slots]), out=spelt_bits[1:])
@@ -136,7 +138,7 @@ def _count(tally: _Tally, way: Way, symbols: Symbols) -> None:
 
 @lean_kernel
 def _count_phrases(
-    tally: _Tally, salt: int, symbols: NDArray[np.int64], spelt_bits: NDArray[np.float64]
+    tally: _PhraseCounts, salt: int, symbols: NDArray[np.int64], spelt_bits: NDArray[np.float64]
 ) -> None:
     for row in range(tally.lengths.size):
         length = tally.lengths[row]
@@ -162,7 +164,7 @@ def _lot(name: int) -> int:
 
 
 @inlined
-def _add(tally: _Tally, row: int, name: int, count: int, spelt_bits: float) -> None:
+def _add(tally: _PhraseCounts, row: int, name: int, count: int, spelt_bits: float) -> None:
     last = tally.names.shape[1] - 1
     slot = (name >> NAME_SHIFT) & last
     while tally.counts[row, slot] and tally.names[row, slot] != name:
@@ -174,7 +176,7 @@ def _add(tally: _Tally, row: int, name: int, count: int, spelt_bits: float) -> N
 
 
 @inlined
-def _drop_losers(tally: _Tally, row: int, winning: int) -> None:
+def _drop_losers(tally: _PhraseCounts, row: int, winning: int) -> None:
     """Take out each phrase and put back the winners. Starting at a free slot breaks no chain."""
     slots, first = tally.names.shape[1], 0
     while tally.counts[row, first]:
@@ -189,7 +191,7 @@ def _drop_losers(tally: _Tally, row: int, winning: int) -> None:
                 _add(tally, row, name, count, float(tally.spelt_bits[row, slot]))
 
 
-def _weighed(tally: _Tally, ladder: Ladder, size: int) -> Dictionary:
+def _weighed(tally: _PhraseCounts, ladder: PhraseLengths, size: int) -> Dictionary:
     slots = np.flatnonzero(tally.counts.reshape(-1) > 0)
     counts = tally.counts.take(slots).astype(np.float32)
     spelt_bits = tally.spelt_bits.take(slots)

@@ -11,12 +11,18 @@ from numpy.typing import NDArray
 from kcomplex.data.value import as_data
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
-from kcomplex.similarity.classical import Packed, Packer, pack_each, packed_distances, packer_for
+from kcomplex.similarity.classical import (
+    CompressedItems,
+    Packer,
+    pack_each,
+    packed_distances,
+    packer_for,
+)
 from kcomplex.similarity.dictionary import Dictionary, dictionary
 from kcomplex.similarity.items import Item, as_item, as_items, item_size, loaded, runs
-from kcomplex.similarity.overlap import Shelf, shelf_distances, shelve
+from kcomplex.similarity.overlap import DictionaryBlock, shelf_distances, shelve
 
-Group = TypeVar("Group", Shelf, Packed)
+Group = TypeVar("Group", DictionaryBlock, CompressedItems)
 
 MAX_CELLS = 1 << 30  # 8 GiB of result.
 MAX_HELD_BYTES = 1 << 34  # Of dictionaries or, with a named compressor, of the items themselves.
@@ -28,7 +34,7 @@ _PACKED_ITEMS, _PACKED_BYTES = 32, 1 << 17
 _HELD_PER_PAIR_UNIT = 1 << 14  # For progress: a pair of these takes about as long as a byte.
 
 
-class _Plan(NamedTuple):
+class _TilePlan(NamedTuple):
     """The items of a matrix's rows and then of its columns, and how to spread the work."""
 
     items: list[Item]
@@ -130,13 +136,13 @@ def _matrix(
     if 0 in shape:
         return np.zeros(shape)
     items = rows + (columns or [])
-    plan = _Plan(items, list(map(item_size, items)), shape, columns is None, progress, n_jobs)
+    plan = _TilePlan(items, list(map(item_size, items)), shape, columns is None, progress, n_jobs)
     if packer is None:
         return _default_matrix(plan)
     return _classical_matrix(plan, packer, default_jobs=-1 if isinstance(compressor, str) else 1)
 
 
-def _default_matrix(plan: _Plan) -> NDArray[np.float64]:
+def _default_matrix(plan: _TilePlan) -> NDArray[np.float64]:
     held_bytes = sum(min(size * _HELD_PER_BYTE, _MOST_HELD_BYTES) for size in plan.sizes)
     _check_held(held_bytes)
     pair_units = 1 + held_bytes // (len(plan.items) * _HELD_PER_PAIR_UNIT)
@@ -152,7 +158,7 @@ def _default_matrix(plan: _Plan) -> NDArray[np.float64]:
         return _tiled(plan, shelf_distances, rows, columns, spread, pair_units)
 
 
-def _classical_matrix(plan: _Plan, packer: Packer, default_jobs: int) -> NDArray[np.float64]:
+def _classical_matrix(plan: _TilePlan, packer: Packer, default_jobs: int) -> NDArray[np.float64]:
     _check_held(sum(plan.sizes))
     raws = [item if isinstance(item, bytes) else as_data(item).raw.tobytes() for item in plan.items]
     packer.check_reach(max(raws, key=len))
@@ -185,7 +191,7 @@ def _model(batch: tuple[list[Item], int]) -> list[Dictionary]:
     return [dictionary(item) for item in batch[0]]
 
 
-def _shelves(dictionaries: Iterable[Dictionary]) -> Iterator[Shelf]:
+def _shelves(dictionaries: Iterable[Dictionary]) -> Iterator[DictionaryBlock]:
     """Shelve dictionaries as they come, so that they are never all held twice."""
     waiting, entries = [], 0
     for each in dictionaries:
@@ -199,7 +205,7 @@ def _shelves(dictionaries: Iterable[Dictionary]) -> Iterator[Shelf]:
 
 
 def _tiled(
-    plan: _Plan,
+    plan: _TilePlan,
     score: Callable[[Group, Group], NDArray[np.float64]],
     rows: Sequence[Group],
     columns: Sequence[Group],

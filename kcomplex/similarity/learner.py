@@ -13,7 +13,7 @@ from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.similarity.bags import MAX_OWNERS, MOST_SYMBOLS, bag_entries
-from kcomplex.similarity.classes import FIGURES, Table, evidence, merged, tabulate, without
+from kcomplex.similarity.classes import FIGURES, PhraseTable, evidence, merged, tabulate, without
 from kcomplex.similarity.items import Item, item_size, loaded, runs
 
 MAX_CLASSES = MAX_OWNERS
@@ -44,7 +44,9 @@ class Example(NamedTuple):
 class Learner:
     """All that has been learnt. It is the same however the examples were split among calls."""
 
-    tables: tuple[Table, ...] = ()  # Those of like size are merged, so each entry moves seldom.
+    tables: tuple[
+        PhraseTable, ...
+    ] = ()  # Those of like size are merged, so each entry moves seldom.
     class_counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     learnt_bytes: int = 0
     kept: tuple[Example, ...] = ()  # Those with the lowest lots.
@@ -93,7 +95,7 @@ class Learner:
         return found
 
     @lazy
-    def table(self) -> Table:
+    def table(self) -> PhraseTable:
         """All the tables as one."""
         return merged(list(self.tables))
 

@@ -22,23 +22,23 @@ _MOST_IMBALANCE = 3.0  # With more allowance, a few common words would be near t
 _CHUNK_ENTRIES = 1 << 19  # Each meets at most MAX_SHELF_ITEMS others.
 
 
-class Shelf(NamedTuple):
+class DictionaryBlock(NamedTuple):
     """The dictionaries of a few items, merged and sorted by phrase."""
 
     entries: NDArray[np.int64]
     sizes: NDArray[np.float64]
 
 
-def shelve(dictionaries: Sequence[Dictionary]) -> Shelf:
+def shelve(dictionaries: Sequence[Dictionary]) -> DictionaryBlock:
     """Merge up to MAX_SHELF_ITEMS dictionaries."""
     entries = np.concatenate(
         [each.entries | place << PLACE_SHIFT for place, each in enumerate(dictionaries)]
     )
     entries.sort()
-    return Shelf(entries, np.array([each.size for each in dictionaries], np.float64))
+    return DictionaryBlock(entries, np.array([each.size for each in dictionaries], np.float64))
 
 
-def shelf_distances(rows: Shelf, columns: Shelf) -> NDArray[np.float64]:
+def shelf_distances(rows: DictionaryBlock, columns: DictionaryBlock) -> NDArray[np.float64]:
     """The distance from each item on one shelf to each on the other.
 
     Overlaps are sums of integers, so a pair's is the same in whatever tile it falls.

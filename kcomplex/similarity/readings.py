@@ -26,7 +26,7 @@ _BANDS = 4
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Way(Enum):
+class Tokeniser(Enum):
     """What a reading's symbols are. Phrases match only within one way."""
 
     LETTERS = 0  # Characters, bytes, bases or an array's exact values.
@@ -74,30 +74,30 @@ def as_bases(text: str) -> bytes | None:
     return bases if len(bases) >= _LEAST_BASES and all(each in bases for each in b"ACGT") else None
 
 
-def dna_readings(given_strand: bytes) -> Iterator[tuple[Way, Symbols]]:
+def dna_readings(given_strand: bytes) -> Iterator[tuple[Tokeniser, Symbols]]:
     """Of both strands: the bases themselves, and a reading that survives more mutations."""
     strands = given_strand, given_strand.translate(_COMPLEMENT)[::-1]
     # A phrase is priced on the strand where it is first met, so relatives must agree on the order.
     for strand in sorted(strands, key=lambda each: (each.count(b"G") + each.count(b"T"), each)):
         bases = np.frombuffer(strand, np.uint8).astype(np.uint32)
-        yield Way.LETTERS, bases
+        yield Tokeniser.LETTERS, bases
         pairs = bases[:-1] << 8 | bases[1:]
-        yield Way.CODONS, np.concatenate([pairs[frame::3] for frame in range(3)])
+        yield Tokeniser.CODONS, np.concatenate([pairs[frame::3] for frame in range(3)])
 
 
-def array_readings(values: NDArray[Any]) -> Iterator[tuple[Way, Symbols]]:
+def array_readings(values: NDArray[Any]) -> Iterator[tuple[Tokeniser, Symbols]]:
     """The exact values of a flat array and, if they are quantities, their shape."""
-    yield Way.LETTERS, exact_symbols(values)
+    yield Tokeniser.LETTERS, exact_symbols(values)
     if values.dtype.kind in "iuf" and values.size > 1:
         with np.errstate(all="ignore"):
             numbers = np.nan_to_num(values.astype(np.float64))
             steps = np.nan_to_num(np.diff(numbers))
         # Neighbouring steps share a value, which would make even noise look patterned.
         steps = np.concatenate([steps[::2], steps[1::2]])
-        yield Way.STEPS, _rough_sizes(steps)
+        yield Tokeniser.STEPS, _rough_sizes(steps)
         edges = np.quantile(numbers, np.arange(1, _BANDS) / _BANDS, method="lower")
-        yield Way.BANDS, np.searchsorted(edges, numbers).astype(np.uint32)
-        yield Way.OFFSETS, _rough_sizes(numbers / 2 - edges[_BANDS // 2 - 1] / 2)
+        yield Tokeniser.BANDS, np.searchsorted(edges, numbers).astype(np.uint32)
+        yield Tokeniser.OFFSETS, _rough_sizes(numbers / 2 - edges[_BANDS // 2 - 1] / 2)
 
 
 def _rough_sizes(numbers: NDArray[np.float64]) -> Symbols:

@@ -8,7 +8,7 @@ import numpy as np
 from kcomplex.bounds.explanation import END_BITS, Explanation, Subject
 from kcomplex.coding.coder import Coder
 from kcomplex.data.value import Data
-from kcomplex.families.model import Fit, Model, measured
+from kcomplex.model.model import Fit, Model, measured
 from kcomplex.witness.proof import Witness
 from kcomplex.witness.split import split
 

@@ -11,7 +11,7 @@ from kcomplex.bounds.explanation import END_BITS, Explanation, Subject
 from kcomplex.data.grid import rounded
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, as_data
-from kcomplex.families.model import Family, Fit
+from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker, advance

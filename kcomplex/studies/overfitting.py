@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.curve_sources import CURVES, SPAN, Curve
 from kcomplex.data.grid import check_finite
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
-from kcomplex.studies.trial import CLASSICAL, METHODS, Design, Trial, run_trial
+from kcomplex.studies.curve_sources import CURVES, SPAN, Curve
+from kcomplex.studies.trial import CLASSICAL, METHODS, StudyDesign, Trial, run_trial
 
 if TYPE_CHECKING:
     import pandas
@@ -156,7 +156,9 @@ def study(
         raise ValueError(f"sigma is {sigma!r}: give a positive number below 1e100")
     n, trials = check_count("n", n, 4, MAX_POINTS), check_count("trials", trials, 1, MAX_TRIALS)
     degree = min(check_count("max_degree", max_degree, 1), n - 3)
-    work = functools.partial(run_trial, Design(curve, n, sigma, degree, check_count("seed", seed)))
+    work = functools.partial(
+        run_trial, StudyDesign(curve, n, sigma, degree, check_count("seed", seed))
+    )
     with Tracker(progress, trials, "Running trials") as tracker:
         return Study(
             name, n, sigma, tuple(parallel_map(work, range(trials), n_jobs=n_jobs, tracker=tracker))

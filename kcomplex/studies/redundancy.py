@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import as_data
-from kcomplex.families.model import Model, measured
+from kcomplex.families.histogram.select import select_histogram
+from kcomplex.families.symbols.select_markov import select_markov
+from kcomplex.model.model import Model, measured
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
-from kcomplex.selection.classes import resolvability
-from kcomplex.selection.histogram import select_histogram
-from kcomplex.selection.markov import select_markov
 from kcomplex.selection.result import Selection
+from kcomplex.selection.two_stage import resolvability
 
 if TYPE_CHECKING:
     import pandas
@@ -27,7 +27,7 @@ _SIZES = (100, 300, 1000, 3000, 10_000, 30_000)
 _RIVALS = 3  # The index is a minimum over all models; this many of the likeliest are evaluated.
 
 
-class _Source(NamedTuple):
+class _MarkovSource(NamedTuple):
     """Each symbol is drawn from the row that the last symbols pick. The past starts as zeros."""
 
     rows: NDArray[np.float64]
@@ -58,11 +58,11 @@ class _Source(NamedTuple):
 
 _BELL = 0.15 + np.exp(-(np.linspace(-2, 3, 1024) ** 2))
 _SOURCES = {
-    "markov": _Source(
+    "markov": _MarkovSource(
         np.array([[0.9, 0.1], [0.4, 0.6], [0.7, 0.3], [0.2, 0.8]]),
         functools.partial(select_markov, max_order=4, trees=False, n_jobs=1),
     ),
-    "histogram": _Source(
+    "histogram": _MarkovSource(
         (_BELL / _BELL.sum())[None],
         functools.partial(select_histogram, kind="regular", precision=1),
     ),

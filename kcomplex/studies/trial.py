@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.curve_sources import Curve, noisy_sample
+from kcomplex.families.curves.select import CurveSelection, select_curve
 from kcomplex.selection.criteria import CRITERIA
-from kcomplex.selection.curves import CurveSelection, select_curve
 from kcomplex.studies.critical import CriticalPoints, critical_points
+from kcomplex.studies.curve_sources import Curve, noisy_sample
 
 TEST_POINTS = 3000
 CLASSICAL = ("aic", "aicc", "bic", "cv")
@@ -18,7 +18,7 @@ _CODED = ("two-part", "mixture", DEFICIENCY)  # The rest score, and so get, plai
 METHODS = (*(each for each in CRITERIA if each != "rissanen"), DEFICIENCY, DEFAULT)
 
 
-class Design(NamedTuple):
+class StudyDesign(NamedTuple):
     """What all the trials of a study share."""
 
     curve: Curve
@@ -54,7 +54,7 @@ class Trial(NamedTuple):
     sizes: Sizes
 
 
-def run_trial(design: Design, index: int) -> Trial:
+def run_trial(design: StudyDesign, index: int) -> Trial:
     """Draw a sample, fit every degree, and let each method choose."""
     rng = np.random.default_rng([design.seed, index])
     x, y = noisy_sample(design.curve, design.n, rng, design.sigma)

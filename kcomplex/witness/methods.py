@@ -35,22 +35,22 @@ _FAMILIES = {
     "periodic": (4, "families.symbols.periodic:PERIODIC"),
     "hidden": (1, "families.symbols.hidden:HIDDEN"),
     "grammar": (1, "families.symbols.grammar:GRAMMAR"),
-    "piecewise": (2, "families.segments.piecewise:PIECEWISE"),
-    "ball": (2, "families.balls.ball:BALL"),
-    "rule": (32, "families.rules.rule:RULE"),
-    "packed": (1, "families.packed:PACKED"),
+    "piecewise": (2, "families.segments.family:PIECEWISE"),
+    "ball": (2, "families.balls.family:BALL"),
+    "rule": (32, "families.rules.family:RULE"),
+    "packed": (1, "families.symbols.packed_bits:PACKED"),
     "polynomial": (4, "families.curves.polynomial:POLYNOMIAL"),
     "fourier": (2, "families.curves.fourier:FOURIER"),
     "spline": (2, "families.curves.spline:SPLINE"),
     "wavelet": (2, "families.curves.wavelet:WAVELET"),
-    "arma": (2, "families.arma.arma:ARMA"),
-    "histogram": (1, "families.histogram:HISTOGRAM"),
+    "arma": (2, "families.arma.family:ARMA"),
+    "histogram": (1, "families.histogram.family:HISTOGRAM"),
 }
 METHODS = {
     **_COMPRESSORS,
     **_FAMILIES,
     # These are only read: a search of their own makes their models.
-    "features": (1, "families.features:FEATURES"),
+    "features": (1, "families.linear.model:FEATURES"),
     "split": (2, "witness.split:SPLIT"),
     "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
 }

@@ -10,7 +10,7 @@ from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.blocks import Block, block_form, start_bytes
 from kcomplex.data.value import Data, Form, as_data
-from kcomplex.families.model import Model
+from kcomplex.model.model import Model
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.version import VERSION
 from kcomplex.witness.header import UNKNOWN, begin_block, code_extent, code_form

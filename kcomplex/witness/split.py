@@ -12,7 +12,7 @@ import numpy as np
 from kcomplex.coding.coder import Coder, natural_bits, require
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.value import Data
-from kcomplex.families.model import Family, Fit, Model, random_code
+from kcomplex.model.model import Family, Fit, Model, random_code
 from kcomplex.runtime.options import Effort
 from kcomplex.witness.methods import code_method, read_method
 

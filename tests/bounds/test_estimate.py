@@ -12,7 +12,7 @@ from hypothesis import given
 
 import kcomplex as kc
 from kcomplex.data import blocks
-from kcomplex.data.sources import coin
+from planted.sources import coin
 from tests.inputs import inputs
 from tests.laws import assert_same, check_witness
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kcomplex.data.documents import read_document
-from kcomplex.data.sources import flipped
+from kcomplex.io.documents import read_document
+from planted.sources import flipped
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 

@@ -6,7 +6,7 @@ import pytest
 import kcomplex as kc
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors import bilevel
-from kcomplex.data import scenes
+from planted import scenes
 from tests.laws import check_damaged, check_witness
 
 

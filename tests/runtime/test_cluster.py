@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import kcomplex as kc
-from kcomplex.bounds.contest import Rules
+from kcomplex.bounds.contest import ContestOptions
 from kcomplex.bounds.files import Source, measure_all
 from kcomplex.cli.app import run
 from kcomplex.data.blocks import BLOCK_BYTES
@@ -97,7 +97,9 @@ def watched(client, folder, kill_after=None):
 
 def measure_files(inputs, n_jobs):
     sources = [Source(path) for path in sorted((inputs / "files").iterdir())]
-    return [each.lengths for each in measure_all(sources, None, Rules("fast"), n_jobs=n_jobs)]
+    return [
+        each.lengths for each in measure_all(sources, None, ContestOptions("fast"), n_jobs=n_jobs)
+    ]
 
 
 def measure_blocks(inputs, n_jobs):

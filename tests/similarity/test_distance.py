@@ -66,7 +66,7 @@ def test_sampling_estimates_the_share_that_is_common():
 def test_the_table_keeps_exact_counts_of_the_phrases_that_win_the_lottery():
     symbols = np.random.default_rng(0).integers(0, 6, 5000).astype(np.uint32)
     tallies = [
-        dictionary._new_tally(dictionary.Ladder((4,), 4, most), 5000) for most in (100, 9999)
+        dictionary._new_tally(dictionary.PhraseLengths((4,), 4, most), 5000) for most in (100, 9999)
     ]
     for tally in tallies:
         dictionary._count(tally, dictionary.Way.LETTERS, symbols)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 
 import kcomplex as kc
-from kcomplex.data.sources import markov_chain
 from kcomplex.data.value import as_data
+from planted.sources import markov_chain
 from tests.inputs import inputs
 from tests.laws import check_damaged, check_explanation, check_witness
 

@@ -48,7 +48,7 @@ _CONTEXT_BITS = 32
 _MASK, _START, _LIMIT, _PRIOR, _SHIFT = range(5)
 
 
-class Mixer(NamedTuple):
+class BaseMixer(NamedTuple):
     """All that is learnt but frames and copies."""
 
     orders: NDArray[np.int64]  # A row for each of _COUNTED.
@@ -76,7 +76,7 @@ def code_bases(
     return history[given.size :]
 
 
-def _new_mixer(count: int) -> Mixer:
+def _new_mixer(count: int) -> BaseMixer:
     top = count.bit_length() // 2 + 1
     orders, start = [], 0
     for order, limit, prior in _COUNTED:
@@ -91,7 +91,7 @@ def _new_mixer(count: int) -> Mixer:
     # A transition (A for G, C for T) is the likeliest mutation.
     miss_shares = np.repeat(np.arange(1, _MISS_LEVELS + 1) / 24, _PATTERNS)
     records = np.column_stack([4 * (1 - miss_shares), miss_shares, 2 * miss_shares, miss_shares])
-    return Mixer(
+    return BaseMixer(
         np.array(orders, np.int64),
         np.zeros(start, np.uint16),
         np.zeros(2, np.int64),
@@ -106,7 +106,7 @@ def _new_mixer(count: int) -> Mixer:
 @lean_kernel
 def _code_chunk(
     tape: Tape,
-    mixer: Mixer,
+    mixer: BaseMixer,
     frames: Frames,
     copies: Copies,
     bases: NDArray[np.uint8],
@@ -143,7 +143,7 @@ def _code_chunk(
 
 
 @inlined
-def _consult(mixer: Mixer, frames: Frames, copies: Copies, bases: NDArray[np.uint8]) -> None:
+def _consult(mixer: BaseMixer, frames: Frames, copies: Copies, bases: NDArray[np.uint8]) -> None:
     opinions, orders, context = mixer.opinions, mixer.orders, mixer.registers[_CONTEXT]
     for lane in range(_ORDERS):
         row = orders[lane, _START] + 4 * (context & orders[lane, _MASK])
@@ -173,7 +173,7 @@ def _consult(mixer: Mixer, frames: Frames, copies: Copies, bases: NDArray[np.uin
 
 
 @inlined
-def _count(mixer: Mixer, copies: Copies, bases: NDArray[np.uint8], base: int) -> None:
+def _count(mixer: BaseMixer, copies: Copies, bases: NDArray[np.uint8], base: int) -> None:
     orders, counts, context = mixer.orders, mixer.counts, mixer.registers[_CONTEXT]
     reverse = mixer.registers[_REVERSED]
     for lane in range(_ORDERS):

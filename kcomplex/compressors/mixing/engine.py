@@ -25,7 +25,7 @@ from kcomplex.compressors.mixing.features import (
     note_words,
 )
 from kcomplex.compressors.mixing.fields import Fields, new_fields, note_fields
-from kcomplex.compressors.mixing.layouts import PARTS, Layout
+from kcomplex.compressors.mixing.layouts import PARTS, ContextLayout
 from kcomplex.compressors.mixing.matches import (
     LENGTH,
     POINTERS,
@@ -91,7 +91,7 @@ class Engine(NamedTuple):
     stride: int
 
 
-def new_engine(layout: Layout, tree: Tree, size_bytes: int, step: int) -> Engine:
+def new_engine(layout: ContextLayout, tree: Tree, size_bytes: int, step: int) -> Engine:
     """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
     lanes, selectors = layout.parts.size // PARTS, _OWN_SELECTORS + layout.selectors.size
     words = max(size_bytes * lanes, min(4 * size_bytes * lanes + 256, _ROOMY_WORDS - 1))

@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
     tuning: Tuning
 
 
-class Layout(NamedTuple):
+class ContextLayout(NamedTuple):
     """A recipe as the kernel takes it, with the groups of features that it needs."""
 
     parts: NDArray[np.uint32]
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 
 
 @functools.cache
-def layout_of(name: str, *, large: bool) -> Layout:
+def layout_of(name: str, *, large: bool) -> ContextLayout:
     """The usual or the large mixer for one kind of data."""
     recipe = LAYOUTS[name][-1 if large else 0]
     contexts = ["NONE"] * POINTERS + recipe.contexts.split()
@@ -48,7 +48,7 @@ def layout_of(name: str, *, large: bool) -> Layout:
     for lane, context in enumerate(contexts):
         for part, feature in enumerate(context.split("+")):
             parts[part, lane] = F[feature]
-    return Layout(
+    return ContextLayout(
         parts=parts.ravel(),
         selectors=np.array([F[feature] for feature in recipe.selectors.split()], np.uint32),
         tuning=recipe.tuning,

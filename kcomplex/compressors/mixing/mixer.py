@@ -32,7 +32,7 @@ _TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this m
 _BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes a symbol.
 
 
-class Plan(NamedTuple):
+class MixingPlan(NamedTuple):
     """The choices that a decoder is told."""
 
     view: View = View("text")
@@ -111,19 +111,21 @@ def write_bytes(
     own_tree = (
         raw.size >= leaves * (2 if leaves <= 4 else _BYTES_PER_LEAF) and given.size < raw.size / 4
     )
-    _code(coder, Plan(view, large, bool(own_tree)), raw, counts, given)
+    _code(coder, MixingPlan(view, large, bool(own_tree)), raw, counts, given)
 
 
 def read_bytes(
     coder: Coder, size_bytes: int, given: NDArray[np.uint8] = NOTHING
 ) -> NDArray[np.uint8]:
     """Decode what `write_bytes` wrote."""
-    return _code(coder, Plan(), np.zeros(size_bytes, np.uint8), np.zeros(256, np.int64), given)
+    return _code(
+        coder, MixingPlan(), np.zeros(size_bytes, np.uint8), np.zeros(256, np.int64), given
+    )
 
 
 def _code(
     coder: Coder,
-    plan: Plan,
+    plan: MixingPlan,
     raw: NDArray[np.uint8],
     counts: NDArray[np.int64],
     given: NDArray[np.uint8],
@@ -165,7 +167,13 @@ def _sampled_rate(job: Job) -> float:
 def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:
     coder = Coder()
     with Portion(None, 0):  # A trial is no progress.
-        _code(coder, Plan(view, own_tree=True), sample, np.bincount(sample, minlength=256), NOTHING)
+        _code(
+            coder,
+            MixingPlan(view, own_tree=True),
+            sample,
+            np.bincount(sample, minlength=256),
+            NOTHING,
+        )
     return coder.ideal_bits
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.signals.account import Account
-from kcomplex.compressors.signals.piece import Plan, code_piece, plan_piece
+from kcomplex.compressors.signals.piece import PiecePlan, code_piece, plan_piece
 from kcomplex.compressors.signals.shapes import MAX_CHANNELS, MAX_COLOURS, Arrangement
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
@@ -26,7 +26,7 @@ class Draft(NamedTuple):
     values: NDArray[Any]
     arrangement: Arrangement
     effort: Effort
-    first: Plan
+    first: PiecePlan
     bits: float  # As that piece foretells.
 
     def loses_to(self, rival_bits: float) -> bool:

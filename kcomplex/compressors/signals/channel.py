@@ -30,7 +30,7 @@ from kcomplex.compressors.signals.keys import (
     ordered_bits,
 )
 from kcomplex.compressors.signals.lattice import Lattice, code_lattice, find_lattice
-from kcomplex.compressors.signals.quirks import factored, find_holes, unwrapped
+from kcomplex.compressors.signals.preprocess import factored, find_holes, unwrapped
 
 _NONE = np.zeros(0, np.int64)
 _RANK_GAIN_BITS = 0.25  # For each value: ranks bend a signal, so they must clearly pay.

@@ -4,9 +4,9 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.compressor import Compressor, Job, Setting, decoded
-from kcomplex.compressors.signals.formats import Layout, headed_layout
 from kcomplex.compressors.signals.strides import likely_layouts
 from kcomplex.data.value import Data, Kind
+from kcomplex.io.headers import SampleLayout, headed_layout
 
 _MIN_RAW_BYTES = 768  # Fewer do not show their stride.
 _NOT_ASCII = np.array([byte not in b"\t\n\r" and not 32 <= byte < 127 for byte in range(256)])
@@ -35,7 +35,7 @@ class Container(Compressor):
         return decoded(setting.form, read_file(coder, setting.form.size))
 
 
-def _layouts(job: Job) -> list[Layout]:
+def _layouts(job: Job) -> list[SampleLayout]:
     if job.data.kind is not Kind.BYTES:
         return []
     raw = job.data.raw

@@ -29,7 +29,7 @@ _CLOSE_BITS = 0.1  # Orders whose rough lengths are this close, for each value, 
 _CHUNK = 1 << 18
 
 
-class Histogram(NamedTuple):
+class IntegerHistogram(NamedTuple):
     """A plan for some integers, with about how many bits they will take."""
 
     order: int
@@ -53,11 +53,11 @@ def rough_rate(stretches: NDArray[np.int64]) -> float:
     return min(rough_bits(stretches.ravel()), rough_bits(np.diff(stretches).ravel()))
 
 
-def plan_histogram(values: NDArray[np.int64]) -> Histogram:
+def plan_histogram(values: NDArray[np.int64]) -> IntegerHistogram:
     """The best order of differences, and bins for them, for one value or more."""
     first = int(values[0])
     if (values == first).all():
-        return Histogram(0, Bins([first, first + 1], [1]), 6 + integer_bits(first))
+        return IntegerHistogram(0, Bins([first, first + 1], [1]), 6 + integer_bits(first))
     stretches, rates = glances(values), list[float]()
     for order in range(min(len(_ORDER_WEIGHTS), values.size - 1) or 1):
         rates.append(rough_bits(np.diff(stretches, order).ravel()))
@@ -71,13 +71,16 @@ def plan_histogram(values: NDArray[np.int64]) -> Histogram:
             heads = [int(np.diff(values[: k + 1], k)[0]) for k in range(order)]
             first_edge = bins.edges[0] >> trailing_zeros(bins.edges[0])
             plans.append(
-                Histogram(order, bins, bits + sum(map(integer_bits, [first_edge, *heads])))
+                IntegerHistogram(order, bins, bits + sum(map(integer_bits, [first_edge, *heads])))
             )
     return min(plans, key=lambda plan: plan.bits)
 
 
 def code_differences(
-    coder: Coder, size: int, values: NDArray[np.int64] | None = None, plan: Histogram | None = None
+    coder: Coder,
+    size: int,
+    values: NDArray[np.int64] | None = None,
+    plan: IntegerHistogram | None = None,
 ) -> NDArray[np.int64]:
     """Code `size` integers, tallying each. A decoder passes no `values`."""
     coded = np.zeros(size, np.int64) if values is None else values.copy()

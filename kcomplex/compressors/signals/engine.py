@@ -9,20 +9,12 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, tally
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.signals import series, surface
-from kcomplex.compressors.signals.decisions import (
-    KEY_STEPS,
-    SITUATIONS,
-    Mixer,
-    Outlook,
-    code_key,
-    new_mixer,
-)
+from kcomplex.compressors.signals import image_predictor, series
 from kcomplex.compressors.signals.forecast import (
     HUGE,
     TINY,
-    Forecast,
-    Outcome,
+    Observation,
+    PredictorBlend,
     learn_spread,
     new_forecast,
     regrets_of,
@@ -30,9 +22,21 @@ from kcomplex.compressors.signals.forecast import (
     standardised,
     within,
 )
+from kcomplex.compressors.signals.image_predictor import (
+    ImagePredictor,
+    foresee_surface,
+    learn_surface,
+)
 from kcomplex.compressors.signals.keys import key_above, value_of
-from kcomplex.compressors.signals.series import Series, foresee_series, learn_series
-from kcomplex.compressors.signals.surface import Surface, foresee_surface, learn_surface
+from kcomplex.compressors.signals.residual_coder import (
+    KEY_STEPS,
+    SITUATIONS,
+    ResidualContext,
+    ResidualMixer,
+    code_key,
+    new_mixer,
+)
+from kcomplex.compressors.signals.series import SeriesPredictor, foresee_series, learn_series
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lanes import load
 from kcomplex.runtime.progress import advance
@@ -42,7 +46,7 @@ _LEAST_SPREAD, _LEAST_ERROR = 0.05, 0.29  # As shares of the gap between neighbo
 _FINEST = 0.02  # Coarseness counts the doublings of the variance from this share of a squared gap.
 
 
-class Frame(NamedTuple):
+class KeyRange(NamedTuple):
     """What a decoder is told of a channel's keys."""
 
     low: int
@@ -52,16 +56,16 @@ class Frame(NamedTuple):
     exponent: int  # A typical change of value is about 2^exponent.
 
 
-class Table(NamedTuple):
+class KeyTable(NamedTuple):
     """Arrays by step and channel, and a frame for each channel."""
 
     keys: NDArray[np.int64]
     holes: NDArray[np.bool_]
     baselines: NDArray[np.float64]  # A known part of each value, which need not be predicted.
-    frames: list[Frame]
+    frames: list[KeyRange]
 
 
-class Manner(IntEnum):
+class SeriesSettings(IntEnum):
     """What is expected of a series."""
 
     CHANGING = 0
@@ -69,21 +73,21 @@ class Manner(IntEnum):
     ODD = 2  # Steady, with errors far from Gaussian.
 
 
-class Design(NamedTuple):
+class PredictorKind(NamedTuple):
     """Which predictor is used."""
 
     columns: int = 1
     pictorial: bool = False
     large: bool = False
-    manner: Manner = Manner.CHANGING
+    manner: SeriesSettings = SeriesSettings.CHANGING
 
 
-class _Engine(NamedTuple):
+class _SignalEngine(NamedTuple):
     pictorial: bool
-    series: Series
-    surface: Surface
-    forecast: Forecast
-    mixer: Mixer
+    series: SeriesPredictor
+    surface: ImagePredictor
+    forecast: PredictorBlend
+    mixer: ResidualMixer
     frames: NDArray[np.int64]
     units: NDArray[np.float64]
     keys: NDArray[np.int64]
@@ -92,24 +96,24 @@ class _Engine(NamedTuple):
     history: NDArray[np.float64]  # The values less their baselines, in units of a typical change.
 
 
-def code_keys(coder: Coder, table: Table, design: Design) -> None:
+def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
     """Code a table's keys. A decoder knows the first step's, and fills in all others but holes."""
     steps, channels = table.keys.shape
     columns, pictorial, large, manner = design
-    steady = manner != Manner.CHANGING
+    steady = manner != SeriesSettings.CHANGING
     clue_weights = series.STEADY_CLUE_WEIGHTS if steady else series.FIRST_CLUE_WEIGHTS
     # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
     picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
-    engine = _Engine(
+    engine = _SignalEngine(
         pictorial=pictorial,
         series=series.new_series(
             1 if pictorial else channels, columns, large=large and not pictorial, steady=steady
         ),
-        surface=surface.new_surface(picture, large and pictorial),
+        surface=image_predictor.new_surface(picture, large and pictorial),
         forecast=new_forecast(
-            channels, surface.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
+            channels, image_predictor.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
         ),
-        mixer=new_mixer(manner == Manner.ODD),
+        mixer=new_mixer(manner == SeriesSettings.ODD),
         frames=np.array(table.frames, np.int64),
         units=np.array([math.ldexp(1, -frame.exponent) for frame in table.frames]),
         keys=table.keys.reshape(-1),
@@ -124,7 +128,7 @@ def code_keys(coder: Coder, table: Table, design: Design) -> None:
 
 
 @lean_kernel
-def _run(tape: Tape, engine: _Engine, start: int, stop: int) -> None:
+def _run(tape: Tape, engine: _SignalEngine, start: int, stop: int) -> None:
     pictorial, line, picture, forecast, mixer, frames, units, keys, holes, baselines, history = (
         engine
     )
@@ -151,17 +155,19 @@ def _run(tape: Tape, engine: _Engine, start: int, stop: int) -> None:
         spread, last = min(spread, HUGE), history[at - channels]
         offsets = standardised(forecast, forecast.means, centre, spread)
         if holes[at]:  # With so vast a spread, nothing is learnt from it.
-            outcome, regrets = Outcome(last, guess, HUGE), offsets * 0.0
+            outcome, regrets = Observation(last, guess, HUGE), offsets * 0.0
         else:
             coarseness, variance = 0, _FINEST * gap * gap
             while coarseness < SITUATIONS - 1 and variance < spread * spread:
                 coarseness, variance = coarseness + 1, 2 * variance
-            outlook = Outlook(low, high, shift, expected, spread / unit, coarseness, situation)
+            outlook = ResidualContext(
+                low, high, shift, expected, spread / unit, coarseness, situation
+            )
             marks = standardised(forecast, forecast.marks, centre, spread)
             trusts = load(forecast.trusts, 0)
             keys[at] = code_key(tape, mixer, keys[at], outlook, offsets, marks, trusts)
             value = within((value_of(keys[at], shift) - baseline) * unit, HUGE)
-            outcome = Outcome(value, abs(value - centre) + _LEAST_ERROR * gap, spread)
+            outcome = Observation(value, abs(value - centre) + _LEAST_ERROR * gap, spread)
             learn_spread(forecast, channel, min(outcome.error / spread, 1e9))
             regrets = regrets_of(offsets, within((value - centre) / spread, 1e9))
         history[at] = outcome.value

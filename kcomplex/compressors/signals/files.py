@@ -15,7 +15,6 @@ from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
 from kcomplex.compressors.signals.account import Account
 from kcomplex.compressors.signals.arrays import Draft, best_draft, read_array, write_array
-from kcomplex.compressors.signals.formats import BITS, TYPES, Layout
 from kcomplex.compressors.signals.shapes import (
     MAX_CHANNELS,
     MAX_COLOURS,
@@ -25,6 +24,7 @@ from kcomplex.compressors.signals.shapes import (
     series_arrangements,
 )
 from kcomplex.compressors.signals.strides import find_columns
+from kcomplex.io.headers import BITS, TYPES, SampleLayout
 
 _PLAIN_BYTES = 8  # So few other bytes are coded as they are.
 _QUICK_STEPS = 2048
@@ -39,7 +39,7 @@ _PRIMER = np.frombuffer(
 )
 
 
-def write_file(coder: Coder, job: Job, layouts: list[Layout]) -> str | None:
+def write_file(coder: Coder, job: Job, layouts: list[SampleLayout]) -> str | None:
     """Code the job's bytes by the best of the layouts; None if that looks hopeless."""
     raw, layout, draft = job.data.raw, layouts[0], None
     if layout.type != BITS:
@@ -68,7 +68,7 @@ def write_file(coder: Coder, job: Job, layouts: list[Layout]) -> str | None:
 
 def read_file(coder: Coder, size_bytes: int) -> NDArray[np.uint8]:
     """Decode what `write_file` wrote."""
-    layout = _code_layout(coder, Layout(), size_bytes)
+    layout = _code_layout(coder, SampleLayout(), size_bytes)
     others = _code_others(coder, np.zeros(size_bytes - layout.stop + layout.start, np.uint8))
     if layout.type == BITS:
         values = _code_bits(coder, np.zeros((1, *layout.shape), np.uint8))
@@ -77,7 +77,7 @@ def read_file(coder: Coder, size_bytes: int) -> NDArray[np.uint8]:
     return np.concatenate([others[: layout.start], layout.octets(values), others[layout.start :]])
 
 
-def _quick_rate(layout: Layout, raw: NDArray[np.uint8]) -> float:
+def _quick_rate(layout: SampleLayout, raw: NDArray[np.uint8]) -> float:
     """The bits a byte that histograms take on a stretch. A wrong reading does far worse."""
     values = layout.values(raw)
     stretch = values[max(0, len(values) - _QUICK_STEPS) // 2 :][:_QUICK_STEPS]
@@ -86,12 +86,12 @@ def _quick_rate(layout: Layout, raw: NDArray[np.uint8]) -> float:
     return favour * draft.bits / (stretch.size * layout.width)
 
 
-def _rate(choice: tuple[Layout, Draft]) -> float:
+def _rate(choice: tuple[SampleLayout, Draft]) -> float:
     """Bits a value, since whole rows may leave a few values out."""
     return choice[1].bits / choice[1].values.size
 
 
-def _drafts(job: Job, layout: Layout) -> Iterator[tuple[Layout, Draft]]:
+def _drafts(job: Job, layout: SampleLayout) -> Iterator[tuple[SampleLayout, Draft]]:
     values = layout.values(job.data.raw)
     yield layout, best_draft(values.reshape(-1), _arrangements(layout, values), job.effort)
     if layout.name != "raw" or values.shape[1] > MAX_COLOURS:
@@ -102,7 +102,7 @@ def _drafts(job: Job, layout: Layout) -> Iterator[tuple[Layout, Draft]]:
         yield layout, best_draft(layout.values(job.data.raw).reshape(-1), [arrangement], job.effort)
 
 
-def _arrangements(layout: Layout, values: NDArray[Any]) -> list[Arrangement]:
+def _arrangements(layout: SampleLayout, values: NDArray[Any]) -> list[Arrangement]:
     if layout.pictorial:
         return [Arrangement(1, *values.shape[1:])]
     if layout.name == "WAV" and values.shape[1] <= MAX_CHANNELS:
@@ -112,9 +112,9 @@ def _arrangements(layout: Layout, values: NDArray[Any]) -> list[Arrangement]:
     return [picture, *series] if picture else series
 
 
-def _code_layout(coder: Coder, layout: Layout, size_bytes: int) -> Layout:
+def _code_layout(coder: Coder, layout: SampleLayout, size_bytes: int) -> SampleLayout:
     """A decoder learns the number of values; the array's own code has its shape."""
-    coded = Layout(type=TYPES[coder.uniform(TYPES.index(layout.type), len(TYPES))])
+    coded = SampleLayout(type=TYPES[coder.uniform(TYPES.index(layout.type), len(TYPES))])
     big_endian = coded.width > 1 and coder.flag(layout.big_endian, odds_against=3)
     start = coder.natural(layout.start)
     spare = coder.natural((size_bytes - layout.stop) // coded.width)

@@ -21,7 +21,7 @@ _FREEDOM = 8.0  # Errors are judged by a Student's t law, so one outlier cannot 
 _LEARNING, _STEADY_LEARNING = (40.0, 1e-3, 1.2), (100.0, 1e-4, 0.5)
 
 
-class Forecast(NamedTuple):
+class PredictorBlend(NamedTuple):
     """What a predictor says of the next value, and how its clues are weighed."""
 
     means: NDArray[np.float64]
@@ -35,7 +35,7 @@ class Forecast(NamedTuple):
     step: float
 
 
-class Outcome(NamedTuple):
+class Observation(NamedTuple):
     """A value, how far it lay from the centre, and the spread that was foreseen."""
 
     value: float
@@ -43,14 +43,14 @@ class Outcome(NamedTuple):
     spread: float
 
 
-def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool) -> Forecast:
+def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool) -> PredictorBlend:
     """A forecast whose clues start with these weights, and if `steady` are slow to change them."""
     information, forgetting, step = _STEADY_LEARNING if steady else _LEARNING
     weights = np.concatenate([first_weights, np.full(WIDTH, information, np.float32)])
     means, doubts, marks = np.zeros((3, WIDTH))
     trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
     weights = np.tile(weights, channels)
-    return Forecast(means, doubts, marks, trusts, clues, weights, scratch, forgetting, step)
+    return PredictorBlend(means, doubts, marks, trusts, clues, weights, scratch, forgetting, step)
 
 
 @inlined
@@ -60,7 +60,7 @@ def within(x: float, limit: float) -> float:
 
 
 @inlined
-def blend(forecast: Forecast, regrets: Lanes) -> tuple[float, float]:
+def blend(forecast: PredictorBlend, regrets: Lanes) -> tuple[float, float]:
     """The mean and the doubt, with each lane weighted by 2^-regret."""
     store(forecast.scratch, 0, exp2(0.0 - if_below(regrets, -40.0, -40.0, regrets)))
     last = forecast.means[WIDTH - 1]
@@ -75,7 +75,7 @@ def blend(forecast: Forecast, regrets: Lanes) -> tuple[float, float]:
 
 @inlined
 def standardised(
-    forecast: Forecast, values: NDArray[np.float64], mean: float, unit: float
+    forecast: PredictorBlend, values: NDArray[np.float64], mean: float, unit: float
 ) -> Lanes:
     """`(values - mean) / unit` in float32."""
     inverse = 1 / unit
@@ -85,7 +85,7 @@ def standardised(
 
 
 @inlined
-def spread_factor(forecast: Forecast, channel: int) -> float:
+def spread_factor(forecast: PredictorBlend, channel: int) -> float:
     """What the clues say of the spread, against the predictor's own guess."""
     clues = load(forecast.clues, 0)
     power = total(clues * load(forecast.clue_weights, 2 * WIDTH * channel))
@@ -94,7 +94,7 @@ def spread_factor(forecast: Forecast, channel: int) -> float:
 
 
 @inlined
-def learn_spread(forecast: Forecast, channel: int, miss: float) -> None:
+def learn_spread(forecast: PredictorBlend, channel: int, miss: float) -> None:
     """A Newton step for each clue's weight, after a miss of so many spreads."""
     at, clues = 2 * WIDTH * channel, load(forecast.clues, 0)
     score = (_FREEDOM + 1) * miss * miss / (_FREEDOM + miss * miss) - 1

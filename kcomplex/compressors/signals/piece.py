@@ -20,8 +20,12 @@ from kcomplex.compressors.signals.channel import (
     side_bits,
     split_channel,
 )
-from kcomplex.compressors.signals.differences import Histogram, code_differences, plan_histogram
-from kcomplex.compressors.signals.engine import Design
+from kcomplex.compressors.signals.differences import (
+    IntegerHistogram,
+    code_differences,
+    plan_histogram,
+)
+from kcomplex.compressors.signals.engine import PredictorKind
 from kcomplex.compressors.signals.prediction import (
     Method,
     best_manner,
@@ -29,21 +33,21 @@ from kcomplex.compressors.signals.prediction import (
     code_predicted,
     predictable,
 )
-from kcomplex.compressors.signals.tones import Chord
+from kcomplex.compressors.signals.tones import Sinusoids
 from kcomplex.runtime.options import Effort
 
-_EMPTY = Histogram(0, Bins([0, 1], [1]), 0.0)
+_EMPTY = IntegerHistogram(0, Bins([0, 1], [1]), 0.0)
 _MIN_PREDICTED = 12  # Steps.
 _SCHEME_BITS = 12  # About what a channel's scheme takes.
 _TONED_CHANNELS = 16  # More are not searched for tones.
 _ORDERS = ("values", "differences", "second differences", "third differences", "fourth differences")
 
 
-class Plan(NamedTuple):
+class PiecePlan(NamedTuple):
     """How a piece is to be coded, and in about how many bits."""
 
     channels: list[Channel]
-    histograms: list[Histogram]
+    histograms: list[IntegerHistogram]
     method: Method
     bits: float
     single: bool = False  # Whether float64 values are all float32 ones, and coded as such.
@@ -67,7 +71,7 @@ class Plan(NamedTuple):
         return f"{words}, in steps of {step:.6g}" if step != 1 else words
 
 
-def plan_piece(values: NDArray[Any], effort: Effort) -> Plan:
+def plan_piece(values: NDArray[Any], effort: Effort) -> PiecePlan:
     """The best plan for integers or floats by row, column and channel. A series has one column."""
     with np.errstate(all="ignore"):
         narrow = values.astype(np.float32) if values.dtype == np.float64 else values
@@ -88,25 +92,29 @@ def plan_piece(values: NDArray[Any], effort: Effort) -> Plan:
     return plan._replace(single=single)
 
 
-def _plan_keys(channels: list[Channel], values: NDArray[Any], effort: Effort, bits: float) -> Plan:
+def _plan_keys(
+    channels: list[Channel], values: NDArray[Any], effort: Effort, bits: float
+) -> PiecePlan:
     rows, columns, count = values.shape
     histograms = [plan_histogram(each.keys) if each.keys.size else _EMPTY for each in channels]
     bits += sum(histogram.bits for histogram in histograms)
-    plans = [Plan(channels, histograms, Method(Design(columns), (None,) * count), bits)]
+    plans = [PiecePlan(channels, histograms, Method(PredictorKind(columns), (None,) * count), bits)]
     if effort == "fast" or rows * columns < _MIN_PREDICTED:
         return plans[0]
-    for method in _methods(channels, Design(columns, large=effort == "best"), values.itemsize):
+    for method in _methods(
+        channels, PredictorKind(columns, large=effort == "best"), values.itemsize
+    ):
         design, saved = best_manner(channels, histograms, method)
         chords = tuple(
             chord if method.design.pictorial or gain > 0 else None
             for chord, gain in zip(method.chords, saved, strict=True)
         )
         saved_bits = saved[[chord is not None for chord in chords]].sum()
-        plans.append(Plan(channels, histograms, Method(design, chords), bits - saved_bits))
+        plans.append(PiecePlan(channels, histograms, Method(design, chords), bits - saved_bits))
     return min(plans, key=lambda plan: plan.bits)
 
 
-def _methods(channels: list[Channel], design: Design, itemsize: int) -> Iterator[Method]:
+def _methods(channels: list[Channel], design: PredictorKind, itemsize: int) -> Iterator[Method]:
     """The predictors worth a trial."""
     able = [predictable(channel) for channel in channels]
     if not any(able):
@@ -115,18 +123,18 @@ def _methods(channels: list[Channel], design: Design, itemsize: int) -> Iterator
         on or (each.keys == each.keys[:1]).all() for on, each in zip(able, channels, strict=True)
     )
     if pictorial:
-        yield Method(design._replace(pictorial=True), (Chord(),) * len(channels))
+        yield Method(design._replace(pictorial=True), (Sinusoids(),) * len(channels))
     if not pictorial or itemsize > 1:  # Only the series' filters reach a float64's precision.
         toned = design.columns == 1 and len(channels) <= _TONED_CHANNELS
         chords = (
-            (chord_of(each) if toned else Chord()) if on else None
+            (chord_of(each) if toned else Sinusoids()) if on else None
             for on, each in zip(able, channels, strict=True)
         )
         yield Method(design, tuple(chords))
 
 
 def code_piece(
-    coder: Coder, dtype: np.dtype[Any], shape: tuple[int, ...], plan: Plan | None = None
+    coder: Coder, dtype: np.dtype[Any], shape: tuple[int, ...], plan: PiecePlan | None = None
 ) -> NDArray[Any]:
     """Code the values that `plan` was made for, tallying each. A decoder has no plan."""
     rows, columns, count = shape
@@ -135,7 +143,7 @@ def code_piece(
         dtype = np.dtype(np.float32)
     account = Account(coder, (rows * columns, count))
     channels = plan.channels if plan else [Channel(np.zeros(rows * columns, np.bool_))] * count
-    method = plan.method if plan else Method(Design(columns), (Chord(),) * count)
+    method = plan.method if plan else Method(PredictorKind(columns), (Sinusoids(),) * count)
     channels = [code_scheme(coder, each, dtype, account, k) for k, each in enumerate(channels)]
     chords = tuple(chord if coder.flag(chord is not None) else None for chord in method.chords)
     for column, channel in enumerate(channels):

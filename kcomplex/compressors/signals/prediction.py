@@ -10,11 +10,17 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.signals.account import Account
 from kcomplex.compressors.signals.bins import BEYOND
 from kcomplex.compressors.signals.channel import Channel
-from kcomplex.compressors.signals.differences import Histogram, glances
-from kcomplex.compressors.signals.engine import Design, Frame, Manner, Table, code_keys
+from kcomplex.compressors.signals.differences import IntegerHistogram, glances
+from kcomplex.compressors.signals.engine import (
+    KeyRange,
+    KeyTable,
+    PredictorKind,
+    SeriesSettings,
+    code_keys,
+)
 from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
 from kcomplex.compressors.signals.spectrum import find_chord
-from kcomplex.compressors.signals.tones import Chord, code_chord
+from kcomplex.compressors.signals.tones import Sinusoids, code_chord
 
 _MAX_EXPONENT = 1000
 _WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
@@ -28,8 +34,8 @@ _CLEAR_BITS = 0.03  # For each value: a clear difference between two manners.
 class Method(NamedTuple):
     """How some channels are predicted."""
 
-    design: Design
-    chords: tuple[Chord | None, ...]  # None for a channel that is not, and is known beforehand.
+    design: PredictorKind
+    chords: tuple[Sinusoids | None, ...]  # None for a channel that is not, and is known beforehand.
 
 
 def predictable(channel: Channel) -> bool:
@@ -38,7 +44,7 @@ def predictable(channel: Channel) -> bool:
     return span > 0 and (span < MAX_SPAN >> 2 or channel.key_shift != INTEGERS)
 
 
-def chord_of(channel: Channel) -> Chord:
+def chord_of(channel: Channel) -> Sinusoids:
     """The tones in a `predictable` channel."""
     keys, shift = channel.keys, channel.key_shift
     values = np.full(channel.holes.size, np.nan)
@@ -51,8 +57,14 @@ def code_predicted(
 ) -> list[Channel]:
     """Code the keys of the channels that `method` predicts, in rows of the design's columns."""
     columns, pictorial, large, manner = method.design
-    manner = Manner(coder.uniform(manner, len(Manner))) if columns == 1 else Manner.CHANGING
-    design = Design(columns, columns > 1 and coder.flag(pictorial), coder.flag(large), manner)
+    manner = (
+        SeriesSettings(coder.uniform(manner, len(SeriesSettings)))
+        if columns == 1
+        else SeriesSettings.CHANGING
+    )
+    design = PredictorKind(
+        columns, columns > 1 and coder.flag(pictorial), coder.flag(large), manner
+    )
     require(not design.pictorial or None not in method.chords, "an image has a channel apart")
     table, origins = _tabulate(coder, channels, method)
     with account.charging():
@@ -63,13 +75,13 @@ def code_predicted(
     ]
 
 
-def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Table, list[int]]:
+def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[KeyTable, list[int]]:
     """Code each channel's tones, first key and frame, and set out the keys that the coder has.
 
     A hole repeats the key before it. Integers are counted from the origins that are returned.
     """
     holes = np.column_stack([channel.holes for channel in channels])
-    table, origins = Table(np.zeros(holes.shape, np.int64), holes, np.zeros(holes.shape), []), []
+    table, origins = KeyTable(np.zeros(holes.shape, np.int64), holes, np.zeros(holes.shape), []), []
     for column, (channel, chord) in enumerate(zip(channels, method.chords, strict=True)):
         keys, baselines = table.keys[:, column], table.baselines[:, column]
         if channel.keys.size:
@@ -89,7 +101,9 @@ def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Ta
         keys -= origin
         exponent = coder.integer(0 if coder.decoding else _exponent(keys, baselines, shift))
         require(abs(exponent) <= _MAX_EXPONENT, "a scale is out of range")
-        table.frames.append(Frame(low - origin, high - origin, shift, chord is not None, exponent))
+        table.frames.append(
+            KeyRange(low - origin, high - origin, shift, chord is not None, exponent)
+        )
     return table, origins
 
 
@@ -110,13 +124,13 @@ def _exponent(keys: NDArray[np.int64], baselines: NDArray[np.float64], shift: in
 
 
 def best_manner(
-    channels: list[Channel], histograms: list[Histogram], method: Method
-) -> tuple[Design, NDArray[np.float64]]:
+    channels: list[Channel], histograms: list[IntegerHistogram], method: Method
+) -> tuple[PredictorKind, NDArray[np.float64]]:
     """The method's design at its best, and about how many bits it saves over each histogram."""
     header, design = Coder(), method.design
     table, origins = _tabulate(header, channels, method)
     saved = _savings(table, origins, histograms, design)
-    for manner in (Manner.STEADY, Manner.ODD) if design.columns == 1 else ():
+    for manner in (SeriesSettings.STEADY, SeriesSettings.ODD) if design.columns == 1 else ():
         other = _savings(table, origins, histograms, design._replace(manner=manner))
         gain = (other - saved).sum()
         if gain < -_CLEAR_BITS * table.keys.size:
@@ -128,7 +142,7 @@ def best_manner(
 
 
 def _savings(
-    table: Table, origins: list[int], histograms: list[Histogram], design: Design
+    table: KeyTable, origins: list[int], histograms: list[IntegerHistogram], design: PredictorKind
 ) -> NDArray[np.float64]:
     steps, columns = len(table.keys), design.columns
     saved = np.zeros(len(histograms))
@@ -154,10 +168,12 @@ def _savings(
     return np.asarray((saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.holes).sum(axis=0))
 
 
-def _trial(table: Table, places: NDArray[np.int64], design: Design) -> NDArray[np.float64]:
+def _trial(
+    table: KeyTable, places: NDArray[np.int64], design: PredictorKind
+) -> NDArray[np.float64]:
     """The bits of each key at `places`, by step and channel, if they were all the data."""
     coder, steps = Coder(), places.ravel()
-    sample = Table(table.keys[steps], table.holes[steps], table.baselines[steps], table.frames)
+    sample = KeyTable(table.keys[steps], table.holes[steps], table.baselines[steps], table.frames)
     coder.open_ledger(sample.keys.size)
     code_keys(coder, sample, design._replace(columns=places.shape[1]))
     return coder.ledger().reshape(sample.keys.shape)

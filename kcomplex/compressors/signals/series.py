@@ -11,9 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.signals.echo import Echo, foresee_echo, learn_echo, new_echo
-from kcomplex.compressors.signals.forecast import HUGE, TINY, Forecast, Outcome, blend, within
-from kcomplex.compressors.signals.squares import MAX_SIZE, SLOTS, Squares, fit, new_squares, predict
+from kcomplex.compressors.signals.forecast import (
+    HUGE,
+    TINY,
+    Observation,
+    PredictorBlend,
+    blend,
+    within,
+)
+from kcomplex.compressors.signals.nlms import NLMS, foresee_echo, learn_echo, new_echo
+from kcomplex.compressors.signals.rls import MAX_SIZE, RLS, SLOTS, fit, new_squares, predict
 from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, Lanes, if_below, load, store
 from kcomplex.runtime.powers import log2
@@ -45,14 +52,14 @@ FIRST_CLUE_WEIGHTS = np.array(
     [0, 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0, 0, 0.8, 0, 0, 0, 0], np.float32
 )
 
-_SURPRISE, _BLENDED, _USUAL_LEVEL, _USUAL_CHANGE, _COUNT = range(5)  # Of `Series.running`.
+_SURPRISE, _BLENDED, _USUAL_LEVEL, _USUAL_CHANGE, _COUNT = range(5)  # Of `SeriesPredictor.running`.
 
 
-class Series(NamedTuple):
+class SeriesPredictor(NamedTuple):
     """All that has been learnt of a series."""
 
-    squares: Squares
-    echo: Echo
+    squares: RLS
+    echo: NLMS
     lags: NDArray[np.int64]  # By channel and regressor, how far back two values to subtract lie.
     trends: NDArray[np.int64]  # By channel, which regressor is the trend.
     picks: NDArray[np.int64]  # By channel and lane, which of the filters' predictions it takes.
@@ -61,7 +68,7 @@ class Series(NamedTuple):
     regret_memory: float
 
 
-def new_series(channels: int, period: int, *, large: bool, steady: bool) -> Series:
+def new_series(channels: int, period: int, *, large: bool, steady: bool) -> SeriesPredictor:
     """An untrained predictor. Values `period` steps apart are also alike, if that is over 1."""
     filters = _LARGE_FILTERS if large else _FILTERS
     if steady:
@@ -75,7 +82,7 @@ def new_series(channels: int, period: int, *, large: bool, steady: bool) -> Seri
         trends.append(len(pairs))
         lags.append([*pairs, (0, 0), *past][:MAX_SIZE])
         picks.append(_picks([size for size, _ in filters], 2 + len(near), len(pairs) + 1))
-    return Series(
+    return SeriesPredictor(
         squares=new_squares(channels, filters),
         echo=new_echo(channels),
         lags=np.array(lags),
@@ -118,7 +125,11 @@ def _picks(sizes: list[int], levels: int, fixed: int) -> list[int]:
 
 @inlined
 def foresee_series(
-    series: Series, forecast: Forecast, history: NDArray[np.float64], at: int, channel: int
+    series: SeriesPredictor,
+    forecast: PredictorBlend,
+    history: NDArray[np.float64],
+    at: int,
+    channel: int,
 ) -> tuple[float, float, int]:
     """The centre, a first guess at the spread, and the situation, for the value `history[at]`."""
     squares, channels, running = series.squares, series.trends.size, series.running[channel]
@@ -162,7 +173,7 @@ def foresee_series(
 
 @inlined
 def learn_series(
-    series: Series, channel: int, last: float, outcome: Outcome, regrets: Lanes
+    series: SeriesPredictor, channel: int, last: float, outcome: Observation, regrets: Lanes
 ) -> None:
     """Learn from the value that followed `last`."""
     value, error, spread = outcome

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.coding.values import round_scale
-from kcomplex.compressors.signals.tones import MAX_DIGITS, MAX_EXPONENT, MAX_TONES, Chord, Tone
+from kcomplex.compressors.signals.tones import MAX_DIGITS, MAX_EXPONENT, MAX_TONES, Sinusoids, Tone
 
 Floats = NDArray[np.float64]
 
@@ -24,35 +24,35 @@ _MAX_ORDER = 16
 _ROUNDS = 12
 
 
-class _View(NamedTuple):
+class _ToneTarget(NamedTuple):
     """What the tones are fitted to."""
 
     changes: bool  # Where the rest wanders, as a walk does, its changes show the tones better.
     trend: bool
 
 
-class _Fit(NamedTuple):
+class _ToneFit(NamedTuple):
     frequencies: Floats
     weights: Floats  # Of the columns of `_design`.
 
 
-def find_chord(values: Floats) -> Chord:
+def find_chord(values: Floats) -> Sinusoids:
     """The tones that save more bits than they cost. NaN stands for a missing value."""
     largest = float(np.nanmax(np.abs(values)))
     if values.size < _MIN_VALUES or not 1e-200 < largest < 1e200:
-        return Chord()
+        return Sinusoids()
     unit = math.frexp(largest)[1]
     scaled = values * math.ldexp(1, -unit)
     stretch = _middle(scaled, _SEARCHED)
     changes = np.diff(stretch)
     if np.isfinite(changes).mean() < _LEAST_PRESENT:
-        return Chord()
+        return Sinusoids()
     level, times = _centred(stretch), _times(stretch.size)
-    views = [_View(False, False)]
+    views = [_ToneTarget(False, False)]
     if (times @ level) ** 2 > _TREND_SHARE * (times @ times) * (level @ level):
-        views.append(_View(False, True))
+        views.append(_ToneTarget(False, True))
     if np.nanvar(changes) < np.nanvar(stretch):
-        views.append(_View(True, False))
+        views.append(_ToneTarget(True, False))
     best_bits, best = math.inf, None
     for view in views:
         if view.changes and best:
@@ -61,13 +61,13 @@ def find_chord(values: Floats) -> Chord:
         if frequencies.size and bits < best_bits:
             best_bits, best = bits, (view, frequencies, noise)
     if best is None:
-        return Chord()
+        return Sinusoids()
     chord = _stated(scaled, *best)
     exponent = chord.exponent + unit
-    return Chord(chord.tones, exponent) if abs(exponent) <= MAX_EXPONENT else Chord()
+    return Sinusoids(chord.tones, exponent) if abs(exponent) <= MAX_EXPONENT else Sinusoids()
 
 
-def _search(stretch: Floats, view: _View, count: int) -> tuple[float, Floats, float]:
+def _search(stretch: Floats, view: _ToneTarget, count: int) -> tuple[float, Floats, float]:
     """Add the strongest peak of what is left, and refit all, while that helps.
 
     Returns the best length for `count` such values, its frequencies, and the size of its errors.
@@ -98,7 +98,7 @@ def _search(stretch: Floats, view: _View, count: int) -> tuple[float, Floats, fl
     return best
 
 
-def _stated(values: Floats, view: _View, frequencies: Floats, noise: float) -> Chord:
+def _stated(values: Floats, view: _ToneTarget, frequencies: Floats, noise: float) -> Sinusoids:
     """Fit all the values, and keep no more digits than the noise lets matter."""
     series, count = np.diff(values, prepend=np.nan) if view.changes else values, len(frequencies)
     frequencies, weights = _refit(series, frequencies, view.trend, _ROUNDS)
@@ -112,7 +112,7 @@ def _stated(values: Floats, view: _View, frequencies: Floats, noise: float) -> C
     quantum = max(noise * math.sqrt(24 / series.size), np.abs(phasors).max() * 2.0**-60)
     exponent = math.frexp(quantum)[1] - 1
     parts = np.rint(np.ldexp([phasors.real, -phasors.imag], -exponent)).astype(np.int64).tolist()
-    return Chord(tuple(map(Tone, tangents, digits, *parts)), exponent)
+    return Sinusoids(tuple(map(Tone, tangents, digits, *parts)), exponent)
 
 
 def _peak(series: Floats) -> float:
@@ -124,7 +124,7 @@ def _peak(series: Floats) -> float:
     return 2 * math.pi * (top + 1) / size if powers[top] > least * powers.mean() > 1e-280 else 0.0
 
 
-def _refit(series: Floats, frequencies: Floats, trend: bool, rounds: int) -> _Fit:
+def _refit(series: Floats, frequencies: Floats, trend: bool, rounds: int) -> _ToneFit:
     """Gauss-Newton steps on the frequencies, each followed by the best weights for them."""
     size, count = series.size, frequencies.size
     some = np.flatnonzero(np.isfinite(series))
@@ -147,7 +147,7 @@ def _refit(series: Floats, frequencies: Floats, trend: bool, rounds: int) -> _Fi
         turns = np.clip(moves, -2 * amplitudes, 2 * amplitudes) / amplitudes
         frequencies = np.maximum(frequencies + turns / size, frequencies / 2)
         frequencies, rounds = np.clip(frequencies, 0.05 / size, math.pi - 0.05 / size), rounds - 1
-    return _Fit(frequencies, weights)
+    return _ToneFit(frequencies, weights)
 
 
 def _design(times: Floats, frequencies: Floats, trend: bool) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from kcomplex.compressors.signals.formats import Layout
+from kcomplex.io.headers import SampleLayout
 
 _MAX_STRIDE = 64
 _WIDTHS = (1, 2, 3, 4, 8)
@@ -26,7 +26,7 @@ _MIN_COLUMNS, _ROW_STRETCH = 16, 1 << 16
 _ROW_LIKENESS = 0.06
 
 
-def likely_layouts(raw: NDArray[np.uint8], rival_rate: float) -> list[Layout]:
+def likely_layouts(raw: NDArray[np.uint8], rival_rate: float) -> list[SampleLayout]:
     """Floats, if the bytes look like them; and integers, if under `rival_rate` bits a byte."""
     stride = _find_stride(_windows(raw, _WINDOW_BYTES))
     if not stride:
@@ -64,7 +64,7 @@ def _find_stride(windows: NDArray[np.uint8]) -> int:
     return 1 + int((gaps <= least + 0.15 * (gaps.max() - least) + 0.02).argmax())
 
 
-def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, Layout]]:
+def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, SampleLayout]]:
     """For each type and byte order, its best offset, with about how many bits a byte it takes."""
     # Decimals have runs of equal bytes inside each float, which can hide the true stride.
     widths = {each for each in _WIDTHS if stride % each == 0}
@@ -83,12 +83,12 @@ def _readings(windows: NDArray[np.uint8], stride: int) -> Iterator[tuple[float, 
             rates = _rates(changes.astype(np.float64), width)
             start = int(rates.argmin())
             letter = "u" if width != 3 and _is_unsigned(words[start], lag, width) else "i"
-            yield float(rates[start]), Layout("raw", start, f"{letter}{width}", big_endian)
+            yield float(rates[start]), SampleLayout("raw", start, f"{letter}{width}", big_endian)
             if width in _FLOAT_RANGES:
                 floats = np.ascontiguousarray(ordered).view(f"f{width}")[..., 0]
                 for start in range(width):
                     if rate := _float_rate(floats[start], lag):
-                        yield rate, Layout("raw", start, f"f{width}", big_endian)
+                        yield rate, SampleLayout("raw", start, f"f{width}", big_endian)
 
 
 def _is_unsigned(words: NDArray[np.int64], lag: int, width: int) -> bool:

@@ -27,7 +27,7 @@ class Tone(NamedTuple):
     sine: int = 0
 
 
-class Chord(NamedTuple):
+class Sinusoids(NamedTuple):
     """Some tones, whose amplitudes are in units of 2^exponent."""
 
     tones: tuple[Tone, ...] = ()
@@ -58,7 +58,7 @@ def _turns(tangent: float, count: int) -> tuple[NDArray[np.float64], NDArray[np.
     return cosines[:count], sines[:count]
 
 
-def code_chord(coder: Coder, chord: Chord) -> Chord:
+def code_chord(coder: Coder, chord: Sinusoids) -> Sinusoids:
     """Code a channel's tones: one bit if it has none."""
     count = coder.natural(len(chord.tones))
     require(count <= MAX_TONES, "there are too many tones")
@@ -72,4 +72,4 @@ def code_chord(coder: Coder, chord: Chord) -> Chord:
         reach = 1 << coder.uniform(max(abs(tone.cosine), abs(tone.sine)).bit_length(), 64)
         cosine, sine = (coder.uniform(part + reach, 2 * reach) - reach for part in tone[2:])
         coded.append(Tone(tangent, digits, cosine, sine))
-    return Chord(tuple(coded), exponent)
+    return Sinusoids(tuple(coded), exponent)

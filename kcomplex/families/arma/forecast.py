@@ -3,8 +3,8 @@
 import numpy as np
 
 from kcomplex.families.arma.likelihood import (
-    Series,
     Solution,
+    StandardSeries,
     divided,
     information_at,
     prior_curvature,
@@ -22,7 +22,7 @@ def forecast_means(values: Floats, p: int, point: Floats, steps: int) -> Floats:
     return predictions(process_at(p, point), extended).means[values.size :]
 
 
-def forecast_variances(series: Series, solution: Solution, steps: int) -> Floats:
+def forecast_variances(series: StandardSeries, solution: Solution, steps: int) -> Floats:
     """The variances of the forecasts' errors: from the noise to come, and from the fit's own."""
     p, point, process = solution.p, solution.point, solution.process
     impulse = np.concatenate([[1.0], process.ma, np.zeros(steps)])[:steps]

@@ -32,7 +32,7 @@ _WELL_CONDITIONED = 1e-7  # unless the noise's variance is so small that those w
 _MOST_ROUNDS = 60
 
 
-class Series(NamedTuple):
+class StandardSeries(NamedTuple):
     """Values with mean 0 and variance 1: grid steps are `origin + spread * values`."""
 
     values: Floats
@@ -57,11 +57,11 @@ class Series(NamedTuple):
         return variance, nats / 2
 
 
-def standardised(steps: NDArray[np.int64]) -> Series:
+def standardised(steps: NDArray[np.int64]) -> StandardSeries:
     """The series of these grid steps. Adding an integer to them all changes no value."""
     values = (steps - steps[0]).astype(np.float64)
     mean, spread = float(values.mean()), float(values.std()) or 1.0
-    return Series((values - mean) / spread, int(steps[0]) + mean, spread)
+    return StandardSeries((values - mean) / spread, int(steps[0]) + mean, spread)
 
 
 class Solution(NamedTuple):
@@ -112,22 +112,22 @@ def prior_curvature(point: Floats) -> Floats:
     return curvature
 
 
-class Trial(NamedTuple):
+class ScoringStep(NamedTuple):
     """A solution, with the predictions that its derivatives are made from."""
 
     solution: Solution
     predicted: Predictions
 
 
-def evaluate(series: Series, p: int, point: Floats) -> Trial:
+def evaluate(series: StandardSeries, p: int, point: Floats) -> ScoringStep:
     """Run the filter at a point."""
     predicted = predictions(process_at(p, point), series.values)
     held = series.held_out
     sums = _sums(series.values, predicted.means, predicted.variances, held.start, held.stop)
-    return Trial(Solution(p, point, *series.noise(*sums)), predicted)
+    return ScoringStep(Solution(p, point, *series.noise(*sums)), predicted)
 
 
-def climb(series: Series, start: Trial, prior: bool, tolerance: float) -> Solution:
+def climb(series: StandardSeries, start: ScoringStep, prior: bool, tolerance: float) -> Solution:
     """Levenberg and Marquardt's steps, until one promises to gain under `tolerance` nats."""
     here, damping = start, 0.1
     identity = np.eye(start.solution.point.size)
@@ -160,7 +160,7 @@ def climb(series: Series, start: Trial, prior: bool, tolerance: float) -> Soluti
     return here.solution._replace(information=information)
 
 
-def score(series: Series, trial: Trial) -> tuple[Floats, Floats]:
+def score(series: StandardSeries, trial: ScoringStep) -> tuple[Floats, Floats]:
     """The gradient of the log likelihood, and the Fisher information.
 
     Until the filter settles the derivatives are differences. After that they are lagged copies
@@ -223,7 +223,7 @@ def _lag_gram(hidden: Floats, p: int, part: slice) -> Floats:
     return gram + np.triu(gram, 1).T
 
 
-def information_at(series: Series, solution: Solution) -> Floats:
+def information_at(series: StandardSeries, solution: Solution) -> Floats:
     """The whole matrix, which a solution has only if it comes from a climb."""
     if solution.information is not None and solution.information.ndim == 2:
         return solution.information

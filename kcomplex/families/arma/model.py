@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.coefficients import Quantised, code_coefficients
 from kcomplex.coding.laws import VALUE_STEPS, code_value, code_values
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import Grid
@@ -25,10 +26,9 @@ from kcomplex.families.arma.process import (
     predictions,
     start_filter,
 )
-from kcomplex.families.coefficients import Quantised, code_coefficients
-from kcomplex.families.errors import nearest_steps
-from kcomplex.families.model import Model
-from kcomplex.families.noise import Noise, code_noise
+from kcomplex.model.model import Model
+from kcomplex.model.noise import Noise, code_noise
+from kcomplex.model.residuals import nearest_steps
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
@@ -39,7 +39,7 @@ MAX_FINENESS = 46  # On a finer lattice the last reflection would round to 1.
 _DECODED_AT_ONCE = 1 << 16
 
 
-class Lattice(NamedTuple):
+class QuantisedProcess(NamedTuple):
     """A process as it is coded.
 
     A reflection is 2u / (1 + u²), where u is a tick over `ticks_in_one`. That crowds the lattice
@@ -75,7 +75,7 @@ class ArmaModel(Model):
 
     form: Form
     grid: Grid
-    lattice: Lattice
+    lattice: QuantisedProcess
     noise: Noise
     estimator: Estimator | None = field(default=None, repr=False)
 
@@ -138,7 +138,7 @@ def in_units(process: Process, scale: float, grid: Grid) -> dict[str, Any]:
 def read_arma(coder: Coder, form: Form) -> ArmaModel:
     """Read what `ArmaModel.write` wrote."""
     require(form.is_numeric, "an ARMA model is for numbers")
-    blank = Lattice(0, (), 0, Quantised(np.zeros(1, np.int64)))
+    blank = QuantisedProcess(0, (), 0, Quantised(np.zeros(1, np.int64)))
     return _code_model(coder, form, ArmaModel(form, Grid(1, 0), blank, Noise()))
 
 
@@ -157,7 +157,7 @@ def _code_model(coder: Coder, form: Form, model: ArmaModel) -> ArmaModel:
         coder.uniform(tick + last, 2 * last + 1) - last for tick in ticks or [0] * (p + q)
     )
     mean = code_coefficients(coder, 1, 4 * noise.scale / math.sqrt(form.size), mean)
-    return ArmaModel(form, grid, Lattice(p, ticks, fineness, mean), noise)
+    return ArmaModel(form, grid, QuantisedProcess(p, ticks, fineness, mean), noise)
 
 
 @lean_kernel

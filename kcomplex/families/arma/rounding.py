@@ -6,29 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
+from kcomplex.coding.coefficients import Quantised, rung_near
 from kcomplex.coding.laws import code_values
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
-from kcomplex.families.arma.likelihood import Series, Solution, evaluate, information_at
+from kcomplex.families.arma.likelihood import Solution, StandardSeries, evaluate, information_at
 from kcomplex.families.arma.model import (
     MAX_FINENESS,
     ArmaModel,
     Estimator,
-    Lattice,
+    QuantisedProcess,
     ticks_in_one,
 )
 from kcomplex.families.arma.process import Floats, predictions
-from kcomplex.families.coefficients import Quantised, rung_near
-from kcomplex.families.errors import residuals_of
-from kcomplex.families.model import Fit, parameter_bits
-from kcomplex.families.noise import Noise, fit_noise
+from kcomplex.model.model import Fit, parameter_bits
+from kcomplex.model.noise import Noise, fit_noise
+from kcomplex.model.residuals import residuals_of
 
 _SAMPLE = 1 << 11  # Residuals that choose the noise's law,
 _SCALE_SAMPLE = 1 << 13  # and its scale where the grid is coarse, since that takes a search.
 _COARSE_SCALE = 2.5
 
 
-def on_lattice(series: Series, solution: Solution, patience: int) -> Lattice:
+def on_lattice(series: StandardSeries, solution: Solution, patience: int) -> QuantisedProcess:
     """The lattice point of the shortest code.
 
     The Fisher information suggests a fineness. The search goes on from there, each way, until
@@ -45,13 +45,13 @@ def on_lattice(series: Series, solution: Solution, patience: int) -> Lattice:
     unit = Quantised(np.ones(1, np.int64), rung_near(max(step, 4 * abs(mean) / MAX_STEPS)))
     coded_mean = unit._replace(multiples=np.array([round(mean / unit.step)]))
     if point.size == 1:
-        return Lattice(0, (), 0, coded_mean)
+        return QuantisedProcess(0, (), 0, coded_mean)
 
-    def rounded(fineness: int) -> tuple[float, Lattice]:
+    def rounded(fineness: int) -> tuple[float, QuantisedProcess]:
         ticks, moved = _round(point[:-1], root, ticks_in_one(fineness))
         nats = evaluate(series, p, np.append(moved, point[-1])).solution.nats if patience else 0.0
         nats += len(ticks) * math.log(2 * ticks_in_one(fineness) - 1)
-        return nats, Lattice(p, ticks, fineness, coded_mean)
+        return nats, QuantisedProcess(p, ticks, fineness, coded_mean)
 
     slopes = root.diagonal()[:-1] * (1 + np.cosh(point[:-1]))  # The slope of atanh k by u.
     suggested = round(math.log2(float(np.square(slopes).mean()) / 12)) - 2
@@ -81,7 +81,7 @@ def with_noise(
     form: Form,
     grid: Grid,
     steps: NDArray[np.int64],
-    lattice: Lattice,
+    lattice: QuantisedProcess,
     estimator: Estimator | None = None,
 ) -> Fit:
     """The model that has this lattice point and the noise that suits what it leaves."""

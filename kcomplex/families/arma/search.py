@@ -7,9 +7,9 @@ import numpy as np
 
 from kcomplex.families.arma.likelihood import (
     MAX_COORDINATE,
-    Series,
+    ScoringStep,
     Solution,
-    Trial,
+    StandardSeries,
     climb,
     evaluate,
 )
@@ -33,7 +33,7 @@ def long_order(count: int) -> int:
     return min(count // 4, round(10 * math.log10(count)))
 
 
-def autoregressions(series: Series, most: int) -> list[Solution]:
+def autoregressions(series: StandardSeries, most: int) -> list[Solution]:
     """Burg's fit of each order up to `most`, with its exact likelihood, in one pass an order."""
     forward, backward, count = series.values.copy(), series.values.copy(), series.counted
     coordinates: list[float] = []
@@ -66,14 +66,14 @@ def _reflect(forward: Floats, backward: Floats, k: float) -> None:
         forward[at], backward[at] = forward[at] - k * backward[at], backward[at] - k * forward[at]
 
 
-class Search:
+class OrderSearch:
     """The best point found for each order, with the prior or by likelihood alone.
 
     With every order (p, q), `orders` has the AR orders up to p. No order ends up fitting worse
     than one that it contains.
     """
 
-    def __init__(self, series: Series, orders: Iterable[Order], prior: bool) -> None:
+    def __init__(self, series: StandardSeries, orders: Iterable[Order], prior: bool) -> None:
         self.series, self.prior = series, prior
         self.orders = sorted(orders, key=lambda order: (sum(order), order[1]))
         self.found: dict[Order, Solution] = {}
@@ -92,14 +92,14 @@ class Search:
             if self._deserves_climb(order):
                 self._improve(order, [self.found[order].point, *self._from_below(order)])
             advance(0.2 / len(pure))
-        regression = None if guesses or not mixed else Regression(self.series, burg[-1], mixed)
+        regression = None if guesses or not mixed else HannanRissanen(self.series, burg[-1], mixed)
         for order in mixed:
             starts = [guesses[order].point] if guesses else []
             starts += [regression.guess(order)] if regression else []
             self._improve(order, starts + self._from_below(order), followed=2)
             advance(0.6 / len(mixed))
         if regression:
-            regression = Regression(self.series, min(self.found.values(), key=self._bic), mixed)
+            regression = HannanRissanen(self.series, min(self.found.values(), key=self._bic), mixed)
         for order in reversed(self.orders):
             starts = self._from_above(order) if order[1] or self._may_lead(order) else []
             starts += [regression.guess(order)] if regression and order[1] else []
@@ -138,7 +138,7 @@ class Search:
     def _improve(
         self, order: Order, starts: list[Floats], followed: int = 1, only_better: bool = False
     ) -> None:
-        def cost(trial: Trial) -> float:
+        def cost(trial: ScoringStep) -> float:
             return trial.solution.cost(self.prior)
 
         trials = sorted((evaluate(self.series, order[0], start) for start in starts), key=cost)
@@ -184,10 +184,10 @@ class Search:
                     self._keep(known._replace(point=point, variance=smaller[2], nats=smaller.nats))
 
 
-class Regression:
+class HannanRissanen:
     """Hannan and Rissanen's guesses: least squares on past values and on a fit's past errors."""
 
-    def __init__(self, series: Series, fit: Solution, orders: list[Order]) -> None:
+    def __init__(self, series: StandardSeries, fit: Solution, orders: list[Order]) -> None:
         self._most_p, most_q = map(max, zip(*orders, strict=True))
         start = max(0, series.values.size - _REGRESSED) // 2
         values = series.values[start : start + _REGRESSED]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_bit, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import upper_tail
-from kcomplex.families.noise import Noise
+from kcomplex.model.noise import Noise
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
 from kcomplex.coding.coder import Coder
-from kcomplex.families.transforms import Band, bands
+from kcomplex.numerics.wavelets import Band, bands
 from kcomplex.runtime.jit import inlined, lean_kernel
 from kcomplex.runtime.progress import advance
 
@@ -29,7 +29,7 @@ _CHUNK = 1 << 15
 _NOT_WANTED = np.zeros((0, 0, 0))
 
 
-class _Counts(NamedTuple):
+class _CoefficientCounts(NamedTuple):
     digits: NDArray[np.float64]  # By class, digits so far, and whether more follow.
     halves: NDArray[np.float64]  # The same for the first digit after the leading one.
     signs: NDArray[np.float64]  # By direction, the signs to the left and above, and the sign.
@@ -86,7 +86,7 @@ def _box(band: Band | None) -> list[int]:
     return [rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start]
 
 
-def _prior_counts() -> _Counts:
+def _prior_counts() -> _CoefficientCounts:
     classes = np.arange(_CLASSES)[:, None]
     usual = np.ldexp(1 + classes % 2 / 2, classes // 2) / _NEAR_WEIGHT
     ratio = np.ldexp(1 / usual, np.arange(MAX_DIGITS) - 1)
@@ -94,7 +94,7 @@ def _prior_counts() -> _Counts:
     more[0] = 0.5
     digits = _PRIOR_WEIGHT * np.stack([1 - more, more], axis=-1)
     halves = np.zeros_like(digits) + _SIGN_PRIOR * np.array([1.2, 0.8])
-    return _Counts(digits, halves, np.full((4, 9, 2), _SIGN_PRIOR))
+    return _CoefficientCounts(digits, halves, np.full((4, 9, 2), _SIGN_PRIOR))
 
 
 @lean_kernel
@@ -106,7 +106,7 @@ def _code_chunk(
     direction: int,
     start: int,
     stop: int,
-    counts: _Counts,
+    counts: _CoefficientCounts,
 ) -> None:
     top, left, height, width = boxes[0, 0], boxes[0, 1], boxes[0, 2], boxes[0, 3]
     channel, y, x = start // (height * width), start // width % height, start % width

@@ -16,9 +16,9 @@ from kcomplex.data.value import Data, Form
 from kcomplex.families.balls.clipping import Ends, clipped_bits, code_clipped, code_ends, piled_ends
 from kcomplex.families.balls.coefficients import AXES, MAX_DIGITS, code_coefficients, quantise
 from kcomplex.families.balls.planes import layout_of, mix
-from kcomplex.families.model import Fit
-from kcomplex.families.noise import Noise, NoisyModel, code_noise, fit_noise
-from kcomplex.families.transforms import Wavelet, analyse, bands, synthesise
+from kcomplex.model.model import Fit
+from kcomplex.model.noise import Noise, NoisyModel, code_noise, fit_noise
+from kcomplex.numerics.wavelets import Wavelet, analyse, bands, synthesise
 from kcomplex.runtime.progress import advance
 
 _STEP_BITS = 6  # Of the mantissa: fine enough to meet a budget within about 2%.

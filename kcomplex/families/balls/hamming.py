@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_uniform, decoding, narrow, peek, tally
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.distribution import check_possible
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.bilevel import code_picture, picture_shape
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Job, Setting
 from kcomplex.compressors.counting import COUNTING
 from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Form, Kind
-from kcomplex.families.distribution import check_possible
-from kcomplex.families.model import Fit, Model, parameter_bits
+from kcomplex.model.model import Fit, Model, parameter_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 MAX_MIXED = 8  # A side this short counts channels, which may be mixed.
 
 
-class Layout(NamedTuple):
+class PlaneLayout(NamedTuple):
     """How an array's shape is read: (channels, rows, columns), and where it keeps its channels."""
 
     shape: tuple[int, int, int]
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
         return (planes.reshape(self.shape[0], -1).T if self.interleaved else planes).ravel()
 
 
-def layout_of(shape: tuple[int, ...]) -> Layout:
+def layout_of(shape: tuple[int, ...]) -> PlaneLayout:
     """Sides of 1 are ignored. A short first or last side counts channels, as do leading sides.
 
     Examples
@@ -41,12 +41,12 @@ def layout_of(shape: tuple[int, ...]) -> Layout:
     """
     sides = [side for side in shape if side != 1] or [1]
     if len(sides) == 1:
-        return Layout((1, 1, sides[0]))
+        return PlaneLayout((1, 1, sides[0]))
     if len(sides) <= 3 and sides[-1] <= MAX_MIXED and sides[-1] < min(sides[:-1]):
-        return Layout((sides[-1], math.prod(sides[:-2]), sides[-2]), interleaved=True)
+        return PlaneLayout((sides[-1], math.prod(sides[:-2]), sides[-2]), interleaved=True)
     if len(sides) == 2 and sides[0] <= MAX_MIXED and sides[0] < sides[1]:
-        return Layout((sides[0], 1, sides[1]))
-    return Layout((math.prod(sides[:-2]), sides[-2], sides[-1]))
+        return PlaneLayout((sides[0], 1, sides[1]))
+    return PlaneLayout((math.prod(sides[:-2]), sides[-2], sides[-1]))
 
 
 def mix(planes: NDArray[np.float64], *, back: bool = False) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """The x of a curve, sorted and mapped to [0, 1] in the same way on every machine."""
 
-import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -8,7 +7,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.grid import check_finite
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
@@ -21,53 +19,7 @@ _EXACT_INTEGER = 1 << 53
 _DAY, _SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
 
 
-def as_column(values: object, name: str, *, times: bool = False) -> NDArray[Any]:
-    """What a user passed as `name`, as a flat array of finite numbers, or of times if allowed."""
-    accepted = "numbers or dates" if times else "numbers"
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise TypeError(f"{name} has masked values: leave those points out")
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} is ragged: give one value for each point") from None
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        found = f"has the shape {array.shape}" if array.ndim else f"is a {type(values).__name__}"
-        raise ValueError(f"{name} {found}: give one column of {accepted}")
-    if array.dtype.kind == "O":
-        array = _from_objects(array, name)
-    if array.dtype.kind in "Mm" and times:
-        if (missing := np.isnat(array)).any():
-            raise ValueError(f"{name}[{missing.argmax()}] is NaT: remove it, or fill it in")
-        uneven = np.datetime_data(array.dtype)[0] in "YM"
-        return array.astype(f"{array.dtype.kind}8[D]") if uneven else array
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} has the dtype {array.dtype}: give {accepted}")
-    if array.dtype.kind == "b" or array.itemsize > 8:
-        array = array.astype(np.uint8 if array.dtype.kind == "b" else np.float64)
-    check_finite(array, name)
-    return array
-
-
-def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any]:
-    import pandas
-
-    if (missing := pandas.isna(array)).any():
-        raise ValueError(f"{name}[{missing.argmax()}] is missing: remove it, or fill it in")
-    if array.size and isinstance(array[0], pandas.Period):
-        return np.asarray(pandas.PeriodIndex(array).to_timestamp())
-    if array.size and isinstance(array[0], datetime.date):
-        return np.asarray(pandas.to_datetime(array, utc=True).tz_localize(None))
-    if array.size and isinstance(array[0], datetime.timedelta):
-        return np.asarray(pandas.to_timedelta(array))
-    for index, item in enumerate(array):
-        if isinstance(item, str) or not hasattr(item, "__float__"):
-            raise TypeError(f"{name}[{index}] is {item!r}: give a number")
-    return array.astype(np.float64)
-
-
-class Frame(NamedTuple):
+class FormulaVariable(NamedTuple):
     """The variable of a formula: x itself, or t, which is x less `origin`, in `unit`s."""
 
     low: float
@@ -108,9 +60,9 @@ class Frame(NamedTuple):
         """A number as a formula states it."""
         return float(f"{number:.{min(self.digits, 17)}g}")
 
-    def anchored(self) -> "Frame":
+    def anchored(self) -> "FormulaVariable":
         """The same range, counted from its start."""
-        return Frame(0.0, self.high - self.low, self.low) if self.origin is None else self
+        return FormulaVariable(0.0, self.high - self.low, self.low) if self.origin is None else self
 
     @staticmethod
     def less(amount: float, letter: str) -> str:
@@ -135,12 +87,12 @@ class Axis:
 
     x: NDArray[Any]
     places: Floats
-    frame: Frame
+    frame: FormulaVariable
     ranks: NDArray[np.intp] | None = None  # Where each came from; None if they came sorted.
     given: bool = True  # False where x is only the index.
 
     @classmethod
-    def of(cls, x: NDArray[Any], frame: Frame | None = None) -> "Axis":
+    def of(cls, x: NDArray[Any], frame: FormulaVariable | None = None) -> "Axis":
         """The axis of `as_column`'s result: over its own range, or in an earlier one's frame."""
         ranks = None if np.all(x[1:] >= x[:-1]) else np.argsort(x, kind="stable")
         x = x.copy() if ranks is None else x[ranks]
@@ -150,7 +102,7 @@ class Axis:
     @classmethod
     def index(cls, count: int) -> "Axis":
         """The axis of a signal."""
-        x, frame = np.arange(count), Frame(0.0, count - 1.0)
+        x, frame = np.arange(count), FormulaVariable(0.0, count - 1.0)
         return cls(x, frame.places(x), frame, given=False)
 
     @lazy
@@ -188,11 +140,11 @@ class Axis:
             advance(0)
 
 
-def _frame_of(x: NDArray[Any]) -> Frame:
+def _frame_of(x: NDArray[Any]) -> FormulaVariable:
     low, high = x[0], x[-1]
     if x.dtype.kind in "Mm":
         unit = _DAY if high - low >= 2 * _DAY else _SECOND
-        return Frame(0.0, float((high - low) / unit), low, unit)
+        return FormulaVariable(0.0, float((high - low) / unit), low, unit)
     if x.dtype.kind in "iu" and max(-int(low), int(high)) > _EXACT_INTEGER:
-        return Frame(0.0, float(int(high) - int(low)), int(low))
-    return Frame(float(low), float(high))
+        return FormulaVariable(0.0, float(int(high) - int(low)), int(low))
+    return FormulaVariable(float(low), float(high))

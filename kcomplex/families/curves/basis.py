@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import MAX_ORDER, Shape, Terms, code_order
 from kcomplex.runtime.text import printable
@@ -76,19 +76,19 @@ class Combination(Shape):
     def profiles(self) -> Floats:
         return np.array([np.arange(1.0, self.size) ** -power for power in (0, 3)])
 
-    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+    def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         members = [self.members[pick] for pick in self.picks]
         factors = coefficients[1:] / [each.radius for each in members]
         level = coefficients[0] - factors @ [each.middle for each in members]
         return [("1", level), *zip((each.name for each in members), factors, strict=True)]
 
-    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
         return self.terms(frame, coefficients), []
 
-    def describe(self, frame: Frame) -> str:
+    def describe(self, frame: FormulaVariable) -> str:
         return f"{self.order} of your {len(self.members)} basis functions"
 
-    def lost_digits(self, frame: Frame) -> float:
+    def lost_digits(self, frame: FormulaVariable) -> float:
         members = (self.members[pick] for pick in self.picks)
         return float(np.log10(max((abs(m.middle) / m.radius for m in members), default=0) + 1))
 
@@ -103,18 +103,20 @@ class OwnBasis(CurveFamily):
     def constant(self, axis: Axis) -> Combination:
         return Combination(0, tuple(_scaled(each, axis) for each in self.members), ())
 
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         members = self.constant(sample.axis).members
         varying = _varying(members)
         if not (most := min(len(varying), sample.most_columns - 1)):
             return []
         whole, orders = Combination(len(varying), members, tuple(varying)), range(1, most + 1)
-        picks = tuple(varying[at] for at in _forward(Ladder(whole, sample, orders).triangle, most))
-        ladders = [Ladder(whole.prefix(most), sample, orders, 1.0)]
+        picks = tuple(
+            varying[at] for at in _forward(NestedFits(whole, sample, orders).triangle, most)
+        )
+        ladders = [NestedFits(whole.prefix(most), sample, orders, 1.0)]
         found = Combination(most, members, picks)
         if others := [order for order in orders if not found.prefix(order).leading]:
             bits = 1 + np.cumsum(np.log2(len(varying) - np.arange(most)))
-            ladders.append(Ladder(found, sample, others, bits[np.array(others) - 1]))
+            ladders.append(NestedFits(found, sample, others, bits[np.array(others) - 1]))
         return ladders
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:

@@ -10,7 +10,7 @@ from kcomplex.runtime.jit import lean_kernel, unsigned
 WIDTH = 4  # The most B-splines that are not zero at one place.
 
 
-class Pieces(NamedTuple):
+class SplinePieces(NamedTuple):
     """A spline's intervals, and room to work. Arrays may be longer than the spline needs."""
 
     breaks: Floats  # 0, the knots, and 1.
@@ -23,16 +23,16 @@ class Pieces(NamedTuple):
     moments: Floats
 
 
-def new_pieces(knots: int) -> Pieces:
+def new_pieces(knots: int) -> SplinePieces:
     """Room for a spline with up to this many knots."""
     size = WIDTH * (knots + 2)
     breaks, (repeats, starts, firsts) = np.zeros(knots + 2), np.zeros((3, knots + 2), np.int64)
     powers, band = np.zeros((knots + 1, WIDTH, WIDTH)), np.zeros((size, WIDTH + 1))
-    return Pieces(breaks, repeats, starts, firsts, powers, np.zeros(size), band, np.zeros(11))
+    return SplinePieces(breaks, repeats, starts, firsts, powers, np.zeros(size), band, np.zeros(11))
 
 
 @lean_kernel
-def fill_powers(pieces: Pieces, degree: int, knots: int) -> int:
+def fill_powers(pieces: SplinePieces, degree: int, knots: int) -> int:
     """De Boor's recurrence on polynomials, from `breaks` and `repeats`; return the size."""
     sequence, powers, filled = pieces.sequence, pieces.powers, 0
     for at in range(knots + 2):
@@ -61,7 +61,7 @@ def fill_powers(pieces: Pieces, degree: int, knots: int) -> int:
 
 @lean_kernel
 def fill_band(
-    pieces: Pieces, degree: int, knots: int, places: Floats, weights: Floats, y: Floats
+    pieces: SplinePieces, degree: int, knots: int, places: Floats, weights: Floats, y: Floats
 ) -> None:
     """The normal equations, from each interval's power sums, given `starts` and `fill_powers`."""
     band, powers, moments = pieces.band, pieces.powers, pieces.moments

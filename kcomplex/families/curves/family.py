@@ -10,13 +10,14 @@ from kcomplex.coding.laws import Law
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.value import Data
-from kcomplex.families.curves.axis import Axis, Floats, as_column
+from kcomplex.data.variable import as_column
+from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.fitting import fit_curve
-from kcomplex.families.curves.ladder import Ladder, Posterior
 from kcomplex.families.curves.model import CurveModel, code_numbers
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape
-from kcomplex.families.model import Family, Fit
+from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import Effort
 
 _LEAST_VALUES = 8  # A signal with fewer distinct values is a string of symbols.
@@ -34,14 +35,14 @@ class CurveFamily(Family):
         """The family's shape of order 0."""
 
     @abstractmethod
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         """The candidates of order 1 and up, for a sample that has room for them."""
 
     @abstractmethod
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
         """Read what `Shape.write` wrote."""
 
-    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+    def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """The weighted fits to average, given the weight of each rung of some of `ladders`."""
         return [(float(each.sum()), ladder.posterior(each)) for ladder, each in shares.items()]
 

@@ -6,16 +6,16 @@ from collections.abc import Collection
 
 import numpy as np
 
+from kcomplex.coding.coefficients import Quantised, quantise, rung_near
 from kcomplex.coding.laws import Law
-from kcomplex.families.coefficients import Quantised, quantise, rung_near
 from kcomplex.families.curves.axis import Floats
-from kcomplex.families.curves.ladder import Ladder, leading
 from kcomplex.families.curves.model import CurveModel
+from kcomplex.families.curves.nested_fits import NestedFits, leading
 from kcomplex.families.curves.ridge import folded, solved
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape
-from kcomplex.families.model import Fit, parameter_bits
-from kcomplex.families.noise import Noise, fit_noise
+from kcomplex.model.model import Fit, parameter_bits
+from kcomplex.model.noise import Noise, fit_noise
 from kcomplex.runtime.lazy import lazy
 
 _CLEAR_BITS = 10.0  # A heavy-tailed law must save this much before the estimates follow it.
@@ -24,7 +24,7 @@ _MOST_REWEIGHTINGS = 100
 _EXACT_STEPS = (0.4, 1.2)  # Steps to try, over √k, where the curve may hit every point.
 
 
-def fit_curve(ladder: Ladder, rung: int, laws: Collection[Law] = tuple(Law)) -> Fit:
+def fit_curve(ladder: NestedFits, rung: int, laws: Collection[Law] = tuple(Law)) -> Fit:
     """The shortest model found for one candidate."""
     sample, shape = ladder.sample, ladder.shape.prefix(ladder.orders[rung])
     triangle, variances = leading(ladder.triangle, shape.size), ladder.likeliest(rung)
@@ -84,7 +84,7 @@ def _coded(
     return model, Fit(model, parameter_bits(model), data_bits), residuals
 
 
-def _reweighted(sample: Sample, shape: Shape, noise: Noise, residuals: Floats) -> Ladder:
+def _reweighted(sample: Sample, shape: Shape, noise: Noise, residuals: Floats) -> NestedFits:
     """The weighted least squares that is one EM step towards the law's own maximum."""
     z = residuals / max(noise.scale, 0.25)
     if noise.law is Law.LAPLACE:
@@ -92,10 +92,10 @@ def _reweighted(sample: Sample, shape: Shape, noise: Noise, residuals: Floats) -
     else:
         freedom = 4 if noise.law is Law.STUDENT4 else 2
         weights = (freedom + 1) / (freedom + z * z)
-    return Ladder(shape, sample.weighted(weights), [shape.order])
+    return NestedFits(shape, sample.weighted(weights), [shape.order])
 
 
-def _least_squares(ladder: Ladder, rung: int) -> Floats | None:
+def _least_squares(ladder: NestedFits, rung: int) -> Floats | None:
     return solved(leading(ladder.exact, ladder.sizes[rung])) if ladder.determined[rung] else None
 
 

@@ -9,7 +9,7 @@ from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.frequency import find_period, find_tones
 from kcomplex.families.curves.harmonics import Harmonics, code_harmonics
-from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape
 
@@ -17,7 +17,7 @@ _MOST_HARMONICS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class _Periodic(Ladder):
+class _PeriodicFit(NestedFits):
     deviation: float = 0.0  # The standard error of the shape's cycles.
 
 
@@ -29,29 +29,29 @@ class Fourier(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return Harmonics(0)
 
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         if sample.most_columns < 3:
             return []
         # A prior lets a series have more coefficients than there are points.
         window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
-        ladders = [Ladder(window, sample, range(1, window.order + 1), window.kind_bits)]
+        ladders = [NestedFits(window, sample, range(1, window.order + 1), window.kind_bits)]
         period = find_period(sample)
         for shape, deviation, bits, _ in filter(
             None, [period, period and find_tones(sample, period.line)]
         ):
             orders = np.arange(2 if shape.others else 1, shape.order + 1)
             bits = bits[orders - 1] + shape.kind_bits + (orders > 1)
-            ladders.append(_Periodic(shape, sample, orders.tolist(), bits, deviation))
+            ladders.append(_PeriodicFit(shape, sample, orders.tolist(), bits, deviation))
         return ladders
 
-    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+    def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """Doubt about a frequency is carried by one fit on each side of it."""
         spread = {}
         for ladder, each in shares.items():
-            if isinstance(ladder, _Periodic) and isinstance(shape := ladder.shape, Harmonics):
+            if isinstance(ladder, _PeriodicFit) and isinstance(shape := ladder.shape, Harmonics):
                 for side in (-1, 1):
                     moved = replace(shape, cycles=shape.cycles + side * ladder.deviation)
-                    spread[Ladder(moved, ladder.sample, ladder.orders)] = each / 2
+                    spread[NestedFits(moved, ladder.sample, ladder.orders)] = each / 2
             else:
                 spread[ladder] = each
         return super().posteriors(spread)

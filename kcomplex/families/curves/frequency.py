@@ -9,8 +9,13 @@ import numpy as np
 
 from kcomplex.coding.values import round_scale
 from kcomplex.families.curves.axis import Floats, Integers
-from kcomplex.families.curves.harmonics import MAX_TREND, MOST_MANTISSA_BITS, Harmonics, Tone
-from kcomplex.families.curves.ladder import Ladder, tail_squares
+from kcomplex.families.curves.harmonics import (
+    MAX_TREND,
+    MOST_MANTISSA_BITS,
+    CodedFrequency,
+    Harmonics,
+)
+from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
 
@@ -89,24 +94,24 @@ def find_tones(sample: Sample, first: Harmonics) -> Period | None:
 
 
 def _chord(first: Harmonics, tones: list[float]) -> Harmonics:
-    others = tuple(Tone(cycles, 0) for cycles in tones[1:])
+    others = tuple(CodedFrequency(cycles, 0) for cycles in tones[1:])
     return replace(first, order=len(tones), cycles=tones[0], others=others)
 
 
 def _without(sample: Sample, shape: Harmonics, kept: int | None) -> Sample:
     """The sample less its fitted trend and sinusoids, but for the one that is `kept`."""
-    coefficients = Ladder(shape, sample, [shape.order]).shrunk(0).mean
+    coefficients = NestedFits(shape, sample, [shape.order]).shrunk(0).mean
     if kept is not None:
         coefficients[shape.trend + 1 + 2 * kept :][:2] = 0
     return replace(sample, y=sample.y - shape.values(sample.axis, coefficients))
 
 
-def _stated(sample: Sample, cycles: float, deviation: float) -> tuple[Tone, float]:
+def _stated(sample: Sample, cycles: float, deviation: float) -> tuple[CodedFrequency, float]:
     """A frequency rounded as finely as it is known, and what the mixture pays for it."""
     bits = min(max(math.ceil(math.log2(cycles / deviation / 2)), 2), MOST_MANTISSA_BITS)
     prior = 1 / (cycles * math.log(_highest(sample) / _LEAST_CYCLES))
     share = min(1.0, prior * math.sqrt(2 * math.pi) * deviation)
-    return Tone(round_scale(cycles, bits), bits), -math.log2(share)
+    return CodedFrequency(round_scale(cycles, bits), bits), -math.log2(share)
 
 
 def _highest(sample: Sample) -> float:
@@ -135,7 +140,7 @@ def _periodogram(sample: Sample, residuals: Floats) -> tuple[Floats, float]:
 
 def _peaks(sample: Sample) -> list[float]:
     """The periodogram's highest peaks once a line, or a cubic, is taken out."""
-    trends, peaks = Ladder(Polynomial(MAX_TREND), sample, (1, MAX_TREND)), list[float]()
+    trends, peaks = NestedFits(Polynomial(MAX_TREND), sample, (1, MAX_TREND)), list[float]()
     for rung in range(1 + _has_room_to_bend(sample)):
         if (trend := trends.least_squares(rung)) is None:
             continue
@@ -169,7 +174,7 @@ def _rough_nats(sample: Sample, squares: Floats, sizes: Integers) -> Floats:
 
 def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
     most = MAX_TREND if _has_room_to_bend(sample) else 1
-    triangle = Ladder(Harmonics(1, cycles, 0, most), sample, [1]).triangle
+    triangle = NestedFits(Harmonics(1, cycles, 0, most), sample, [1]).triangle
     wave_first = [0, most + 1, most + 2, *range(1, most + 1), most + 3]
     squares = tail_squares(np.linalg.qr(triangle[:, wave_first]).R)[3:]
     nats = _rough_nats(sample, squares, np.arange(most + 1))
@@ -178,7 +183,7 @@ def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
 
 def _best_order(sample: Sample, shape: Harmonics) -> tuple[float, Harmonics]:
     most = min(_TUNING_HARMONICS, _most_harmonics(sample, shape))
-    ladder = Ladder(shape.prefix(most), sample, range(1, most + 1))
+    ladder = NestedFits(shape.prefix(most), sample, range(1, most + 1))
     nats = _rough_nats(sample, tail_squares(ladder.triangle)[ladder.sizes], ladder.sizes)
     return float(nats.min()), shape.prefix(int(nats.argmin()) + 1)
 
@@ -187,7 +192,7 @@ def _tuned(sample: Sample, shape: Harmonics) -> tuple[Harmonics, float]:
     """The nearest least-squares frequency, by ever smaller parabolas, and its standard error."""
 
     def squares(cycles: float) -> float:
-        return float(Ladder(replace(shape, cycles=cycles), sample, [1]).triangle[-1, -1] ** 2)
+        return float(NestedFits(replace(shape, cycles=cycles), sample, [1]).triangle[-1, -1] ** 2)
 
     cycles, reach, deviation = shape.cycles, 0.15 / shape.order, 0.3
     for _ in range(_ROUNDS):

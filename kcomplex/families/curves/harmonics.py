@@ -8,7 +8,7 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_scale
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.jit import lean_kernel
@@ -22,7 +22,7 @@ _BANDWIDTHS = (1.5, 2.4, 3.8, 6.0, 10.0, 16.0, 25.0)  # Of Gaussian spectra, in 
 _MATERN = ((0.0, 1.0), (0.0, 2.0), (3.0, 2.0), (8.0, 2.0), (20.0, 2.0))  # Corner and power.
 
 
-class Tone(NamedTuple):
+class CodedFrequency(NamedTuple):
     """A frequency as it is coded."""
 
     cycles: float  # Over the data's range.
@@ -39,7 +39,7 @@ class Harmonics(Shape):
     cycles: float = WINDOW_CYCLES  # Of the first harmonic, over the data's range.
     mantissa_bits: int | None = None  # Of `cycles`; None if the curve does not repeat.
     trend: int = 0  # The degree of the polynomial beneath.
-    others: tuple[Tone, ...] = ()  # If any, they take the places of the higher harmonics.
+    others: tuple[CodedFrequency, ...] = ()  # If any, they take the places of the higher harmonics.
 
     @property
     def periodic(self) -> bool:
@@ -96,7 +96,7 @@ class Harmonics(Shape):
         spectra += [((c * c + 1) / (c * c + harmonic**2)) ** power for c, power in _MATERN]
         return np.array(spectra)
 
-    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+    def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         terms = Polynomial(self.trend).terms(frame, coefficients[: self.trend + 1])
         pairs = coefficients[self.trend + 1 :].reshape(-1, 2)
         for cycles, (a, b) in zip(self.frequencies, pairs, strict=True):
@@ -107,7 +107,7 @@ class Harmonics(Shape):
                 terms.append((name + angle, factor if abs(factor) >= frame.dust else 0.0))
         return terms
 
-    def describe(self, frame: Frame) -> str:
+    def describe(self, frame: FormulaVariable) -> str:
         harmonics = f"{self.order} harmonic{'s' * (self.order > 1)}"
         if not self.periodic:
             return f"Fourier series of {harmonics}"
@@ -119,7 +119,7 @@ class Harmonics(Shape):
         trend = f" on a trend of degree {self.trend}" * bool(self.trend)
         return f"{waves} {frame.unit_name}".rstrip() + trend
 
-    def lost_digits(self, frame: Frame) -> float:
+    def lost_digits(self, frame: FormulaVariable) -> float:
         return max(
             Polynomial(self.trend).lost_digits(frame),
             math.log10(1 + max(self.frequencies, default=0) * frame.furthest),
@@ -135,18 +135,18 @@ def code_harmonics(coder: Coder, shape: Harmonics) -> Harmonics:
     if not order or not coder.flag(shape.periodic):
         return Harmonics(order)
     trend = coder.choice(shape.trend, _TREND_WEIGHTS)
-    first = _code_tone(coder, Tone(shape.cycles, shape.mantissa_bits or 0))
+    first = _code_tone(coder, CodedFrequency(shape.cycles, shape.mantissa_bits or 0))
     if order == 1 or not coder.flag(bool(shape.others)):
         return Harmonics(order, *first, trend)
     others = tuple(_code_tone(coder, tone) for tone in shape.others or [first] * (order - 1))
     return Harmonics(order, *first, trend, others)
 
 
-def _code_tone(coder: Coder, tone: Tone) -> Tone:
+def _code_tone(coder: Coder, tone: CodedFrequency) -> CodedFrequency:
     mantissa_bits = coder.uniform(tone.mantissa_bits, MOST_MANTISSA_BITS + 1)
     cycles = code_scale(coder, mantissa_bits, tone.cycles)
     require(2.0**-4 < cycles < 2.0**40, "a frequency is out of range")
-    return Tone(cycles, mantissa_bits)
+    return CodedFrequency(cycles, mantissa_bits)
 
 
 @lean_kernel

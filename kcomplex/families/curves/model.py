@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.coefficients import Quantised, code_coefficients, rung_near
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
-from kcomplex.families.coefficients import Quantised, code_coefficients, rung_near
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.sample import Level
 from kcomplex.families.curves.shape import Shape, Terms
-from kcomplex.families.noise import Noise, NoisyModel, code_noise
+from kcomplex.model.noise import Noise, NoisyModel, code_noise
 from kcomplex.runtime.lazy import lazy
 
 _SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
@@ -115,7 +115,7 @@ class CurveModel(NoisyModel):
         return max(self.noise.scale, 1.0) / 1000
 
     @property
-    def _frame(self) -> Frame:
+    def _frame(self) -> FormulaVariable:
         """A formula counts x from the data's start only if that spares it several digits."""
         frame, lost = self.axis.frame, self.shape.lost_digits
         if frame.furthest > _FAR_SPANS or lost(frame) > lost(frame.anchored()) + _SPARED_DIGITS:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from kcomplex.coding.coefficients import ROUNDING_VARIANCE
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Floats, Integers
-from kcomplex.families.curves.ladder import Ladder
+from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
 
@@ -27,7 +27,7 @@ _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
 _HALF_WINDOWS = ((0, 2), (200, 3), (5000, 7))
 
 
-def suspected(sample: Sample, plain: Ladder) -> Sample | None:
+def suspected(sample: Sample, plain: NestedFits) -> Sample | None:
     """A first guess at the outliers, given the best ladder of the points as they are."""
     if sample.count < _LEAST_POINTS or sample.most_columns < 2:
         return confirmed(plain)
@@ -45,7 +45,7 @@ def suspected(sample: Sample, plain: Ladder) -> Sample | None:
         ranked = np.argsort(-np.abs(residuals))
         guesses += [_named(sample, ranked[:wild]), _named(sample, ranked[1 : wild + 1])]
     degree = min(sample.most_columns - 1, _PILOT_DEGREE)
-    pilot = Ladder(Polynomial(degree), sample, range(degree + 1))
+    pilot = NestedFits(Polynomial(degree), sample, range(degree + 1))
     distinct = {guess.masses.tobytes(): guess for guess in guesses if guess}
     best = min(map(pilot.on, distinct.values()), key=least_bits)
     if least_bits(best) < least_bits(pilot) + _SLACK_BITS:
@@ -53,7 +53,7 @@ def suspected(sample: Sample, plain: Ladder) -> Sample | None:
     return guesses[0] or guesses[1]
 
 
-def confirmed(ladder: Ladder) -> Sample | None:
+def confirmed(ladder: NestedFits) -> Sample | None:
     """The outliers of a ladder's best curve, once that has been refitted without them."""
     for _ in range(_REFITS):
         weighted = discounted(ladder.sample, held_out_residuals(ladder))
@@ -63,7 +63,7 @@ def confirmed(ladder: Ladder) -> Sample | None:
     return weighted
 
 
-def least_bits(ladder: Ladder) -> float:
+def least_bits(ladder: NestedFits) -> float:
     """The length of a ladder's best rung."""
     return float(ladder.bits.min())
 
@@ -121,7 +121,7 @@ def local_residuals(sample: Sample) -> Floats:
     return np.asarray(np.where(beside, np.clip(residuals, -usual, usual), residuals))
 
 
-def held_out_residuals(ladder: Ladder) -> Floats:
+def held_out_residuals(ladder: NestedFits) -> Floats:
     """Each y less the best rung's fit to the other points, scaled to the noise's own variance."""
     sample, curve = ladder.sample, ladder.shrunk(int(ladder.bits.argmin()))
     mean, variance = curve.moments(sample.axis, sample.count < _MANY_POINTS)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Legendre
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.jit import inlined, lean_kernel
@@ -51,7 +51,7 @@ class Polynomial(Shape):
         powers = [degrees**-power for power in _DECAY_POWERS]
         return np.array(powers + [ratio ** (degrees - 1) for ratio in _DECAY_RATIOS])
 
-    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+    def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         # Clenshaw's recurrence, on polynomials in the frame's variable.
         slope = 1 / np.float64(frame.high / 2 - frame.low / 2 or 1)
         offset = -1 - frame.low * slope
@@ -68,10 +68,10 @@ class Polynomial(Shape):
             for power, (factor, kept) in enumerate(zip(last.tolist(), decimals, strict=True))
         ]
 
-    def describe(self, frame: Frame) -> str:
+    def describe(self, frame: FormulaVariable) -> str:
         return "straight line" if self.order == 1 else f"polynomial of degree {self.order}"
 
-    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
         if self.order <= _MOST_POWERS:
             return super().spelled(frame, coefficients)
         series = coefficients * np.sqrt(2 * np.arange(self.size) + 1)
@@ -81,7 +81,7 @@ class Polynomial(Shape):
         terms = [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]
         return terms, ["Tk is Chebyshev's polynomial of degree k", scaled, frame.legend]
 
-    def lost_digits(self, frame: Frame) -> float:
+    def lost_digits(self, frame: FormulaVariable) -> float:
         if self.order > _MOST_POWERS:
             return math.log10(self.order**2 * frame.furthest)
         return max(self.order - 1, 0) * math.log10(7) + self.order * math.log10(frame.furthest)
@@ -124,11 +124,11 @@ class Polynomials(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return Polynomial(0)
 
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         degree = min(self.max_degree, sample.most_columns - 1)
-        return [Ladder(Polynomial(degree), sample, range(1, degree + 1))] if degree else []
+        return [NestedFits(Polynomial(degree), sample, range(1, degree + 1))] if degree else []
 
-    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+    def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """Only like degrees are averaged as one, since each may be followed for its own reach."""
         parts = []
         for ladder, each in shares.items():

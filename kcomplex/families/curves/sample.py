@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.coding.coefficients import ROUNDING_VARIANCE
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data
-from kcomplex.families.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Axis, Floats, Integers
 from kcomplex.runtime.lazy import lazy
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, Frame
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.sample import Sample
 from kcomplex.runtime.jit import lean_kernel
 
@@ -59,22 +59,22 @@ class Shape(ABC):
         """Priors, one a row: the relative variance of each coefficient but the first."""
 
     @abstractmethod
-    def terms(self, frame: Frame, coefficients: Floats) -> Terms:
+    def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         """The same curve as a sum of terms in the frame's variable."""
 
     @abstractmethod
-    def describe(self, frame: Frame) -> str:
+    def describe(self, frame: FormulaVariable) -> str:
         """The shape in a few plain words."""
 
     def prefix(self, order: int) -> Self:
         """The shape of a lower order, whose functions are the first of these."""
         return self
 
-    def spelled(self, frame: Frame, coefficients: Floats) -> tuple[Terms, list[str]]:
+    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
         """The terms of a formula for people, and what its names mean."""
         return self.terms(frame, coefficients), [frame.legend]
 
-    def lost_digits(self, frame: Frame) -> float:
+    def lost_digits(self, frame: FormulaVariable) -> float:
         """About how many decimal digits cancel when the spelled terms are added up."""
         return 0.0
 

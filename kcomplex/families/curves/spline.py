@@ -9,11 +9,11 @@ from kcomplex.coding.coder import Coder
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.family import CurveFamily, thinned
-from kcomplex.families.curves.knots import Chain, Knots
-from kcomplex.families.curves.ladder import Ladder, Posterior
-from kcomplex.families.curves.piecewise import DEGREES, Spline, code_spline, flat_spline
+from kcomplex.families.curves.knot_mcmc import Knots, KnotSampler
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Cells, Sample
 from kcomplex.families.curves.shape import Shape
+from kcomplex.families.curves.spline_basis import DEGREES, Spline, code_spline, flat_spline
 
 _MOST_CELLS = 1024
 _COOLING = (4.0, 2.0, 1.0)  # The temperatures of each chain's first rounds.
@@ -28,7 +28,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
-class _Drawn(Ladder):
+class _Drawn(NestedFits):
     draws: tuple[Spline, ...] = ()  # From the posterior over all knots of this degree.
 
 
@@ -40,11 +40,13 @@ class Splines(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return flat_spline(axis.distinct)
 
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         cells = sample.cells(_MOST_CELLS)
-        chains = [Chain(sample, cells, each) for each in DEGREES if each + 2 <= sample.most_columns]
+        chains = [
+            KnotSampler(sample, cells, each) for each in DEGREES if each + 2 <= sample.most_columns
+        ]
         draws = _explore(chains, sample, cells)
-        met: dict[int, list[tuple[Chain, Knots]]] = {}
+        met: dict[int, list[tuple[KnotSampler, Knots]]] = {}
         for chain in chains:
             for order, state in chain.best().items():
                 met.setdefault(order, []).append((chain, state))
@@ -52,7 +54,7 @@ class Splines(CurveFamily):
         best = min(hopes, key=hopes.__getitem__, default=0)
         # A cell stands for many places, all alike to a smooth knot, and one of them a jump's.
         finer = math.log((sample.axis.firsts.size - 1) / (cells.starts.size - 1))
-        ladders: list[Ladder] = []
+        ladders: list[NestedFits] = []
         for order in thinned(sorted(met), best):
             for chain, state in met[order]:
                 close = _hope(state) < hopes[best] + _BEHIND_NATS + order
@@ -65,7 +67,7 @@ class Splines(CurveFamily):
                     ladders.append(_Drawn(shape, sample, [order], bits, draws[chain]))
         return ladders
 
-    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+    def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """Each degree's weight goes to its chain's draws, so a doubtful jump becomes a ramp."""
         weights: dict[tuple[Sample, Shape], float] = {}
         for ladder, each in shares.items():
@@ -74,7 +76,7 @@ class Splines(CurveFamily):
                 key = ladder.sample, shape
                 weights[key] = weights.get(key, 0.0) + float(each.sum()) / len(shapes)
         return [
-            (weight, Ladder(shape, sample, [shape.order]).shrunk(0))
+            (weight, NestedFits(shape, sample, [shape.order]).shrunk(0))
             for (sample, shape), weight in weights.items()
         ]
 
@@ -82,7 +84,9 @@ class Splines(CurveFamily):
         return code_spline(coder, flat_spline(axis.distinct))
 
 
-def _explore(chains: list[Chain], sample: Sample, cells: Cells) -> dict[Chain, tuple[Spline, ...]]:
+def _explore(
+    chains: list[KnotSampler], sample: Sample, cells: Cells
+) -> dict[KnotSampler, tuple[Spline, ...]]:
     """Run the chains side by side, giving up those that fall behind; return each one's draws."""
     flat = (sample.count - 1) / 2 * math.log(sample.total_squares + sample.floor)
     effort = 1 if cells.starts.size <= _MOST_CELLS // 2 else 2
@@ -109,7 +113,7 @@ def _hope(state: Knots) -> float:
     return state.nats - _USUAL_FREEDOM_NATS * state.cells.size
 
 
-def _spline(sample: Sample, cells: Cells, chain: Chain, state: Knots) -> Spline:
+def _spline(sample: Sample, cells: Cells, chain: KnotSampler, state: Knots) -> Spline:
     indices = cells.starts[state.cells]
     return Spline(indices.size, chain.degree, indices, state.repeats, sample.axis.distinct)
 

@@ -3,10 +3,16 @@
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.atoms import MOST_CELLS, Phase, code_atoms, no_atoms, pursue
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.ladder import Ladder, Posterior
+from kcomplex.families.curves.matching_pursuit import (
+    MOST_CELLS,
+    Phase,
+    code_atoms,
+    no_atoms,
+    pursue,
+)
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Cells, Sample
 from kcomplex.families.curves.shape import Shape
 
@@ -23,12 +29,12 @@ class Wavelets(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return no_atoms(axis.firsts.size)
 
-    def ladders(self, sample: Sample) -> list[Ladder]:
+    def ladders(self, sample: Sample) -> list[NestedFits]:
         if sample.most_columns < _LEAST_POINTS:
             return []
         return [_ladder(sample, sample.cells(MOST_CELLS), Phase())]
 
-    def posteriors(self, shares: dict[Ladder, Floats]) -> list[tuple[float, Posterior]]:
+    def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """The family's weight is spread over fits in several frames: cycle spinning."""
         spread = {}
         for ladder, each in shares.items():
@@ -49,11 +55,11 @@ class Wavelets(CurveFamily):
         return code_atoms(coder, no_atoms(axis.firsts.size))
 
 
-def _ladder(sample: Sample, cells: Cells, phase: Phase) -> Ladder:
+def _ladder(sample: Sample, cells: Cells, phase: Phase) -> NestedFits:
     shape = pursue(sample, cells, phase)
     # The mixture sums over the k! orders in which the same atoms could be named.
     bits = np.cumsum(shape.atom_bits - np.log2(np.arange(1, shape.order + 1)))
-    return Ladder(shape, sample, range(1, shape.order + 1), bits)
+    return NestedFits(shape, sample, range(1, shape.order + 1), bits)
 
 
 WAVELET = Wavelets()

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.data.symbols import sort_keys
-from kcomplex.families.rules.echo import code_ranks
-from kcomplex.families.rules.terms import Frame, Generator, Terms
+from kcomplex.families.rules.repeats import code_ranks
+from kcomplex.families.rules.terms import Generator, TermForm, Terms
 from kcomplex.runtime.progress import advance
 
 MAX_SIDE = 1 << 16
@@ -70,7 +70,7 @@ class Automaton(Generator):
             rule = min(rules, key=lambda each: (each._step(ends[:-1]) != ends[1:])[:, ::3].sum())
             yield replace(rule, first_row=rule._repaired(rows[:_JUDGING_ROWS]).tobytes())
 
-    def code(self, coder: Coder, frame: Frame) -> "Automaton":
+    def code(self, coder: Coder, frame: TermForm) -> "Automaton":
         shape = _picture_shape(frame)
         require(shape, "an automaton needs a picture")
         number, edge = coder.uniform(self.number, 256), coder.choice(self.edge, (6, 6, 1, 1, 1, 1))
@@ -79,7 +79,7 @@ class Automaton(Generator):
         row = code_ranks(coder, 2, shape[not sideways], row).astype(np.uint8)
         return Automaton(number, Edge(edge), sideways, row.tobytes())
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         width = len(self.first_row)
         height = frame.size // width if self.sideways else -(-count // width)
         cells = np.empty((height, width), np.uint8)
@@ -126,7 +126,7 @@ class Automaton(Generator):
         return f"elementary cellular automaton {self.number}"
 
 
-def _picture_shape(frame: Frame) -> tuple[int, ...]:
+def _picture_shape(frame: TermForm) -> tuple[int, ...]:
     shape = tuple(side for side in frame.form.shape if side > 1)
     if len(shape) == 1 and (side := math.isqrt(frame.size)) ** 2 == frame.size:
         shape = side, side

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.families.rules.constants import CONSTANTS, expansion, word_digits, word_figures
-from kcomplex.families.rules.terms import WORD, Frame, Generator, Terms
+from kcomplex.families.rules.terms import WORD, Generator, TermForm, Terms
 from kcomplex.runtime.progress import advance
 
 MAX_SHIFT = 64
@@ -53,7 +53,7 @@ class Digits(Generator):
                     yield replace(rule, flipped=flipped)
             yield from _rationals(digits, base)
 
-    def code(self, coder: Coder, frame: Frame) -> "Digits":
+    def code(self, coder: Coder, frame: TermForm) -> "Digits":
         usual = _USUAL_BASES.index(self.base) if self.base in _USUAL_BASES else len(_USUAL_BASES)
         index = coder.choice(usual, (4, 8, 2, 1, 1))
         base = (*_USUAL_BASES, 0)[index] or coder.uniform(self.base - 2, 15) + 2
@@ -62,7 +62,7 @@ class Digits(Generator):
         flipped = base == 2 and coder.flag(self.flipped, odds_against=3)
         return Digits(_code_number(coder, self.number), base, shift, flipped)
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         if isinstance(self.number, Fraction):
             digits = _long_division(
                 self.number * Fraction(self.base) ** self.shift, self.base, count

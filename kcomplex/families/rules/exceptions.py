@@ -15,7 +15,7 @@ MAX_EXCEPTIONS = 1 << 12
 _WEIGHT_BITS = 32
 
 
-class Way(IntEnum):
+class ExceptionRange(IntEnum):
     """The range that a changed term comes from."""
 
     OWN = 0  # Any other number between the rule's least and greatest term.
@@ -28,7 +28,7 @@ class Exceptions(NamedTuple):
     """The set of all sequences that differ from a rule's in so many places, in one way."""
 
     changes: int = 0
-    way: Way = Way.OWN
+    way: ExceptionRange = ExceptionRange.OWN
     width_bits: int = 0
 
     def code(self, coder: Coder, size: int) -> "Exceptions":
@@ -37,8 +37,12 @@ class Exceptions(NamedTuple):
             return Exceptions()
         changes = coder.natural(self.changes - 1) + 1
         require(changes <= min(size, MAX_EXCEPTIONS), "a rule has too many exceptions")
-        way = Way(coder.choice(self.way, (4, 1, 1, 2)))
-        width_bits = coder.natural(self.width_bits) if way in (Way.OFFSET, Way.SMALL) else 0
+        way = ExceptionRange(coder.choice(self.way, (4, 1, 1, 2)))
+        width_bits = (
+            coder.natural(self.width_bits)
+            if way in (ExceptionRange.OFFSET, ExceptionRange.SMALL)
+            else 0
+        )
         require(width_bits <= MAX_TERM_BITS + 1, "an exception is too large")
         return Exceptions(changes, way, width_bits)
 
@@ -62,16 +66,16 @@ class Exceptions(NamedTuple):
         self, coder: Coder, clean: NDArray[Any], old: list[int], new: list[int]
     ) -> list[int]:
         pairs = list(zip(old, new, strict=True))
-        if self.way is Way.OWN:
+        if self.way is ExceptionRange.OWN:
             low, others = int(clean.min()), int(clean.max()) - int(clean.min())
             require(others, "a constant has no other term")
             ranks = [coder.uniform(now - low - (now > was), others) for was, now in pairs]
             return [low + k + (low + k >= was) for k, was in zip(ranks, old, strict=True)]
-        if self.way is Way.ANY:
+        if self.way is ExceptionRange.ANY:
             count = 1 << 8 * clean.itemsize
             return [coder.uniform(now % count, count) for now in new]
         count = 1 << self.width_bits
-        bases = old if self.way is Way.OFFSET else [0] * len(old)
+        bases = old if self.way is ExceptionRange.OFFSET else [0] * len(old)
         return [
             base + coder.uniform(now - base + count // 2, count) - count // 2
             for base, now in zip(bases, new, strict=True)
@@ -86,14 +90,14 @@ def find_exceptions(clean: NDArray[Any], terms: NDArray[Any]) -> Exceptions:
     old, new = clean[places].tolist(), terms[places].tolist()
     offsets = [now - was for was, now in zip(old, new, strict=True)]
     costs: dict[Exceptions, float] = {}
-    for way, numbers in (Way.OFFSET, offsets), (Way.SMALL, new):
+    for way, numbers in (ExceptionRange.OFFSET, offsets), (ExceptionRange.SMALL, new):
         width_bits = max(max(numbers), ~min(numbers)).bit_length() + 1
         costs[Exceptions(count, way, width_bits)] = count * width_bits + natural_bits(width_bits)
     if clean.dtype.kind != "O":
-        costs[Exceptions(count, Way.ANY)] = count * 8 * clean.itemsize - 1
+        costs[Exceptions(count, ExceptionRange.ANY)] = count * 8 * clean.itemsize - 1
     low, high = int(clean.min()), int(clean.max())
     if low <= min(new) and max(new) <= high:
-        costs[Exceptions(count, Way.OWN)] = count * math.log2(high - low) - 2
+        costs[Exceptions(count, ExceptionRange.OWN)] = count * math.log2(high - low) - 2
     return min(costs, key=costs.__getitem__)
 
 

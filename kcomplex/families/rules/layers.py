@@ -53,7 +53,7 @@ class Layer(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Alphabet(Layer):
+class AlphabetLayer(Layer):
     """Any values by their rank: first the usual symbols, then those that only exceptions use."""
 
     usual: NDArray[Any] | None = None
@@ -63,10 +63,10 @@ class Alphabet(Layer):
     def weight(form: Form) -> int:
         return 0 if form.dtype.kind in "Ob" else 6
 
-    def code(self, coder: Coder, form: Form) -> "Alphabet":
+    def code(self, coder: Coder, form: Form) -> "AlphabetLayer":
         usual = code_alphabet(coder, form, self.usual)
         some = coder.flag(self.strays is not None, odds_against=15)
-        return Alphabet(usual, code_alphabet(coder, form, self.strays) if some else None)
+        return AlphabetLayer(usual, code_alphabet(coder, form, self.strays) if some else None)
 
     @property
     def radix(self) -> int:
@@ -89,7 +89,7 @@ class Alphabet(Layer):
 
 
 @dataclass(frozen=True)
-class Packed(Layer):
+class BitPacking(Layer):
     """Bits, packed in bytes or wider integers."""
 
     low_first: bool = False
@@ -103,8 +103,8 @@ class Packed(Layer):
         fits = 8 * form.size * form.dtype.itemsize <= MAX_TERMS
         return int(form.kind is not Kind.TEXT and form.dtype.kind in "iu" and fits)
 
-    def code(self, coder: Coder, form: Form) -> "Packed":
-        return Packed(coder.flag(self.low_first))
+    def code(self, coder: Coder, form: Form) -> "BitPacking":
+        return BitPacking(coder.flag(self.low_first))
 
     def inner(self, form: Form) -> Form:
         *rows, width = form.shape or (1,)

@@ -16,7 +16,7 @@ _LETTERS = list(_USUAL)
 _WEIGHTS = [*_USUAL.values(), 3]  # The last is for any other character.
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     """Items in lines, and within a line in groups."""
 
     head: str = ""
@@ -27,19 +27,19 @@ class Layout(NamedTuple):
     group: int = 0  # Items in a group; 0 if lines have no groups.
     space: str = ""
 
-    def code(self, coder: Coder, size: int) -> "Layout":
+    def code(self, coder: Coder, size: int) -> "TextLayout":
         """Code the layout of a text of `size` characters."""
         head = _code_text(coder, self.head, MAX_EDGE)
         tail = _code_text(coder, self.tail, MAX_EDGE)
         if not (width := coder.natural(self.width)):
-            return Layout(head, tail)
+            return TextLayout(head, tail)
         odd = coder.flag(self.first != width, odds_against=3)
         first = coder.natural(self.first - 1) + 1 if odd else width
         newline = _code_text(coder, self.newline, _MAX_GAP)
         group = coder.natural(self.group)
         require(max(width, first, group) <= size, "a line is longer than its text")
         space = _code_text(coder, self.space, _MAX_GAP) if group else ""
-        return Layout(head, tail, width, first, newline, group, space)
+        return TextLayout(head, tail, width, first, newline, group, space)
 
     def joined(self, items: Sequence[str]) -> str:
         """The text of these items. They are the characters of a str, or else in groups of one."""
@@ -81,7 +81,7 @@ class Layout(NamedTuple):
         return (count // self.width, self.width) if full else (count,)
 
 
-def find_layout(text: str, head: str, separators: str, *, words: bool) -> Layout | None:
+def find_layout(text: str, head: str, separators: str, *, words: bool) -> TextLayout | None:
     """The layout that the start of a text suggests. Its items are characters, or whole `words`."""
     body = text[len(head) :].rstrip(separators)
     tail = text[len(head) + len(body) :]
@@ -91,7 +91,7 @@ def find_layout(text: str, head: str, separators: str, *, words: bool) -> Layout
     gaps = parts[1::2] if parts[-1] else parts[1:-2:2]  # The sample may end inside a gap.
     kinds = list(dict.fromkeys(gaps))
     if not kinds:
-        return Layout(head, tail)
+        return TextLayout(head, tail)
     if len(kinds) > 2 or max(map(len, kinds)) > _MAX_GAP:
         return None
     sizes = (1 if words else len(token) for token in parts[::2])
@@ -99,7 +99,7 @@ def find_layout(text: str, head: str, separators: str, *, words: bool) -> Layout
     ends = [place for place, gap in zip(places, gaps, strict=False) if gap == kinds[-1]]
     width = ends[1] - ends[0] if len(ends) > 1 else max(ends[0], places[-1] - ends[0])
     group, space = (places[0], kinds[0]) if len(kinds) == 2 else (0, "")
-    return Layout(head, tail, width, ends[0], kinds[-1], group, space) if ends[0] else None
+    return TextLayout(head, tail, width, ends[0], kinds[-1], group, space) if ends[0] else None
 
 
 def _code_text(coder: Coder, text: str, most: int) -> str:

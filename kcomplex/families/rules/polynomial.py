@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.rules.terms import Frame, Generator, Terms, centred, padded, wrapped
+from kcomplex.families.rules.terms import Generator, TermForm, Terms, centred, padded, wrapped
 
 MAX_DEGREE = 12
 _WINDOW = 192  # Five exceptions spoil under half of the highest differences.
@@ -17,13 +17,13 @@ _SURE_ZEROS = 8
 
 
 @dataclass(frozen=True)
-class Polynomial(Generator):
+class PolynomialSequence(Generator):
     """Term n is the sum of `differences[k]` times C(n, k)."""
 
     differences: tuple[int, ...] = ()
 
     @classmethod
-    def solve(cls, terms: Terms) -> Iterator["Polynomial"]:
+    def solve(cls, terms: Terms) -> Iterator["PolynomialSequence"]:
         rows = [terms.values[:_WINDOW]]
         for degree in range(min(MAX_DEGREE, rows[0].size - 3) + 1):
             rows.append(rows[-1][1:] - rows[-1][:-1])  # Wraps around as the terms do.
@@ -38,12 +38,12 @@ class Polynomial(Generator):
                 yield cls(_rewound(later, start, terms.values.dtype))
             return
 
-    def code(self, coder: Coder, frame: Frame) -> "Polynomial":
+    def code(self, coder: Coder, frame: TermForm) -> "PolynomialSequence":
         count = coder.natural(len(self.differences) - 2) + 2
         require(count <= MAX_DEGREE + 1, "a degree is too high")
-        return Polynomial(tuple(map(coder.integer, padded(self.differences, count))))
+        return PolynomialSequence(tuple(map(coder.integer, padded(self.differences, count))))
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         dtype = frame.form.dtype
         if dtype.kind == "O":
             sizes = (abs(d) * math.comb(count, k) for k, d in enumerate(self.differences))

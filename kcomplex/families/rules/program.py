@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder
 from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Data, Form, Kind
-from kcomplex.families.model import Model
 from kcomplex.families.rules.automaton import Automaton
 from kcomplex.families.rules.digits import Digits
-from kcomplex.families.rules.echo import Halves, Repetition
 from kcomplex.families.rules.exceptions import Exceptions
-from kcomplex.families.rules.polynomial import Polynomial
+from kcomplex.families.rules.polynomial import PolynomialSequence
 from kcomplex.families.rules.recurrence import Recurrence
 from kcomplex.families.rules.register import ShiftRegister
-from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.repeats import Halves, Repetition
+from kcomplex.families.rules.representation import Representation
 from kcomplex.families.rules.states import RegisterStates, Xorshift
 from kcomplex.families.rules.substitution import Substitution
-from kcomplex.families.rules.terms import Frame, Generator, generated
+from kcomplex.families.rules.terms import Generator, TermForm, generated
+from kcomplex.model.model import Model
 
 # The weight goes to the kinds that win on short data.
 _WEIGHTS: dict[type[Generator], int] = {
     Repetition: 22,
     Halves: 16,
-    Polynomial: 6,
+    PolynomialSequence: 6,
     Recurrence: 4,
     ShiftRegister: 3,
     RegisterStates: 1,
@@ -43,7 +43,7 @@ class Program(Model):
     """The data that a rule writes, with so many exceptions anywhere."""
 
     form: Form
-    spelling: Spelling
+    spelling: Representation
     rule: Generator
     exceptions: Exceptions
     clean: NDArray[Any]  # The rule's terms.
@@ -104,7 +104,7 @@ class Program(Model):
         return Data(Kind.ARRAY, self.spelling.terms(data) ^ self.clean)
 
 
-def code_rule(coder: Coder, frame: Frame, rule: Generator | None = None) -> Generator:
+def code_rule(coder: Coder, frame: TermForm, rule: Generator | None = None) -> Generator:
     """Code a rule's kind and parameters. A decoder passes no rule."""
     index = coder.choice(_KINDS.index(type(rule)) if rule else 0, list(_WEIGHTS.values()))
     return (rule or _KINDS[index]()).code(coder, frame)
@@ -112,7 +112,7 @@ def code_rule(coder: Coder, frame: Frame, rule: Generator | None = None) -> Gene
 
 def read_program(coder: Coder, form: Form) -> Program:
     """Read what `Program.write` wrote, and run the rule."""
-    spelling = Spelling(form).code(coder)
+    spelling = Representation(form).code(coder)
     frame = spelling.frame
     rule = code_rule(coder, frame)
     exceptions = Exceptions().code(coder, frame.size)

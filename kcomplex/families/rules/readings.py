@@ -11,22 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.compressor import MAX_SYMBOLS
-from kcomplex.compressors.signals.formats import BITS, headed_layout
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Kind
 from kcomplex.families.rules.layers import (
     DENOMINATORS,
     MAX_DENOMINATOR,
-    Alphabet,
-    Packed,
+    AlphabetLayer,
+    BitPacking,
     Scaled,
     Words,
     numerators_of,
 )
-from kcomplex.families.rules.layout import MAX_EDGE, Layout, find_layout
+from kcomplex.families.rules.layout import MAX_EDGE, TextLayout, find_layout
 from kcomplex.families.rules.probes import is_numeric_text, may_echo
-from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.representation import Representation
 from kcomplex.families.rules.texts import Figures, Lines, Numerals, as_text, find_numerals
+from kcomplex.io.headers import BITS, headed_layout
 
 _SEPARATORS = " \t\r\n,;[](){}"
 _POINT = re.compile(r"[^\n.]{0,16}(?:[0-9]\.|\.(?=[0-9]))\s*|[\[({]*")
@@ -52,14 +52,14 @@ class Sense(Flag):
 class Reading(NamedTuple):
     """A spelling, and what its terms may mean."""
 
-    spelling: Spelling
+    spelling: Representation
     sense: Sense
     brief: bool = False
 
 
 def readings(data: Data) -> Iterator[Reading]:
-    """Spellings that suit the data at a glance. `Spelling.terms` has the last word."""
-    plain, values = Spelling(data.form), data.values.reshape(-1)
+    """Spellings that suit the data at a glance. `Representation.terms` has the last word."""
+    plain, values = Representation(data.form), data.values.reshape(-1)
     if data.kind is Kind.ARRAY:
         yield from _of_array(plain, values)
         return
@@ -82,14 +82,14 @@ def readings(data: Data) -> Iterator[Reading]:
             yield Reading(plain.then(Words(dtype)), Sense.NUMBERS, brief=True)
 
 
-def _of_samples(plain: Spelling, raw: NDArray[np.uint8]) -> Iterator[Reading]:
+def _of_samples(plain: Representation, raw: NDArray[np.uint8]) -> Iterator[Reading]:
     """The array behind the header of a picture, a sound or a .npy file."""
     array = headed_layout(raw)
     if array is None or array.start > MAX_EDGE or array.stop < raw.size or array.width == 3:
         return
     row_bytes = array.width * math.prod(array.shape[1:])
     row_bytes *= array.type == BITS or row_bytes > _FRAME_BYTES
-    lines = Lines(Layout(as_text(raw[: array.start]), width=row_bytes, first=row_bytes))
+    lines = Lines(TextLayout(as_text(raw[: array.start]), width=row_bytes, first=row_bytes))
     spelling, values = plain.then(lines), raw[array.start :]
     if array.type == BITS:
         yield from _of_packed(spelling)
@@ -118,13 +118,13 @@ def _unpadded(text: str) -> Iterator[tuple[str, str, int]]:
 
 
 def _characters(
-    plain: Spelling, text: str, values: NDArray[Any]
-) -> Iterator[tuple[Spelling, NDArray[Any]]]:
+    plain: Representation, text: str, values: NDArray[Any]
+) -> Iterator[tuple[Representation, NDArray[Any]]]:
     """The characters without their layout, if they have one; else as they are."""
     # Spaces and brackets may be symbols themselves, and then only line ends separate.
     for head, separators in (_head(_POINT, text), _SEPARATORS), ("", "\r\n"):
         layout = find_layout(text, head, separators, words=False)
-        if layout and layout != Layout():
+        if layout and layout != TextLayout():
             characters = Lines(layout).unwrap(values)
             if layout.joined(as_text(characters)) == text:
                 yield plain.then(Lines(layout)), characters
@@ -150,7 +150,7 @@ def _is_binary(values: NDArray[Any]) -> bool:
     return bool(np.any((sample > 127) | (sample < 9)))
 
 
-def _of_array(plain: Spelling, values: NDArray[Any]) -> Iterator[Reading]:
+def _of_array(plain: Representation, values: NDArray[Any]) -> Iterator[Reading]:
     kind = values.dtype.kind
     if kind in "iu":
         yield from _of_integers(plain, values)
@@ -183,19 +183,19 @@ def _common_denominator(floats: NDArray[Any]) -> int:
     return common
 
 
-def _of_integers(spelling: Spelling, values: NDArray[Any]) -> Iterator[Reading]:
+def _of_integers(spelling: Representation, values: NDArray[Any]) -> Iterator[Reading]:
     yield Reading(spelling, Sense.ALL)
     if values.dtype.kind != "O":
         yield from _of_symbols(spelling, values, Sense.ALL)
 
 
-def _of_packed(plain: Spelling) -> Iterator[Reading]:
-    if Packed.weight(plain.form):
+def _of_packed(plain: Representation) -> Iterator[Reading]:
+    if BitPacking.weight(plain.form):
         for low_first in (False, True):
-            yield Reading(plain.then(Packed(low_first)), Sense.SYMBOLS, brief=True)
+            yield Reading(plain.then(BitPacking(low_first)), Sense.SYMBOLS, brief=True)
 
 
-def _of_symbols(spelling: Spelling, values: NDArray[Any], sense: Sense) -> Iterator[Reading]:
+def _of_symbols(spelling: Representation, values: NDArray[Any], sense: Sense) -> Iterator[Reading]:
     symbols = as_symbols(Data(Kind.ARRAY, values), min(MAX_SYMBOLS, values.size * 3 // 4))
     if symbols is None:
         return
@@ -206,12 +206,13 @@ def _of_symbols(spelling: Spelling, values: NDArray[Any], sense: Sense) -> Itera
     if 2 <= count <= _FEW_SYMBOLS and 8 * np.count_nonzero(usual[sample]) >= 7 * sample.size:
         if alphabet.dtype.kind in "iu" and alphabet[usual].tolist() == list(range(count)):
             return  # They are their own ranks.
-        layer = Alphabet(alphabet[usual], None if usual.all() else alphabet[~usual])
+        layer = AlphabetLayer(alphabet[usual], None if usual.all() else alphabet[~usual])
         sense = sense if sense is Sense.ECHOES else Sense.ECHOES | Sense.SYMBOLS
         yield Reading(spelling.then(layer), sense)
         if usual.all():
             return
     figures = alphabet.size in (10, 16) and alphabet[0] != 0 and sense is Sense.ALL
     yield Reading(
-        spelling.then(Alphabet(alphabet)), Sense.ECHOES | Sense.SYMBOLS if figures else Sense.ECHOES
+        spelling.then(AlphabetLayer(alphabet)),
+        Sense.ECHOES | Sense.SYMBOLS if figures else Sense.ECHOES,
     )

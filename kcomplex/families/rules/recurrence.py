@@ -18,8 +18,8 @@ from kcomplex.families.rules.congruences import (
 from kcomplex.families.rules.terms import (
     MAX_TERM_BITS,
     WORD,
-    Frame,
     Generator,
+    TermForm,
     Terms,
     centred,
     padded,
@@ -55,7 +55,7 @@ class Recurrence(Generator):
         if not 0 < terms.radix <= _SMALL_RADIX or len(numbers) < _SMALL_RADIX:
             yield from _with_unknown_modulus(numbers, terms.brief)
 
-    def code(self, coder: Coder, frame: Frame) -> "Recurrence":
+    def code(self, coder: Coder, frame: TermForm) -> "Recurrence":
         order = coder.natural(len(self.weights) - 1) + 1
         require(order <= MAX_ORDER, "an order is too high")
         modulus, signed = 0, False
@@ -69,7 +69,7 @@ class Recurrence(Generator):
         constant, *rest = (_code_residue(coder, number, modulus) for number in numbers)
         return Recurrence(tuple(rest[:order]), constant, tuple(rest[order:]), modulus, signed)
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         unbounded = frame.form.dtype.kind == "O"
         if unbounded and not self.modulus:
             return self._grown(frame, count)
@@ -80,7 +80,7 @@ class Recurrence(Generator):
         high = residues >= (self.modulus + 1) // 2
         return (residues - high * np.uint64(self.modulus % WORD)).view(np.int64)
 
-    def _grown(self, frame: Frame, count: int) -> NDArray[Any]:
+    def _grown(self, frame: TermForm, count: int) -> NDArray[Any]:
         numbers, bits = list(self.seeds), 0
         while len(numbers) < count:
             numbers.append(self.following(numbers))

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.rules.echo import code_ranks
-from kcomplex.families.rules.terms import Frame, Generator, Terms
+from kcomplex.families.rules.repeats import code_ranks
+from kcomplex.families.rules.terms import Generator, TermForm, Terms
 from kcomplex.runtime.progress import advance
 
 MAX_LENGTH = 512
@@ -43,7 +43,7 @@ class ShiftRegister(Generator):
             if len(bits) <= width:
                 break
 
-    def code(self, coder: Coder, frame: Frame) -> "ShiftRegister":
+    def code(self, coder: Coder, frame: TermForm) -> "ShiftRegister":
         length = coder.natural(self.lags[-1] - 1) + 1
         require(length <= MAX_LENGTH, "a register is too long")
         taps, seed = None, None
@@ -53,7 +53,7 @@ class ShiftRegister(Generator):
         seed = code_ranks(coder, 2, length, seed).astype(np.uint8)
         return ShiftRegister((*lags.tolist(), length), seed.tobytes())
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         # Squaring is linear over GF(2), so bits `stride` = 2^k apart obey the same recurrence.
         length, lags = self.lags[-1], np.array(self.lags)
         bits = np.zeros(max(count, length) + min(count, _MAX_STRIDE), np.uint8)

@@ -9,27 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, integer_bits, natural_bits
-from kcomplex.compressors.signals.formats import headed_layout
 from kcomplex.data.value import Data, Kind
-from kcomplex.families.model import Fit
 from kcomplex.families.rules.automaton import Automaton
 from kcomplex.families.rules.digits import Digits
-from kcomplex.families.rules.echo import Halves, Repetition
 from kcomplex.families.rules.exceptions import MAX_EXCEPTIONS, find_exceptions
-from kcomplex.families.rules.polynomial import Polynomial
+from kcomplex.families.rules.polynomial import PolynomialSequence
 from kcomplex.families.rules.probes import LEAST_TERMS, MAX_PERIOD, may_echo
 from kcomplex.families.rules.program import Program, code_rule
 from kcomplex.families.rules.readings import Sense, readings
 from kcomplex.families.rules.recurrence import Recurrence
 from kcomplex.families.rules.register import ShiftRegister
-from kcomplex.families.rules.spelling import Spelling
+from kcomplex.families.rules.repeats import Halves, Repetition
+from kcomplex.families.rules.representation import Representation
 from kcomplex.families.rules.states import RegisterStates, Xorshift
 from kcomplex.families.rules.substitution import Substitution
 from kcomplex.families.rules.terms import Generator, Terms, generated
+from kcomplex.io.headers import headed_layout
+from kcomplex.model.model import Fit
 from kcomplex.runtime.progress import advance
 
 _SOLVERS: dict[type[Generator], Sense] = {
-    Polynomial: Sense.NUMBERS,
+    PolynomialSequence: Sense.NUMBERS,
     Automaton: Sense.SYMBOLS,
     Digits: Sense.SYMBOLS,
     Substitution: Sense.SYMBOLS,
@@ -98,7 +98,7 @@ def _opening(data: Data) -> NDArray[Any]:
     return start
 
 
-def _attempts(data: Data) -> Iterator[tuple[Spelling, Terms, type[Generator]]]:
+def _attempts(data: Data) -> Iterator[tuple[Representation, Terms, type[Generator]]]:
     for spelling, sense, brief in readings(data):
         try:
             terms = Terms(spelling.terms(data), spelling.frame, brief)
@@ -147,7 +147,7 @@ def _rule_bits(rule: Generator, terms: Terms) -> float:
     return coder.ideal_bits
 
 
-def _fit(spelling: Spelling, terms: Terms, rule: Generator) -> Fit | None:
+def _fit(spelling: Representation, terms: Terms, rule: Generator) -> Fit | None:
     values = terms.values
     if (clean := _checked(rule, terms, values.size)) is None:
         return None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
 from kcomplex.families.rules.register import feedback_lags
-from kcomplex.families.rules.terms import Frame, Generator, Terms
+from kcomplex.families.rules.terms import Generator, TermForm, Terms
 from kcomplex.runtime.progress import advance
 
 _WINDOW = 128
@@ -36,7 +36,7 @@ class WordMachine(Generator):
     def back(self, state: int) -> int:
         """A state that leads to this one, if there is any."""
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         frame.require_room(count * self.width // 2)
         states, state, step = np.empty(count, np.uint64), self.seed, self.step
         for start in range(0, count, _CHUNK):
@@ -98,7 +98,7 @@ class RegisterStates(WordMachine):
                     if taps is not None and taps >> 1 < 1 << width:
                         yield cls(width, 0, leftward, taps >> 1, feed, not taps & 1).seeded(states)
 
-    def code(self, coder: Coder, frame: Frame) -> "RegisterStates":
+    def code(self, coder: Coder, frame: TermForm) -> "RegisterStates":
         width = coder.uniform(self.width - 1, 64) + 1
         seed, taps, feed = (
             _code_word(coder, word, width) for word in (self.seed, self.taps, self.feed)
@@ -167,7 +167,7 @@ class Xorshift(WordMachine):
                 for shifts in _xorshifts(states[start + width], states[start + width + 1], width):
                     yield cls(width, 0, shifts).seeded(states)
 
-    def code(self, coder: Coder, frame: Frame) -> "Xorshift":
+    def code(self, coder: Coder, frame: TermForm) -> "Xorshift":
         width = 16 << coder.uniform(self.width.bit_length() - 5, 3)
         sign = 1 if coder.flag(self.shifts[0] > 0) else -1
         a, b, c = (coder.uniform(abs(shift) - 1, width - 1) + 1 for shift in self.shifts)

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.rules.terms import Frame, Generator, Terms, padded
+from kcomplex.families.rules.terms import Generator, TermForm, Terms, padded
 
 MAX_LETTERS = 6
 MAX_IMAGE = 9
@@ -55,7 +55,7 @@ class Substitution(Generator):
                 digits[: _WORD // 4].tobytes(), 1, 0, iter(range(_QUICK_STEPS))
             )
 
-    def code(self, coder: Coder, frame: Frame) -> "Substitution":
+    def code(self, coder: Coder, frame: TermForm) -> "Substitution":
         letters = coder.natural(len(self.images) - 2) + 2
         require(letters <= MAX_LETTERS, "a substitution has too many letters")
         images = []
@@ -70,7 +70,7 @@ class Substitution(Generator):
         skipped = coder.choice(self.skipped, (12, 2, 1, 1))
         return Substitution(tuple(images), outputs, skipped)
 
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         table = np.full((len(self.images), max(map(len, self.images))), MAX_LETTERS, np.uint8)
         for row, image in zip(table, self.images, strict=True):
             row[: len(image)] = image

@@ -17,7 +17,7 @@ MAX_TERM_BITS = 1 << 15
 WORD = 1 << 64
 
 
-class Frame(NamedTuple):
+class TermForm(NamedTuple):
     """What a decoder knows of the terms before it reads their rule."""
 
     form: Form  # Of an integer type, which wraps around, or of Python's integers.
@@ -29,7 +29,7 @@ class Frame(NamedTuple):
         """The number of terms."""
         return self.form.size
 
-    def resized(self, size: int) -> "Frame":
+    def resized(self, size: int) -> "TermForm":
         """The frame of a part."""
         return self._replace(form=self.form._replace(shape=(size,)))
 
@@ -43,7 +43,7 @@ class Terms:
     """The data as integers, for the solvers."""
 
     values: NDArray[Any]  # Flat.
-    frame: Frame
+    frame: TermForm
     brief: bool = False  # Whether this is one guess of many, and so worth only a short look.
 
     @lazy
@@ -72,14 +72,14 @@ class Generator(ABC):
         """Rules that fit some windows of the terms. The caller checks them by running them."""
 
     @abstractmethod
-    def code(self, coder: Coder, frame: Frame) -> Self:
+    def code(self, coder: Coder, frame: TermForm) -> Self:
         """Code the parameters, and return the rule that is in the code."""
 
     @abstractmethod
-    def run(self, frame: Frame, count: int) -> NDArray[Any]:
+    def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         """The first `count` terms, in any integer type; ValueError if that is beyond a limit."""
 
-    def spelt_terms(self, frame: Frame) -> int:
+    def spelt_terms(self, frame: TermForm) -> int:
         """How many of the first terms the parameters spell out, and are charged to."""
         return 1
 
@@ -89,7 +89,7 @@ class Generator(ABC):
         """The rule in a few plain words."""
 
 
-def generated(rule: Generator, frame: Frame, count: int) -> NDArray[Any]:
+def generated(rule: Generator, frame: TermForm, count: int) -> NDArray[Any]:
     """The first terms of a rule, in the frame's type."""
     return rule.run(frame, count).astype(frame.form.dtype, copy=False)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.data.value import Data, Form, Kind, as_data
 from kcomplex.families.rules.layers import Layer
-from kcomplex.families.rules.layout import Layout
+from kcomplex.families.rules.layout import TextLayout
 from kcomplex.families.rules.terms import MAX_TERM_BITS
 
 CODE_POINTS = 0x110000
@@ -36,7 +36,7 @@ def _from_text(text: str, dtype: np.dtype[Any]) -> NDArray[Any]:
 class Lines(Layer):
     """Characters, with a head such as "3." and regular separators."""
 
-    layout: Layout = field(default_factory=Layout)
+    layout: TextLayout = field(default_factory=TextLayout)
 
     @staticmethod
     def weight(form: Form) -> int:
@@ -62,7 +62,7 @@ class Lines(Layer):
 class Numerals(Layer):
     """Integers in one format, with regular separators."""
 
-    layout: Layout = field(default_factory=Layout)
+    layout: TextLayout = field(default_factory=TextLayout)
     count: int = 1
     dtype: np.dtype[Any] = _NUMERAL_TYPES[0]
     style: str = "d"
@@ -105,7 +105,9 @@ class Numerals(Layer):
         return _from_text(self.layout.joined(items), form.dtype)
 
 
-def find_numerals(text: str, layout: Layout, width: int) -> tuple[Numerals, NDArray[Any]] | None:
+def find_numerals(
+    text: str, layout: TextLayout, width: int
+) -> tuple[Numerals, NDArray[Any]] | None:
     """The format that the first items of a text suggest, and the numbers in it.
 
     Spaces pad the numerals to `width`, unless that is 0.
@@ -128,7 +130,7 @@ def find_numerals(text: str, layout: Layout, width: int) -> tuple[Numerals, NDAr
     return layer, np.array(numbers, layer.dtype)
 
 
-def _items(text: str, layout: Layout) -> list[str]:
+def _items(text: str, layout: TextLayout) -> list[str]:
     body = layout.body(text)
     for separator in set(layout.newline + layout.space):
         body = body.replace(separator, " ")

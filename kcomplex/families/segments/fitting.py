@@ -7,24 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
+from kcomplex.coding.distribution import quantise
 from kcomplex.coding.laws import Law
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
-from kcomplex.families.distribution import quantise
-from kcomplex.families.model import Fit, parameter_bits
-from kcomplex.families.noise import Noise, fit_noise
-from kcomplex.families.partitions.costs import Cost
 from kcomplex.families.segments.lengths import Pieces
-from kcomplex.families.segments.models import NumberPieces, Shape, SymbolPieces, code_shape
-from kcomplex.families.segments.search import Ladder
-from kcomplex.families.symbols.spelling import Spelling
+from kcomplex.families.segments.models import (
+    NumberPieces,
+    PieceParameters,
+    SymbolPieces,
+    code_shape,
+)
+from kcomplex.families.segments.search import PartitionPath
+from kcomplex.families.symbols.alphabet import Alphabet
+from kcomplex.model.model import Fit, parameter_bits
+from kcomplex.model.noise import Noise, fit_noise
+from kcomplex.numerics.partitions.costs import Cost
 
 _GLANCE = 1 << 12  # Residuals that are enough to choose their law by.
 _FARTHEST = 30.0  # Standard deviations, beyond which an outlier has no more say in the scale.
 _LEAST_SCALE = 1 / 32
 
 
-def symbol_fit(ladder: Ladder, index: int, spelling: Spelling) -> Fit:
+def symbol_fit(ladder: PartitionPath, index: int, spelling: Alphabet) -> Fit:
     """The model of one rung, for symbols."""
     table = quantise(ladder.summaries(index)[:, 1:], spelling.length)
     model = SymbolPieces(spelling, ladder.bounds[index], table)
@@ -32,7 +37,7 @@ def symbol_fit(ladder: Ladder, index: int, spelling: Spelling) -> Fit:
 
 
 def number_fit(
-    ladder: Ladder,
+    ladder: PartitionPath,
     index: int,
     form: Form,
     grid: Grid,
@@ -64,7 +69,7 @@ def number_fit(
     return Fit(model, parameter_bits(model), bits)
 
 
-def fitted_shape(ladder: Ladder, index: int) -> Shape:
+def fitted_shape(ladder: PartitionPath, index: int) -> PieceParameters:
     """The maximum-likelihood parameters of one rung, outliers aside, in steps of the grid."""
     series, cost, _ = ladder.problem
     pieces = Pieces(series, cost, [ladder.summaries(index)])
@@ -73,7 +78,7 @@ def fitted_shape(ladder: Ladder, index: int) -> Shape:
     if cost is not Cost.VARIANCE:
         variances[:] = squares.sum() / series.size
     scales = np.sqrt(np.maximum(variances - series.least_variance(cost), 0)) * series.unit
-    return Shape(
+    return PieceParameters(
         levels * series.unit + series.origin,
         slopes * series.unit,
         scales + _LEAST_SCALE * (scales == 0),

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.coefficients import ROUNDING_VARIANCE
-from kcomplex.families.partitions.costs import (
+from kcomplex.coding.coefficients import ROUNDING_VARIANCE
+from kcomplex.families.segments.series import SummedSeries
+from kcomplex.numerics.partitions.costs import (
     CENTRE,
     COUNT,
     PRODUCTS,
@@ -17,7 +18,6 @@ from kcomplex.families.partitions.costs import (
     Summaries,
     log_gamma,
 )
-from kcomplex.families.segments.series import Series
 from kcomplex.runtime.lazy import lazy
 
 Floats = NDArray[np.float64]
@@ -33,7 +33,7 @@ _SKEW_NATS = 2 / 3  # The expansion's factor, for each of the two breaks around 
 _HALF_LOG_TAU = math.log(2 * math.pi) / 2
 
 
-class Lines(NamedTuple):
+class LineFits(NamedTuple):
     """For each piece of numbers: its least-squares fit, and the noise around it."""
 
     levels: Floats  # At its middle.
@@ -46,7 +46,7 @@ class Lines(NamedTuple):
 class Pieces:
     """The pieces of several partitions, end to end, so that all are scored at once."""
 
-    def __init__(self, series: Series, cost: Cost, partitions: Sequence[Summaries]) -> None:
+    def __init__(self, series: SummedSeries, cost: Cost, partitions: Sequence[Summaries]) -> None:
         self.series, self.cost, self.rows = series, cost, np.concatenate(partitions)
         self.sizes = np.array([len(each) for each in partitions])
         self.firsts, self.counts = self.sizes.cumsum() - self.sizes, self.rows[:, COUNT]
@@ -57,7 +57,7 @@ class Pieces:
         return np.add.reduceat(by_piece, self.firsts)
 
     @lazy
-    def lines(self) -> Lines:
+    def lines(self) -> LineFits:
         """The fits to numbers."""
         rows, counts = self.rows, self.counts
         spreads = np.maximum(counts * (counts * counts - 1) / 12, 0.5)
@@ -67,13 +67,13 @@ class Pieces:
         pooled, floor = self.totals(squares), self.series.least_variance(self.cost)
         if self.cost is Cost.VARIANCE:
             variances = squares / np.maximum(freedom, 1) + floor
-            return Lines(rows[:, CENTRE], slopes, spreads, squares + counts * floor, variances)
+            return LineFits(rows[:, CENTRE], slopes, spreads, squares + counts * floor, variances)
         exact = (pooled <= self.series.size * self.series.float_noise(self.cost)) & (
             floor == ROUNDING_VARIANCE
         )
         floors = np.repeat(np.where(exact, _CERTAIN_VARIANCE, floor), self.sizes)
         variances = np.repeat(pooled / np.maximum(self.totals(freedom), 1), self.sizes) + floors
-        return Lines(rows[:, CENTRE], slopes, spreads, squares + counts * floors, variances)
+        return LineFits(rows[:, CENTRE], slopes, spreads, squares + counts * floors, variances)
 
     def fitted_nats(self) -> Floats:
         """-ln of each partition's greatest likelihood."""

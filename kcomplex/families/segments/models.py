@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.distribution import ProbabilityTable, chances, code_symbols, code_table
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
-from kcomplex.families.distribution import Table, chances, code_symbols, code_table
-from kcomplex.families.model import Model
-from kcomplex.families.noise import Noise, NoisyModel, code_noise
-from kcomplex.families.partitions.costs import Bounds, Cost
 from kcomplex.families.segments.walks import Walk, code_walk, exponentials, nearest_walk
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel, read_spelling
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolModel, read_spelling
+from kcomplex.model.model import Model
+from kcomplex.model.noise import Noise, NoisyModel, code_noise
+from kcomplex.numerics.partitions.costs import Bounds, Cost
 from kcomplex.runtime.jit import lean_kernel
 
 KINDS = {cost: cost.name.lower() for cost in (Cost.MEAN, Cost.VARIANCE, Cost.TREND, Cost.SYMBOLS)}
@@ -29,7 +29,7 @@ _NOISELESS = 0.15  # In steps: under such noise, rounding leaves no residuals.
 Floats = NDArray[np.float64]
 
 
-class Shape(NamedTuple):
+class PieceParameters(NamedTuple):
     """The parameters of the pieces of numbers, in steps of the grid."""
 
     levels: Floats  # At each piece's middle.
@@ -37,7 +37,7 @@ class Shape(NamedTuple):
     scales: Floats
 
 
-def shape_means(shape: Shape, bounds: Bounds) -> Floats:
+def shape_means(shape: PieceParameters, bounds: Bounds) -> Floats:
     """The level or line at each place."""
     lengths = np.diff(bounds)
     means = np.repeat(shape.levels, lengths)
@@ -57,8 +57,8 @@ class NumberPieces(NoisyModel):
     bounds: Bounds
     noise: Noise
     walks: tuple[Walk, ...]  # As coded: the scales' or the slopes', if any, and the levels'.
-    shape: Shape
-    fitted: Shape | None = None  # Before quantising. A decoder does not know it.
+    shape: PieceParameters
+    fitted: PieceParameters | None = None  # Before quantising. A decoder does not know it.
     family = "piecewise"
 
     @property
@@ -96,15 +96,19 @@ class NumberPieces(NoisyModel):
         code_noise(coder, self.form.size, self.noise)
         code_shape(coder, self.cost, self.bounds, self.noise.scale, iter(self.walks))
 
-    def _in_units(self, shape: Shape) -> dict[str, Any]:
+    def _in_units(self, shape: PieceParameters) -> dict[str, Any]:
         levels, slopes, scales = (each * self.grid.precision for each in shape)
         trend = {"slopes": slopes} if self.cost is Cost.TREND else {}
         return {"breaks": self.bounds[1:-1].copy(), "means": levels} | trend | {"scales": scales}
 
 
 def code_shape(
-    coder: Coder, cost: Cost, bounds: Bounds, scale: float, source: Shape | Iterator[Walk] | None
-) -> tuple[tuple[Walk, ...], Shape]:
+    coder: Coder,
+    cost: Cost,
+    bounds: Bounds,
+    scale: float,
+    source: PieceParameters | Iterator[Walk] | None,
+) -> tuple[tuple[Walk, ...], PieceParameters]:
     """Code the pieces' parameters, each as finely as its piece's length and noise are worth.
 
     The `source` is a shape to quantise, or walks that were made so; a decoder has none.
@@ -112,8 +116,8 @@ def code_shape(
     lengths, walks = np.diff(bounds).astype(np.float64), []
     zeros = np.zeros(lengths.size)
 
-    def code(steps: Floats, drifts: Floats, wanted: Callable[[Shape], Floats]) -> Floats:
-        if isinstance(source, Shape):
+    def code(steps: Floats, drifts: Floats, wanted: Callable[[PieceParameters], Floats]) -> Floats:
+        if isinstance(source, PieceParameters):
             walk: Walk | None = nearest_walk(wanted(source), steps, drifts)
         else:
             walk = next(source) if source else None
@@ -131,7 +135,7 @@ def code_shape(
     whole = (scales < _NOISELESS) & (cost is not Cost.TREND)
     steps = np.where(whole, 1.0, blurs * np.sqrt(12 / lengths))
     levels = code(steps, rises + np.roll(rises, 1), lambda shape: shape.levels)
-    return tuple(walks), Shape(levels, slopes, scales)
+    return tuple(walks), PieceParameters(levels, slopes, scales)
 
 
 class SymbolPieces(SymbolModel):
@@ -139,7 +143,7 @@ class SymbolPieces(SymbolModel):
 
     family = "piecewise"
 
-    def __init__(self, spelling: Spelling, bounds: Bounds, table: Table) -> None:
+    def __init__(self, spelling: Alphabet, bounds: Bounds, table: ProbabilityTable) -> None:
         super().__init__(spelling)
         self.bounds, self.table = bounds, table
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.segments.series import Series, noise_skewness
+from kcomplex.families.segments.series import SummedSeries, noise_skewness
 
 _FEWEST_VALUES = 12
 _BLOCK = 64  # Values over which the noise's scale is taken as constant.
@@ -19,7 +19,7 @@ _MISSES = 0.02  # Expected windows with a majority of outliers.
 _LEAST_GAIN_NATS = 3.0
 
 
-def without_outliers(series: Series) -> Series | None:
+def without_outliers(series: SummedSeries) -> SummedSeries | None:
     """The series with its outliers replaced by the medians around them, if that saves bits."""
     values, size = series.values, series.size
     if size < _FEWEST_VALUES:

@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.partitions.costs import Bounds, Cost, Summaries, pooled
-from kcomplex.families.partitions.search import QUICK_WORK, exhaustive_work, ladder, sizes_around
+from kcomplex.families.segments.fpop import exact_levels
 from kcomplex.families.segments.lengths import Pieces
-from kcomplex.families.segments.levels import exact_levels
-from kcomplex.families.segments.settling import (
+from kcomplex.families.segments.refine import (
     ROUNDS,
     Problem,
     Settled,
@@ -23,6 +21,8 @@ from kcomplex.families.segments.settling import (
     union,
     widened,
 )
+from kcomplex.numerics.partitions.costs import Bounds, Cost, Summaries, pooled
+from kcomplex.numerics.partitions.pelt import QUICK_WORK, exhaustive_work, ladder, sizes_around
 from kcomplex.runtime.progress import advance
 
 EXHAUSTIVE_WORK = 150_000_000  # Enough for 2,000 values in 60 pieces.
@@ -33,7 +33,7 @@ _FEW_BREAKS = 12  # With more, a leader's breaks say enough to rule out its riva
 _SIZE_GROWTH, _SIZE_REACH = 1.35, 1.4
 
 
-class Ladder(NamedTuple):
+class PartitionPath(NamedTuple):
     """Partitions of one series into ever more pieces."""
 
     problem: Problem
@@ -50,13 +50,13 @@ class Ladder(NamedTuple):
 
 def segmented(
     problems: Sequence[Problem], *, most: int | None = None, work: int = EXHAUSTIVE_WORK
-) -> tuple[Ladder, dict[Cost, float]]:
+) -> tuple[PartitionPath, dict[Cost, float]]:
     """The partitions of the problem that has the shortest code; and each cost's shortest.
 
     They have at most `most` pieces. Exhaustive search is used if it takes at most `work`.
     """
     shortest: dict[Cost, float] = {}
-    leader: tuple[Settled, Ladder] | None = None
+    leader: tuple[Settled, PartitionPath] | None = None
     for problem in problems:
         bits, own, lowest = -math.inf, 0, leader[1].bits.min() if leader else math.inf
         if (
@@ -80,7 +80,7 @@ def segmented(
     return chosen, shortest | {chosen.problem.cost: float(chosen.bits.min())}
 
 
-def climb(settled: Settled, sizes: Collection[int], work: int = QUICK_WORK) -> Ladder:
+def climb(settled: Settled, sizes: Collection[int], work: int = QUICK_WORK) -> PartitionPath:
     """The best partitions of these sizes, one of which is 1, over the pool."""
     problem, _, pool, penalty, _, _ = settled
     series, cost, least = problem
@@ -89,14 +89,18 @@ def climb(settled: Settled, sizes: Collection[int], work: int = QUICK_WORK) -> L
     rows, costs = zip(*(pooled(cost, atoms, each) for each in rungs), strict=True)
     pieces = Pieces(series, cost, rows)
     totals = pieces.totals(np.concatenate(costs))
-    return Ladder(problem, [pool[each] for each in rungs], pieces, totals, pieces.mixture_bits())
+    return PartitionPath(
+        problem, [pool[each] for each in rungs], pieces, totals, pieces.mixture_bits()
+    )
 
 
 def _sizes(likeliest: int, most: int | None) -> set[int]:
     return {min(size, most or size) for size in sizes_around(likeliest, _SIZE_GROWTH, _SIZE_REACH)}
 
 
-def _perfected(settled: Settled, found: Ladder, most: int | None, work: int) -> Ladder:
+def _perfected(
+    settled: Settled, found: PartitionPath, most: int | None, work: int
+) -> PartitionPath:
     """Improve the best rung until it stays the best, with the sizes next to it tried as well."""
     series, _, least = problem = settled.problem
     for _ in range(ROUNDS if work >= EXHAUSTIVE_WORK else 1):
@@ -127,7 +131,7 @@ def _perfected(settled: Settled, found: Ladder, most: int | None, work: int) -> 
     return found
 
 
-def _supporting_penalty(found: Ladder, index: int) -> float | None:
+def _supporting_penalty(found: PartitionPath, index: int) -> float | None:
     """The penalty midway in the range under which this rung beats the others; None if none is."""
     others = np.arange(found.costs.size) != index
     sizes = found.pieces.sizes

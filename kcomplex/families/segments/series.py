@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.coefficients import ROUNDING_VARIANCE
-from kcomplex.families.partitions.costs import (
+from kcomplex.coding.coefficients import ROUNDING_VARIANCE
+from kcomplex.numerics.partitions.costs import (
     CENTRE,
     COUNT,
     PRODUCTS,
@@ -27,7 +27,7 @@ _GLANCE = 1 << 14
 _MOST_SKEWNESS = 3.0  # More comes of a few outliers, and says little of the rest.
 
 
-class Series(NamedTuple):
+class SummedSeries(NamedTuple):
     """Numbers, or the indices of symbols.
 
     A number is `(step - origin) / unit` for its step of the grid. The unit is the resolution of
@@ -72,7 +72,7 @@ class Series(NamedTuple):
         return cuts
 
 
-def number_series(steps: NDArray[np.int64]) -> Series:
+def number_series(steps: NDArray[np.int64]) -> SummedSeries:
     """The series of these steps of a grid."""
     origin = int(steps[0])
     values = (steps - origin).astype(np.float64)
@@ -84,7 +84,9 @@ def number_series(steps: NDArray[np.int64]) -> Series:
         unit = float(np.gcd.reduce(apart[:64].astype(np.int64))) if apart.size > 1 else 1.0
     if unit > 1:
         values /= unit
-    return Series(values, 0, origin, unit, float(values.var()), skewness=noise_skewness(values))
+    return SummedSeries(
+        values, 0, origin, unit, float(values.var()), skewness=noise_skewness(values)
+    )
 
 
 def noise_skewness(values: NDArray[np.float64]) -> float:
@@ -101,9 +103,9 @@ def noise_skewness(values: NDArray[np.float64]) -> float:
     return min(max(skewness - math.sqrt(12 / bends.size), 0.0), _MOST_SKEWNESS)
 
 
-def symbol_series(indices: NDArray[np.int32], alphabet_size: int) -> Series:
+def symbol_series(indices: NDArray[np.int32], alphabet_size: int) -> SummedSeries:
     """The series of these symbols."""
-    return Series(indices.astype(np.float64), alphabet_size)
+    return SummedSeries(indices.astype(np.float64), alphabet_size)
 
 
 @lean_kernel

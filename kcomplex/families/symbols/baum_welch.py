@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.symbols.forward_backward import Floats, Machine, expected_counts
+from kcomplex.families.symbols.forward_backward import HMM, Floats, expected_counts
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
@@ -29,19 +29,19 @@ _CONTRAST = 0.5  # Of the halves' log emissions.
 _FLOOR = 1e-9
 
 
-class Climb(NamedTuple):
+class HMMFit(NamedTuple):
     """Where a climb ended."""
 
     bits: float
-    counts: Machine
+    counts: HMM
 
 
-def normalised(counts: Machine) -> Machine:
+def normalised(counts: HMM) -> HMM:
     """The maximum-likelihood machine for these counts, in which nothing is quite impossible."""
-    return Machine(*((each + _FLOOR) / (each + _FLOOR).sum(1, keepdims=True) for each in counts))
+    return HMM(*((each + _FLOOR) / (each + _FLOOR).sum(1, keepdims=True) for each in counts))
 
 
-class Trainer:
+class BaumWelch:
     """Fits one string, and keeps count of the work that is left."""
 
     def __init__(
@@ -54,11 +54,11 @@ class Trainer:
             starts = np.linspace(0, indices.size - _PIECE_LENGTH, _SAMPLE_PIECES).astype(int)
             self.sample = np.concatenate([indices[at : at + _PIECE_LENGTH] for at in starts])
 
-    def machines(self) -> Iterator[Machine]:
+    def machines(self) -> Iterator[HMM]:
         """Expected counts for 2, 3, ... states, until two in a row gain nothing or work ends."""
         length = self.indices.size
         seen = np.bincount(self.indices).astype(np.float64)
-        counts = Machine(np.full((1, 1), float(length)), seen[None])
+        counts = HMM(np.full((1, 1), float(length)), seen[None])
         shortest, failures = expected_counts(normalised(counts), self.indices)[0], 0
         for states in range(2, max(2, min(MAX_STATES, length // (2 * self.size))) + 1):
             bits, counts = self._grown(counts)
@@ -68,7 +68,7 @@ class Trainer:
             if failures == 2 or self.work_left < self.budget / 8:
                 return
 
-    def _grown(self, counts: Machine) -> Climb:
+    def _grown(self, counts: HMM) -> HMMFit:
         machine, usage = normalised(counts), counts.emissions.sum(axis=1)
         busiest = np.argsort(-usage, kind="stable").tolist()
         splits = [(busiest[0], stay) for stay in _STAYS] + [(each, 0.9) for each in busiest[1:3]]
@@ -80,16 +80,14 @@ class Trainer:
         if self.sample is not self.indices:
             settled = self._climb(finalists[0], self.sample, _FINAL_CYCLES // 2)
             # What the sample lacks must not be so unlikely that the whole cannot revive it.
-            finalists = [normalised(Machine(*(each + 0.1 for each in settled.counts)))]
+            finalists = [normalised(HMM(*(each + 0.1 for each in settled.counts)))]
         if len(usage) == 1:  # Long, faint regimes do not show in short pieces.
             slow = self._split(machine, 0, _SLOW_STAY, _CONTRAST / 4)
             rivals = [self._climb(start, self.indices, 2) for start in (*finalists, slow)]
             finalists = [normalised(min(rivals, key=lambda climb: climb.bits).counts)]
         return self._climb(finalists[0], self.indices, _FINAL_CYCLES)
 
-    def _split(
-        self, machine: Machine, state: int, stay: float, contrast: float = _CONTRAST
-    ) -> Machine:
+    def _split(self, machine: HMM, state: int, stay: float, contrast: float = _CONTRAST) -> HMM:
         """The machine with one state as two, which lean opposite ways in a random direction."""
         count = len(machine.transitions)
         copies, halves = [*range(count), state], [state, count]
@@ -100,15 +98,15 @@ class Trainer:
         lean -= lean @ emissions[state]
         lean = np.clip(lean / math.sqrt(lean**2 @ emissions[state] + _FLOOR), -3, 3)
         emissions[halves] *= np.exp(contrast * np.array([lean, -lean]))
-        return normalised(Machine(transitions, emissions))
+        return normalised(HMM(transitions, emissions))
 
-    def _random(self, states: int) -> Machine:
+    def _random(self, states: int) -> HMM:
         shares = np.bincount(self.sample, minlength=self.size) + 0.1
         transitions = self.rng.exponential(size=(states, states)) ** 3
         emissions = shares * self.rng.exponential(size=(states, self.size)) ** 2
-        return normalised(Machine(transitions, emissions))
+        return normalised(HMM(transitions, emissions))
 
-    def _climb(self, machine: Machine, indices: NDArray[np.int32], cycles: int) -> Climb:
+    def _climb(self, machine: HMM, indices: NDArray[np.int32], cycles: int) -> HMMFit:
         """Take two steps, leap along the curve that they trace, and step again if that helped."""
         reach, last = 4.0, self._step(machine, indices)
         settled_bits = _SETTLED_BITS * sum(each.size for each in machine)
@@ -128,20 +126,18 @@ class Trainer:
                 break
         return last
 
-    def _step(self, machine: Machine, indices: NDArray[np.int32]) -> Climb:
+    def _step(self, machine: HMM, indices: NDArray[np.int32]) -> HMMFit:
         states = len(machine.transitions)
         work = (indices.size + _PASS_SYMBOLS) * states * (states + 3)
         self.work_left -= work
         advance(work / self.budget)
-        return Climb(*expected_counts(machine, indices))
+        return HMMFit(*expected_counts(machine, indices))
 
 
-def _extrapolate(
-    start: Machine, once: Machine, twice: Machine, reach: float
-) -> tuple[Machine, float]:
+def _extrapolate(start: HMM, once: HMM, twice: HMM, reach: float) -> tuple[HMM, float]:
     """The leap, and its length in steps. In square roots, any point is a machine."""
     roots: list[Floats] = [np.sqrt(np.hstack(each)) for each in (start, once, twice)]
     slope, bend = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
     length = max(1.0, min(math.sqrt((slope**2).sum() / ((bend**2).sum() + 1e-30)), reach))
     leap = (roots[0] + 2 * length * slope + length**2 * bend) ** 2
-    return normalised(Machine(leap[:, : len(leap)], leap[:, len(leap) :])), length
+    return normalised(HMM(leap[:, : len(leap)], leap[:, len(leap) :])), length

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.symbols.counts import surprise_bits
+from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance
 
@@ -15,14 +15,14 @@ _HUGE = 1e100  # Caps the backward weight of a state that the past has ruled out
 Floats = NDArray[np.float64]
 
 
-class Machine(NamedTuple):
+class HMM(NamedTuple):
     """A hidden Markov model, which starts in each state alike; or counts of the same shapes."""
 
     transitions: Floats  # By state and next state.
     emissions: Floats  # By state and symbol.
 
 
-def posteriors(machine: Machine, indices: NDArray[Any]) -> Floats:
+def posteriors(machine: HMM, indices: NDArray[Any]) -> Floats:
     """The probability of each state at each position, given the whole string.
 
     Examples
@@ -44,7 +44,7 @@ def posteriors(machine: Machine, indices: NDArray[Any]) -> Floats:
     return states
 
 
-def predictive_chances(machine: Machine, indices: NDArray[np.int32]) -> Floats:
+def predictive_chances(machine: HMM, indices: NDArray[np.int32]) -> Floats:
     """The probability of each symbol, given those before it."""
     sweep, chances = _Sweep(machine), np.empty(indices.size)
     states = np.empty((min(_CHUNK, indices.size), sweep.belief.size))
@@ -53,7 +53,7 @@ def predictive_chances(machine: Machine, indices: NDArray[np.int32]) -> Floats:
     return chances
 
 
-def expected_counts(machine: Machine, indices: NDArray[np.int32]) -> tuple[float, Machine]:
+def expected_counts(machine: HMM, indices: NDArray[np.int32]) -> tuple[float, HMM]:
     """The string's bits, and how often each transition and emission is expected to have occurred.
 
     To bound the memory, evidence flows backward only within a chunk.
@@ -66,13 +66,13 @@ def expected_counts(machine: Machine, indices: NDArray[np.int32]) -> tuple[float
         bits += surprise_bits(chances[: chunk.size])
         sweep.ahead[:] = 1
         sweep.backward(chunk, states, chances)
-    return bits, Machine(sweep.pairs * machine.transitions, sweep.emitted.T)
+    return bits, HMM(sweep.pairs * machine.transitions, sweep.emitted.T)
 
 
 class _Sweep:
     """What passes from one chunk of a string to the next."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: HMM) -> None:
         self.transitions = np.array(machine.transitions, np.float64, order="C")
         self.by_symbol = np.array(machine.emissions.T, np.float64, order="C")
         count = self.by_symbol.shape[1]

@@ -12,21 +12,21 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape
 from kcomplex.coding.coder import Coder
-from kcomplex.data.value import Data
-from kcomplex.families.distribution import (
+from kcomplex.coding.distribution import (
+    ProbabilityTable,
     Rows,
-    Table,
     code_symbol,
     code_symbols,
     code_table,
     quantise,
 )
-from kcomplex.families.model import Fit
-from kcomplex.families.symbols.counts import surprise_bits
+from kcomplex.data.value import Data
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel, plural
 from kcomplex.families.symbols.lexicon import Lexicon, code_lexicon
-from kcomplex.families.symbols.merging import merge_rounds
 from kcomplex.families.symbols.refinement import refined_bits
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel, plural
+from kcomplex.families.symbols.repair import merge_rounds
+from kcomplex.model.model import Fit
+from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
@@ -43,7 +43,7 @@ class Grammar(SymbolModel):
 
     family = "grammar"
 
-    def __init__(self, spelling: Spelling, lexicon: Lexicon, table: Table) -> None:
+    def __init__(self, spelling: Alphabet, lexicon: Lexicon, table: ProbabilityTable) -> None:
         super().__init__(spelling)
         self.lexicon, self.table = lexicon, table
 
@@ -123,7 +123,7 @@ class Grammars(SymbolFamily):
     name = "grammar"
 
     def search(
-        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         offered, last = 0, None
         for lexicon, counts in merge_rounds(indices, spelling.size):
@@ -136,14 +136,14 @@ class Grammars(SymbolFamily):
             fit, last = _fit(spelling, indices, *last)
             yield fit
 
-    def read_parameters(self, coder: Coder, spelling: Spelling) -> Grammar:
+    def read_parameters(self, coder: Coder, spelling: Alphabet) -> Grammar:
         lexicon = code_lexicon(coder, spelling)
         table = code_table(coder, 1, lexicon.lengths.size, spelling.length)
         return Grammar(spelling, lexicon, table)
 
 
 def _fit(
-    spelling: Spelling, indices: Indices, lexicon: Lexicon, counts: NDArray[np.int64]
+    spelling: Alphabet, indices: Indices, lexicon: Lexicon, counts: NDArray[np.int64]
 ) -> tuple[Fit, tuple[Lexicon, NDArray[np.int64]]]:
     """The model for these counts of tokens; and its lexicon, with the counts of its own parse."""
     lexicon, weights = lexicon.tidied(counts)

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.distribution import ProbabilityTable, check_possible, code_table, quantise
 from kcomplex.data.value import Data
-from kcomplex.families.distribution import Table, check_possible, code_table, quantise
-from kcomplex.families.model import Fit
-from kcomplex.families.symbols.baum_welch import MAX_STATES, Trainer
-from kcomplex.families.symbols.counts import surprise_bits
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel
+from kcomplex.families.symbols.baum_welch import MAX_STATES, BaumWelch
 from kcomplex.families.symbols.forward_backward import (
+    HMM,
     Floats,
-    Machine,
     posteriors,
     predictive_chances,
 )
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel
+from kcomplex.model.model import Fit
+from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
@@ -34,10 +34,10 @@ _CHUNK = 1 << 17
 
 
 class Tables(NamedTuple):
-    """A `Machine`, quantised."""
+    """A `HMM`, quantised."""
 
-    transitions: Table
-    emissions: Table
+    transitions: ProbabilityTable
+    emissions: ProbabilityTable
 
 
 class HiddenChain(SymbolModel):
@@ -45,7 +45,7 @@ class HiddenChain(SymbolModel):
 
     family = "hidden"
 
-    def __init__(self, spelling: Spelling, tables: Tables, seen: Indices | None = None) -> None:
+    def __init__(self, spelling: Alphabet, tables: Tables, seen: Indices | None = None) -> None:
         super().__init__(spelling)
         self.tables, self._seen = tables, seen
 
@@ -62,13 +62,13 @@ class HiddenChain(SymbolModel):
         return f"a hidden chain of {self.order} states, which switches with chance {share:.2g}"
 
     @lazy
-    def parameters(self) -> Machine:
+    def parameters(self) -> HMM:
         """The transitions, and each state's probability of each symbol of `alphabet`."""
-        return Machine(*(table.probabilities for table in self.tables))
+        return HMM(*(table.probabilities for table in self.tables))
 
     @property
-    def estimates(self) -> Machine:
-        return Machine(*(table.source.shares() for table in self.tables))
+    def estimates(self) -> HMM:
+        return HMM(*(table.source.shares() for table in self.tables))
 
     @property
     def centre(self) -> Data | None:
@@ -105,7 +105,7 @@ class HiddenChain(SymbolModel):
         return np.zeros(indices.size, np.int8), predictive_chances(self.parameters, indices)
 
 
-def _code_tables(coder: Coder, spelling: Spelling, tables: Tables | None = None) -> Tables:
+def _code_tables(coder: Coder, spelling: Alphabet, tables: Tables | None = None) -> Tables:
     transitions, emissions = tables or (None, None)
     states = coder.natural(transitions.levels.size - 2 if transitions else 0) + 2
     require(states <= MAX_STATES, "a hidden chain has too many states")
@@ -154,22 +154,22 @@ class Hidden(SymbolFamily):
     name = "hidden"
 
     def search(
-        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
-        for counts in Trainer(indices, spelling.size, effort, rng).machines():
+        for counts in BaumWelch(indices, spelling.size, effort, rng).machines():
             emissions = counts.emissions
             ranks = np.argsort(emissions @ np.arange(spelling.size) / emissions.sum(axis=1))
-            full = Machine(counts.transitions[ranks][:, ranks], emissions[ranks])
-            sparse = Machine(*(np.where(each < _NEVER, 0, each) for each in full))
+            full = HMM(counts.transitions[ranks][:, ranks], emissions[ranks])
+            sparse = HMM(*(np.where(each < _NEVER, 0, each) for each in full))
             for fineness in _FINENESSES:
                 fit = _fit(spelling, indices, sparse, fineness)
                 yield fit if math.isfinite(fit.bits) else _fit(spelling, indices, full, fineness)
 
-    def read_parameters(self, coder: Coder, spelling: Spelling) -> HiddenChain:
+    def read_parameters(self, coder: Coder, spelling: Alphabet) -> HiddenChain:
         return HiddenChain(spelling, _code_tables(coder, spelling))
 
 
-def _fit(spelling: Spelling, indices: Indices, counts: Machine, fineness: float) -> Fit:
+def _fit(spelling: Alphabet, indices: Indices, counts: HMM, fineness: float) -> Fit:
     tables = Tables(*(quantise(each, spelling.length, fineness) for each in counts))
     model = HiddenChain(spelling, tables, indices)
     return model.fit(surprise_bits(predictive_chances(model.parameters, indices)))

@@ -10,11 +10,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.compressor import Setting
-from kcomplex.data.symbols import as_symbols
-from kcomplex.data.value import Data, Form, Kind
-from kcomplex.families.distribution import (
-    Table,
+from kcomplex.coding.distribution import (
+    ProbabilityTable,
     chances,
     check_possible,
     code_symbols,
@@ -22,17 +19,20 @@ from kcomplex.families.distribution import (
     sparse_counts,
     uniform_table,
 )
-from kcomplex.families.model import Family, Fit, Model, parameter_bits
-from kcomplex.families.symbols.counts import coarsenings
-from kcomplex.families.symbols.spelling import (
+from kcomplex.compressors.compressor import Setting
+from kcomplex.data.symbols import as_symbols
+from kcomplex.data.value import Data, Form, Kind
+from kcomplex.families.symbols.alphabet import (
     MAX_ALPHABET,
+    Alphabet,
     Indices,
-    Spelling,
     SymbolModel,
     plural,
     read_spelling,
     spell,
 )
+from kcomplex.model.model import Family, Fit, Model, parameter_bits
+from kcomplex.numerics.counts import coarsenings
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
@@ -44,15 +44,15 @@ _TRIFLING_BITS = 64
 _CHUNK = 1 << 18
 
 
-class _Sort(IntEnum):
+class _ValueKind(IntEnum):
     EVERYTHING = 0
     STRINGS = 1
     TYPE_CLASS = 2
     DIE = 3
 
 
-def _code_sort(coder: Coder, sort: _Sort = _Sort.EVERYTHING) -> _Sort:
-    return _Sort(coder.choice(sort, (1, 2, 1, 4)))
+def _code_sort(coder: Coder, sort: _ValueKind = _ValueKind.EVERYTHING) -> _ValueKind:
+    return _ValueKind(coder.choice(sort, (1, 2, 1, 4)))
 
 
 class Everything(Model):
@@ -80,7 +80,7 @@ class Everything(Model):
         return self._length * math.log2(self.unit_count)
 
     def write(self, coder: Coder) -> None:
-        _code_sort(coder, _Sort.EVERYTHING)
+        _code_sort(coder, _ValueKind.EVERYTHING)
         _code_width(coder, self.form, self.width)
 
     def encode(self, coder: Coder, data: Data) -> None:
@@ -117,7 +117,7 @@ def _code_uniformly(coder: Coder, count: int, length: int, indices: NDArray[Any]
 
 class _Unordered(SymbolModel):
     family = "iid"
-    sort: _Sort
+    sort: _ValueKind
 
     def write(self, coder: Coder) -> None:
         _code_sort(coder, self.sort)
@@ -129,12 +129,12 @@ class _Unordered(SymbolModel):
         return fit._replace(parameter_bits=fit.parameter_bits + coder.ideal_bits)
 
 
-class Die(_Unordered):
+class Categorical(_Unordered):
     """Independent symbols from one distribution; without a `table`, all strings of them."""
 
-    def __init__(self, spelling: Spelling, table: Table | None = None) -> None:
+    def __init__(self, spelling: Alphabet, table: ProbabilityTable | None = None) -> None:
         super().__init__(spelling)
-        self.sort = _Sort.STRINGS if table is None else _Sort.DIE
+        self.sort = _ValueKind.STRINGS if table is None else _ValueKind.DIE
         self.table = uniform_table(spelling.size) if table is None else table
 
     @property
@@ -142,7 +142,7 @@ class Die(_Unordered):
         spelling, shares = self.spelling, self.parameters
         if spelling.size == 1:
             return f"the constant {spelling.shown(np.array([0]))}"
-        if self.sort is _Sort.STRINGS:
+        if self.sort is _ValueKind.STRINGS:
             return f"any string of {spelling.length:,} over an alphabet of {spelling.size:,}"
         if spelling.size == 2:
             return f"a coin that gives {spelling.shown(np.array([1]))} with chance {shares[1]:.3g}"
@@ -158,7 +158,7 @@ class Die(_Unordered):
         return np.asarray(self.table.source.shares()[0])
 
     def write_parameters(self, coder: Coder) -> None:
-        if self.sort is _Sort.DIE:
+        if self.sort is _ValueKind.DIE:
             code_table(coder, 1, self.spelling.size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
@@ -172,9 +172,9 @@ class Die(_Unordered):
 class TypeClass(_Unordered):
     """All the strings with exactly these counts of the symbols, each at least 1."""
 
-    sort = _Sort.TYPE_CLASS
+    sort = _ValueKind.TYPE_CLASS
 
-    def __init__(self, spelling: Spelling, counts: NDArray[np.int64]) -> None:
+    def __init__(self, spelling: Alphabet, counts: NDArray[np.int64]) -> None:
         super().__init__(spelling)
         self.counts = counts
 
@@ -213,7 +213,7 @@ class TypeClass(_Unordered):
 
 
 def _code_counts(
-    coder: Coder, spelling: Spelling, counts: NDArray[np.int64] | None = None
+    coder: Coder, spelling: Alphabet, counts: NDArray[np.int64] | None = None
 ) -> NDArray[np.int64]:
     """Code the running totals of the counts, each between two that are known."""
     before = [0] * (spelling.size + 1) if counts is None else [0, *np.cumsum(counts).tolist()]
@@ -263,7 +263,7 @@ class Independent(Family):
             yield everything
             return
         spelling = spell(form, symbols)
-        strings = Die(spelling).fit(form.size * math.log2(spelling.size))
+        strings = Categorical(spelling).fit(form.size * math.log2(spelling.size))
         # That bits are held as "0" and "1", or in int64, is no structure: their curve starts at n.
         if spelling.bits > _TRIFLING_BITS or everything.bits < strings.bits + _TRIFLING_BITS:
             yield everything
@@ -271,20 +271,20 @@ class Independent(Family):
         if spelling.size > 1:
             counts = np.bincount(symbols.indices)
             for table in coarsenings(sparse_counts(counts), form.size, most=8):
-                yield Die(spelling, table).fit(table.data_bits, table.parameter_bits)
+                yield Categorical(spelling, table).fit(table.data_bits, table.parameter_bits)
             type_class = TypeClass(spelling, counts)
             yield type_class.fit(type_class.data_bits)
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         form, sort = setting.form, _code_sort(coder)
-        if sort is _Sort.EVERYTHING:
+        if sort is _ValueKind.EVERYTHING:
             return Everything(form, _code_width(coder, form))
         spelling = read_spelling(coder, form)
-        if sort is _Sort.TYPE_CLASS:
+        if sort is _ValueKind.TYPE_CLASS:
             return TypeClass(spelling, _code_counts(coder, spelling))
-        if sort is _Sort.STRINGS:
-            return Die(spelling)
-        return Die(spelling, code_table(coder, 1, spelling.size, form.size))
+        if sort is _ValueKind.STRINGS:
+            return Categorical(spelling)
+        return Categorical(spelling, code_table(coder, 1, spelling.size, form.size))
 
 
 IID = Independent()

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.distribution import check_possible
-from kcomplex.families.symbols.counts import code_sets, counted
-from kcomplex.families.symbols.slots import KEY, VALUE, claim, find
-from kcomplex.families.symbols.spelling import Indices, Spelling
+from kcomplex.coding.distribution import check_possible
+from kcomplex.families.symbols.alphabet import Alphabet, Indices
+from kcomplex.numerics.counts import code_sets, counted
+from kcomplex.numerics.hash_table import KEY, VALUE, claim, find
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
@@ -94,7 +94,7 @@ class Lexicon:
         return Lexicon(self.size, generations), renamed
 
 
-def code_lexicon(coder: Coder, spelling: Spelling, lexicon: Lexicon | None = None) -> Lexicon:
+def code_lexicon(coder: Coder, spelling: Alphabet, lexicon: Lexicon | None = None) -> Lexicon:
     """Code each generation's size, then for each token the set of those that it is joined to."""
     known, size = lexicon.generations if lexicon else [], spelling.size
     generations: list[Pairs] = []

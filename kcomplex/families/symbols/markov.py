@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.distribution import (
+from kcomplex.coding.distribution import (
     Counts,
+    ProbabilityTable,
     Rows,
-    Table,
     chances,
     check_possible,
     code_symbol,
     code_table,
 )
-from kcomplex.families.model import Fit
-from kcomplex.families.symbols.counts import coarsenings, counted_cells
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel, plural
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel, plural
+from kcomplex.model.model import Fit
+from kcomplex.numerics.counts import coarsenings, counted_cells
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
@@ -43,7 +43,7 @@ class Chain(SymbolModel):
 
     family = "markov"
 
-    def __init__(self, spelling: Spelling, order: int, table: Table) -> None:
+    def __init__(self, spelling: Alphabet, order: int, table: ProbabilityTable) -> None:
         super().__init__(spelling)
         self._order, self.table = order, table
 
@@ -97,7 +97,7 @@ class Chain(SymbolModel):
 
 
 def predictions(
-    table: Table, rows: NDArray[Any], indices: Indices
+    table: ProbabilityTable, rows: NDArray[Any], indices: Indices
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The rows, and each symbol's probability under its own. Row -1 is uniform."""
     found = chances(table, np.maximum(rows, 0), indices)
@@ -109,7 +109,7 @@ def order_bits(order: int) -> float:
     return math.log2(sum(_ORDER_WEIGHTS) / _ORDER_WEIGHTS[order])
 
 
-def highest_order(spelling: Spelling, most_contexts: int = MAX_CONTEXTS) -> int:
+def highest_order(spelling: Alphabet, most_contexts: int = MAX_CONTEXTS) -> int:
     """The highest order that data of this length and alphabet can be given."""
     most = min(most_contexts, _CONTEXTS_PER_SYMBOL * spelling.length + 256)
     order = 0
@@ -118,7 +118,7 @@ def highest_order(spelling: Spelling, most_contexts: int = MAX_CONTEXTS) -> int:
     return order
 
 
-def usual_order(spelling: Spelling) -> int:
+def usual_order(spelling: Alphabet) -> int:
     """The highest order that is tried by default."""
     contexts = min(_USUAL_CONTEXTS, _CONTEXTS_PER_SYMBOL * spelling.length)
     return min(highest_order(spelling, contexts), _USUAL_ORDER)
@@ -136,7 +136,7 @@ def transition_counts(indices: Indices, size: int, top: int) -> list[Counts]:
     return found[::-1]
 
 
-def fit_chain(spelling: Spelling, order: int, table: Table) -> Fit:
+def fit_chain(spelling: Alphabet, order: int, table: ProbabilityTable) -> Fit:
     """The chain with a table that was quantised from `transition_counts`."""
     data_bits = table.data_bits + order * math.log2(spelling.size)
     return Chain(spelling, order, table).fit(data_bits, order_bits(order) + table.parameter_bits)
@@ -181,7 +181,7 @@ class Markov(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         shortest = math.inf
         orders = transition_counts(indices, spelling.size, usual_order(spelling))
@@ -196,7 +196,7 @@ class Markov(SymbolFamily):
                 return
             advance(1 / len(orders))
 
-    def read_parameters(self, coder: Coder, spelling: Spelling) -> Chain:
+    def read_parameters(self, coder: Coder, spelling: Alphabet) -> Chain:
         order, size = coder.choice(0, _ORDER_WEIGHTS), spelling.size
         require(order <= highest_order(spelling), "an order is too high")
         return Chain(spelling, order, code_table(coder, size**order, size, spelling.length))

@@ -7,19 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.data.value import Data
-from kcomplex.families.distribution import (
+from kcomplex.coding.distribution import (
     Counts,
-    Table,
+    ProbabilityTable,
     chances,
     code_symbols,
     code_table,
     sparse_counts,
 )
-from kcomplex.families.model import Fit
-from kcomplex.families.symbols.counts import coarsenings, entropy_bits
+from kcomplex.data.value import Data
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel
 from kcomplex.families.symbols.periods import likely_periods, majority, phase_counts
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel
 from kcomplex.families.symbols.template import (
     MIXED_SYMBOLS,
     code_period,
@@ -27,6 +25,8 @@ from kcomplex.families.symbols.template import (
     part_lengths,
     read_template,
 )
+from kcomplex.model.model import Fit
+from kcomplex.numerics.counts import coarsenings, entropy_bits
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 
@@ -42,7 +42,7 @@ class Phases(SymbolModel):
 
     family = "periodic"
 
-    def __init__(self, spelling: Spelling, table: Table) -> None:
+    def __init__(self, spelling: Alphabet, table: ProbabilityTable) -> None:
         super().__init__(spelling)
         self.table = table
 
@@ -95,7 +95,7 @@ class Periodic(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         periods = likely_periods(indices, spelling.size, _CANDIDATES[effort])
         unordered_bits = entropy_bits(sparse_counts(np.bincount(indices)))
@@ -115,7 +115,7 @@ class Periodic(SymbolFamily):
         if leader:
             yield from _variants(spelling, *leader, unordered_bits)
 
-    def read_parameters(self, coder: Coder, spelling: Spelling) -> SymbolModel:
+    def read_parameters(self, coder: Coder, spelling: Alphabet) -> SymbolModel:
         period, by_phase = code_period(coder, spelling)
         if by_phase:
             return Phases(spelling, code_table(coder, period, spelling.size, spelling.length))
@@ -123,7 +123,7 @@ class Periodic(SymbolFamily):
 
 
 def _variants(
-    spelling: Spelling, counts: Counts, whole: Fit, unordered_bits: float
+    spelling: Alphabet, counts: Counts, whole: Fit, unordered_bits: float
 ) -> Iterator[Fit]:
     """The template as the mixer codes it, if that is shorter; and its parts."""
     template, mixed = majority(counts), False

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.distribution import Counts
-from kcomplex.families.symbols.counts import counted
+from kcomplex.coding.distribution import Counts
+from kcomplex.numerics.counts import counted
 
 _WINDOW = 1 << 21  # Of a longer string, only the start is searched.
 _TEMPLATE_COST = 0.35  # Half of ln 2: a bit of template, in the units of the summed correlation.

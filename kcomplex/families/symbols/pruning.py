@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.symbols.counts import times_log
 from kcomplex.families.symbols.suffixes import MAX_DEPTH, Suffixes
+from kcomplex.numerics.counts import times_log
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.symbols.counts import surprise_bits
-from kcomplex.families.symbols.slots import KEY, VALUE, claim, scramble
+from kcomplex.numerics.counts import surprise_bits
+from kcomplex.numerics.hash_table import KEY, VALUE, claim, scramble
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import advance
 

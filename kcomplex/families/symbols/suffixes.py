@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.distribution import Counts
-from kcomplex.families.symbols.counts import counted
-from kcomplex.families.symbols.spelling import Indices
+from kcomplex.coding.distribution import Counts
+from kcomplex.families.symbols.alphabet import Indices
+from kcomplex.numerics.counts import counted
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import advance
 

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
-from kcomplex.data.value import Data, Kind
-from kcomplex.families.distribution import (
+from kcomplex.coding.distribution import (
     Counts,
-    Table,
+    ProbabilityTable,
     chances,
     code_symbols,
     code_table,
     quantise,
     uniform_table,
 )
-from kcomplex.families.model import Fit
+from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
+from kcomplex.data.value import Data, Kind
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolModel
 from kcomplex.families.symbols.refinement import refined_bits
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolModel
+from kcomplex.model.model import Fit
 
 MIXED_SYMBOLS = 256  # The mixer takes bytes.
 _MOST_CONFUSED = 256  # Up to so many symbols, each may have its own kinds of error.
@@ -29,12 +29,12 @@ _PARTS = 64
 _NEAR_TIE = 2
 
 
-class Flaws(NamedTuple):
+class NoiseChannel(NamedTuple):
     """How a string departs from its template."""
 
-    misses: Table  # Whether a symbol differs: one row, or one for each symbol of the template.
-    shifts: Table  # If so, by how many places in the alphabet, less one. Its rows are as those.
-    gaps: Table  # The symbols where the template says nothing.
+    misses: ProbabilityTable  # Whether a symbol differs: one row, or one a template symbol.
+    shifts: ProbabilityTable  # If so, by how many places in the alphabet, less one; rows alike.
+    gaps: ProbabilityTable  # The symbols where the template says nothing.
 
 
 class Template(SymbolModel):
@@ -43,7 +43,7 @@ class Template(SymbolModel):
     family = "periodic"
 
     def __init__(
-        self, spelling: Spelling, period: int, template: Indices, flaws: Flaws, mixed: bool
+        self, spelling: Alphabet, period: int, template: Indices, flaws: NoiseChannel, mixed: bool
     ) -> None:
         super().__init__(spelling)
         self.period, self.template, self.flaws, self.mixed = period, template, flaws, mixed
@@ -86,7 +86,7 @@ class Template(SymbolModel):
         size, expected, flaws = self.spelling.size, self._expected, self.flaws
         coded = np.zeros(expected.size, np.int32) if indices is None else self._shifted(indices)
 
-        def part(table: Table, rows: NDArray[Any], symbols: NDArray[Any]) -> Indices:
+        def part(table: ProbabilityTable, rows: NDArray[Any], symbols: NDArray[Any]) -> Indices:
             return code_symbols(coder, table, rows, None if indices is None else symbols)
 
         inside, outside = np.flatnonzero(expected >= 0), np.flatnonzero(expected < 0)
@@ -131,12 +131,12 @@ class Template(SymbolModel):
         return np.asarray((indices - np.maximum(self._expected, 0)) % self.spelling.size)
 
 
-def _rows(table: Table, expected: Indices) -> Indices:
+def _rows(table: ProbabilityTable, expected: Indices) -> Indices:
     return expected if table.levels.size > 1 else np.zeros_like(expected)
 
 
 def code_period(
-    coder: Coder, spelling: Spelling, period: int = 2, *, by_phase: bool = False
+    coder: Coder, spelling: Alphabet, period: int = 2, *, by_phase: bool = False
 ) -> tuple[int, bool]:
     """Code a period, and whether each phase has a distribution in place of a template's symbol."""
     period = coder.natural(period - 2) + 2
@@ -149,13 +149,13 @@ def part_lengths(period: int) -> list[int]:
     return sorted({period * part // _PARTS for part in range(_PARTS)} - {0})
 
 
-def read_template(coder: Coder, spelling: Spelling, period: int) -> Template:
+def read_template(coder: Coder, spelling: Alphabet, period: int) -> Template:
     """Read what follows the period."""
     return _code_template(coder, spelling, period, None)
 
 
 def _code_template(
-    coder: Coder, spelling: Spelling, period: int, model: Template | None
+    coder: Coder, spelling: Alphabet, period: int, model: Template | None
 ) -> Template:
     size, length = spelling.size, spelling.length
     require(size > 1, "a template has only one symbol")
@@ -179,15 +179,17 @@ def _code_template(
     else:
         shifts = _code_optional(coder, size - 1, length, shifts)
     gaps = _code_optional(coder, size if known < period else 1, length, gaps)
-    return Template(spelling, period, template, Flaws(misses, shifts, gaps), mixed)
+    return Template(spelling, period, template, NoiseChannel(misses, shifts, gaps), mixed)
 
 
-def _code_by_symbol(coder: Coder, table: Table | None) -> bool:
+def _code_by_symbol(coder: Coder, table: ProbabilityTable | None) -> bool:
     """Code whether a table has a row for each symbol of the template."""
     return coder.flag(table is not None and table.levels.size > 1, odds_against=3)
 
 
-def _code_optional(coder: Coder, size: int, length: int, table: Table | None) -> Table:
+def _code_optional(
+    coder: Coder, size: int, length: int, table: ProbabilityTable | None
+) -> ProbabilityTable:
     """Code a distribution, or in one bit that it is uniform."""
     if size > 1 and coder.flag(table is not None and bool(table.levels[0])):
         return code_table(coder, 1, size, length, table)
@@ -195,7 +197,7 @@ def _code_optional(coder: Coder, size: int, length: int, table: Table | None) ->
 
 
 def fit_template(
-    spelling: Spelling, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
+    spelling: Alphabet, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
 ) -> list[Fit]:
     """The model with this whole or partial template, from the counts by phase.
 
@@ -204,10 +206,10 @@ def fit_template(
     """
     size, length, edge = spelling.size, spelling.length, counts.starts[template.size]
 
-    def cost(table: Table) -> float:
+    def cost(table: ProbabilityTable) -> float:
         return price * table.parameter_bits + table.data_bits
 
-    def or_uniform(seen: NDArray[Any]) -> tuple[Table, float]:
+    def or_uniform(seen: NDArray[Any]) -> tuple[ProbabilityTable, float]:
         uniform_bits = float(seen.sum()) * math.log2(seen.size)
         if uniform_bits and cost(table := quantise(seen, length, 1 / price)) < uniform_bits:
             return table, table.data_bits
@@ -231,7 +233,7 @@ def fit_template(
         choices.append((uniform_table(size), uniform_bits))
     period, known_bits = counts.starts.size - 1, misses.data_bits + shift_bits
     return [
-        Template(spelling, period, template, Flaws(misses, shifts, gaps), mixed).fit(
+        Template(spelling, period, template, NoiseChannel(misses, shifts, gaps), mixed).fit(
             known_bits + bits
         )
         for gaps, bits in choices

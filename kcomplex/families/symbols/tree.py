@@ -13,22 +13,22 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.distribution import (
+from kcomplex.coding.distribution import (
     Counts,
+    ProbabilityTable,
     Rows,
-    Table,
     check_possible,
     code_symbol,
     code_table,
     last_at_most,
     quantise,
 )
-from kcomplex.families.model import Fit
-from kcomplex.families.symbols.counts import code_sets, counted
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel, plural
 from kcomplex.families.symbols.markov import predictions
 from kcomplex.families.symbols.pruning import Pruner
-from kcomplex.families.symbols.spelling import Indices, Spelling, SymbolFamily, SymbolModel, plural
 from kcomplex.families.symbols.suffixes import MAX_DEPTH, Suffixes, grow
+from kcomplex.model.model import Fit
+from kcomplex.numerics.counts import code_sets, counted
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
@@ -38,7 +38,7 @@ _CHUNK = 1 << 18
 _COARSE_PENALTY = 8  # Where a bit of model must buy this many, rows are also offered coarser.
 
 
-class Shape(NamedTuple):
+class TreeShape(NamedTuple):
     """Nodes, breadth first. Those of node v's children are `starts[v] + 1 .. starts[v + 1]`."""
 
     starts: NDArray[np.int64]
@@ -67,12 +67,12 @@ class Shape(NamedTuple):
         return rows
 
 
-def _shape(starts: NDArray[np.int64], edges: NDArray[np.int32], size: int) -> Shape:
+def _shape(starts: NDArray[np.int64], edges: NDArray[np.int32], size: int) -> TreeShape:
     has_row = np.diff(starts) < size
-    return Shape(starts, edges, np.where(has_row, np.cumsum(has_row) - 1, -1))
+    return TreeShape(starts, edges, np.where(has_row, np.cumsum(has_row) - 1, -1))
 
 
-def code_shape(coder: Coder, spelling: Spelling, shape: Shape | None = None) -> Shape:
+def code_shape(coder: Coder, spelling: Alphabet, shape: TreeShape | None = None) -> TreeShape:
     """Code the number of nodes, and then the set of each one's children."""
     nodes = coder.natural(shape.edges.size if shape else 0) + 1
     require(nodes <= 5 * spelling.length, "a tree is larger than its data")
@@ -89,7 +89,7 @@ class ContextTree(SymbolModel):
 
     family = "tree"
 
-    def __init__(self, spelling: Spelling, shape: Shape, table: Table) -> None:
+    def __init__(self, spelling: Alphabet, shape: TreeShape, table: ProbabilityTable) -> None:
         super().__init__(spelling)
         self.shape, self.table = shape, table
 
@@ -153,18 +153,18 @@ class ContextTree(SymbolModel):
 class CountedTree(NamedTuple):
     """A shape, with the counts of a string's symbols in its rows."""
 
-    shape: Shape
+    shape: TreeShape
     counts: Counts
     opening: int  # How many symbols have no row.
 
-    def fit(self, spelling: Spelling, fineness: float = 1.0) -> Fit:
+    def fit(self, spelling: Alphabet, fineness: float = 1.0) -> Fit:
         """The model, with its rows quantised."""
         table = quantise(self.counts, spelling.length, fineness)
         data_bits = table.data_bits + self.opening * math.log2(spelling.size)
         parameter_bits = self.shape_bits(spelling) + table.parameter_bits
         return ContextTree(spelling, self.shape, table).fit(data_bits, parameter_bits)
 
-    def shape_bits(self, spelling: Spelling) -> float:
+    def shape_bits(self, spelling: Alphabet) -> float:
         """The length of `code_shape`."""
         coder = Coder()
         code_shape(coder, spelling, self.shape)
@@ -195,7 +195,7 @@ def cut(suffixes: Suffixes, kept: NDArray[np.bool_], indices: Indices) -> Counte
 
 
 @inlined
-def _row_at(shape: Shape, indices: Indices, at: int) -> int:
+def _row_at(shape: TreeShape, indices: Indices, at: int) -> int:
     node = 0
     while shape.starts[node] < shape.starts[node + 1]:
         at -= 1
@@ -213,13 +213,13 @@ def _row_at(shape: Shape, indices: Indices, at: int) -> int:
 
 
 @lean_kernel
-def _walk(shape: Shape, indices: Indices, start: int, rows: NDArray[np.int64]) -> None:
+def _walk(shape: TreeShape, indices: Indices, start: int, rows: NDArray[np.int64]) -> None:
     for at in range(rows.size):
         rows[at] = _row_at(shape, indices, start + at)
 
 
 @lean_kernel
-def _code_chunk(tape: Tape, shape: Shape, table: Rows, indices: Indices, start: int) -> bool:
+def _code_chunk(tape: Tape, shape: TreeShape, table: Rows, indices: Indices, start: int) -> bool:
     for at in range(start, indices.size):
         row = _row_at(shape, indices, at)
         if row < 0:
@@ -239,7 +239,7 @@ class Trees(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Spelling, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         suffixes = grow(indices, spelling.size)
         path = Pruner(suffixes).path()
@@ -250,7 +250,7 @@ class Trees(SymbolFamily):
                 yield tree.fit(spelling, 1 / pruning.penalty)
             advance(1 / len(path))
 
-    def read_parameters(self, coder: Coder, spelling: Spelling) -> ContextTree:
+    def read_parameters(self, coder: Coder, spelling: Alphabet) -> ContextTree:
         shape = code_shape(coder, spelling)
         table = code_table(coder, shape.row_count, spelling.size, spelling.length)
         return ContextTree(spelling, shape, table)

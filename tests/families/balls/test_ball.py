@@ -6,16 +6,16 @@ import pytest
 
 import kcomplex as kc
 from kcomplex.coding.coder import Coder
-from kcomplex.data import scenes, sources
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import as_data
 from kcomplex.families.balls.annealing import Sampler
-from kcomplex.families.balls.ball import BALL
 from kcomplex.families.balls.coefficients import code_coefficients, quantise
+from kcomplex.families.balls.family import BALL
 from kcomplex.families.balls.hamming import hamming_fit
 from kcomplex.families.balls.planes import layout_of, mix
 from kcomplex.families.balls.strings import cheapest_path
-from kcomplex.families.model import measured
+from kcomplex.model.model import measured
+from planted import scenes, sources
 from tests.laws import check_damaged, check_family, total_probability
 
 RNG = np.random.default_rng(0)

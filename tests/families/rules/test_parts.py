@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from kcomplex.coding.coder import Coder
-from kcomplex.data import rule_sources as made
 from kcomplex.data.value import Form, Kind
 from kcomplex.families.rules.congruences import solve_recurrence
 from kcomplex.families.rules.constants import CONSTANTS, expansion
 from kcomplex.families.rules.digits import Digits
 from kcomplex.families.rules.exceptions import Exceptions
-from kcomplex.families.rules.polynomial import Polynomial
+from kcomplex.families.rules.polynomial import PolynomialSequence
 from kcomplex.families.rules.recurrence import Recurrence
 from kcomplex.families.rules.substitution import Substitution
-from kcomplex.families.rules.terms import Frame
+from kcomplex.families.rules.terms import TermForm
+from planted import rules as made
 
 MPMATH_NAMES = ["pi", "e", "phi", "ln2", "ln10", "euler", "catalan", "apery"]
 
@@ -71,11 +71,11 @@ def test_exceptions_are_a_distribution_over_their_set():
         (Digits(2), "too many digits"),
         (Recurrence((1, 1), 0, (0, 1)), "outgrow|too large"),
         (Recurrence((3,), 0, (1,), 2**61 - 1), "outgrow"),
-        (Polynomial((0, 1, 2**5000)), "outgrow"),
+        (PolynomialSequence((0, 1, 2**5000)), "outgrow"),
         (Substitution(((0, 1), (1,)), (0, 1)), "too slowly"),
     ],
 )
 def test_rules_that_would_swell_or_hang_are_refused(rule, cause):
     size = 1 << 23
     with pytest.raises(ValueError, match=cause):
-        rule.run(Frame(Form(Kind.ARRAY, np.dtype(object), (size,)), 0, 16 * size), size)
+        rule.run(TermForm(Form(Kind.ARRAY, np.dtype(object), (size,)), 0, 16 * size), size)

@@ -8,9 +8,9 @@ import pytest
 import kcomplex as kc
 from kcomplex.bounds.explanation import Subject
 from kcomplex.compressors.compressor import Job
-from kcomplex.data import rule_sources as made
 from kcomplex.data.value import as_data
-from kcomplex.families.rules.rule import RULE
+from kcomplex.families.rules.family import RULE
+from planted import rules as made
 from tests.laws import assert_same, check_damaged, check_family, check_witness
 
 N = 3000

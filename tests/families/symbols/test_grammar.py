@@ -9,7 +9,7 @@ import pytest
 from kcomplex.data.value import as_data
 from kcomplex.families.symbols.grammar import GRAMMAR
 from kcomplex.families.symbols.lexicon import MAX_PHRASE, Lexicon
-from kcomplex.families.symbols.merging import merge_rounds
+from kcomplex.families.symbols.repair import merge_rounds
 from kcomplex.families.symbols.tree import TREE
 from tests.laws import check_family
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import kcomplex as kc
-from kcomplex.data.sources import coin, markov_chain
 from kcomplex.data.value import as_data
 from kcomplex.families.symbols.iid import IID, TypeClass
+from planted.sources import coin, markov_chain
 from tests.laws import check_family
 
 

@@ -11,11 +11,11 @@ import pytest
 
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Setting
-from kcomplex.data.sources import markov_chain
-from kcomplex.data.string_sources import hidden_coins, noisy_template
 from kcomplex.data.value import as_data
-from kcomplex.families.model import measured
+from kcomplex.model.model import measured
 from kcomplex.witness.methods import method_named
+from planted.sources import markov_chain
+from planted.strings import hidden_coins, noisy_template
 from tests.laws import check_family
 
 NAMES = ["iid", "markov", "tree", "periodic", "hidden", "grammar"]

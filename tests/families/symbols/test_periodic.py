@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import kcomplex as kc
-from kcomplex.data.string_sources import noisy_template
 from kcomplex.data.value import as_data
 from kcomplex.families.symbols.periodic import PERIODIC, Phases
+from planted.strings import noisy_template
 from tests.laws import check_explanation, check_family
 
 

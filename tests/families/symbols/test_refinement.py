@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from kcomplex.data.sources import markov_chain
 from kcomplex.families.symbols import refinement
 from kcomplex.families.symbols.refinement import refined_bits
+from planted.sources import markov_chain
 
 ROWS = np.array([[0.7, 0.3, 0.0], [0.2, 0.2, 0.6]])
 

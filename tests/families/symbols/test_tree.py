@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from kcomplex.data.sources import markov_chain
 from kcomplex.data.value import as_data
 from kcomplex.families.symbols.pruning import Pruner
 from kcomplex.families.symbols.suffixes import grow
 from kcomplex.families.symbols.tree import TREE
+from planted.sources import markov_chain
 
 
 def grown(size, depth, seed):

@@ -1,0 +1,1 @@
+"""`denoise`: data without its noise."""

@@ -1,0 +1,1 @@
+"""Additive models of tables, which the scikit-learn estimators fit."""

@@ -1,0 +1,146 @@
+"""The criteria other than the two-part code and the mixture, for all the rungs of a ladder.
+
+Each assumes Gaussian noise and least squares, and is NaN where that fit is not determined. Knots
+and the like were chosen with all the points in view, so the codes state them first.
+"""
+
+import math
+
+import numpy as np
+
+from kcomplex.coding.coder import natural_bits
+from kcomplex.coding.elementary import LN2
+from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
+from kcomplex.runtime.jit import lean_kernel, unsigned
+
+_EXACT_SHARE = (
+    1e-12  # Of y's own sum of squares: a fit that leaves less, within rounding, is exact.
+)
+_OCTAVE_BITS = 6  # To state the size of any number of steps, to a factor of two.
+_LEAST_COSINE = 0.3  # The noise, as a share of a forecast's expected error, for it to be used.
+_NEW_DIRECTION = 1e-9  # Of a point's functions: less than this is rounding, not news.
+
+
+def residual_squares(ladder: NestedFits) -> Floats:
+    """Each rung's sum of squared residuals, in steps. All exact fits get the same."""
+    tails = tail_squares(ladder.exact)
+    return np.where(ladder.determined, np.maximum(tails[ladder.sizes], _dust(ladder)), np.nan)
+
+
+def fits_exactly(ladder: NestedFits, rung: int) -> bool:
+    """Whether least squares leaves nothing but the dust of floating point."""
+    close = ladder.evidence.squares[:, rung].min() < ladder.sample.floor
+    return bool(close and residual_squares(ladder)[rung] <= _dust(ladder))
+
+
+def gaussian_bits(squares: Floats, count: int) -> Floats:
+    """-log2 of the greatest Gaussian likelihood of residuals with this sum of squares."""
+    return np.asarray(count / 2 * np.log2(2 * math.pi * math.e * squares / count))
+
+
+def nml_regret(count: int, size: int, fit_radius: float, least_residual: float) -> float:
+    """log2 of the integral of the maximised likelihood over all y within two bounds.
+
+    The fit is no longer than `fit_radius`, and the residual no shorter than `least_residual`.
+    """
+    spare = max(count - size, 1)
+    ball = size / 2 * math.log(math.pi) - math.lgamma(size / 2 + 1)
+    sphere = LN2 + spare / 2 * math.log(math.pi) - math.lgamma(spare / 2)
+    nats = ball + sphere + size * math.log(fit_radius / least_residual) - math.log(size)
+    return (nats - count / 2 * math.log(2 * math.pi * math.e / count)) / LN2
+
+
+def nml_bits(ladder: NestedFits) -> Floats:
+    """The normalised maximum likelihood, after its bounds are stated to 1/k of an octave."""
+    count, squares = ladder.sample.count, residual_squares(ladder) + ladder.sample.floor
+    energies = np.cumsum(np.square(ladder.exact[:-1, -1]))[ladder.sizes - 1]
+    bits = gaussian_bits(squares, count) + ladder.shape_bits + _level_bits(ladder)
+    for rung in np.flatnonzero(ladder.determined):
+        size = int(ladder.sizes[rung])
+        least = math.floor(size * math.log2(squares[rung]) / 2)
+        usual = least + math.floor(size * math.log2(size / count) / 2)  # Noise alone fits this.
+        radius = max(usual, math.ceil(size * math.log2(energies[rung] + 1e-300) / 2))
+        bits[rung] += nml_regret(count, size, 2 ** (radius / size), 2 ** (least / size))
+        bits[rung] += _OCTAVE_BITS + natural_bits((radius - usual) // size) + 2 * math.log2(size)
+    return np.asarray(bits)
+
+
+def cv_bits(ladder: NestedFits) -> Floats:
+    """The Gaussian log loss of the leave-one-out errors."""
+    sample, bits = ladder.sample, np.full(len(ladder.orders), np.nan)
+    if (sizes := ladder.sizes[ladder.determined]).size:
+        size, squares = sizes[-1], np.zeros(sizes.size)
+        inverse = np.linalg.inv(ladder.exact[:size, :size])
+        for part, stretch in sample.axis.chunks(size):
+            orthonormal = inverse.T @ ladder.shape.columns(stretch)[:size]
+            fits = np.cumsum(orthonormal * ladder.exact[:size, -1:], axis=0)[sizes - 1]
+            spare = 1 - np.cumsum(np.square(orthonormal), axis=0)[sizes - 1]
+            # A point that the fit must pass through cannot be predicted from the others.
+            errors = (sample.y[part] - fits) / np.maximum(spare, 1e-12)
+            squares += np.where(spare > 1e-12, np.square(errors), np.inf).sum(axis=1)
+        bits[ladder.determined] = gaussian_bits(np.maximum(squares, _dust(ladder)), sample.count)
+    return np.asarray(bits + ladder.search_bits)
+
+
+def prequential_bits(ladder: NestedFits) -> Floats:
+    """Each point under the Student-t forecast of least squares on those before it.
+
+    The points come in a fixed shuffled order, since sorted ones would test only extrapolation.
+    Where the earlier x leave a forecast too uncertain, that of a smaller fit stands in for it.
+    """
+    sample, size = ladder.sample, ladder.shape.size
+    shuffled = np.random.default_rng(0).permutation(sample.count)
+    upper, state = np.zeros((size, size + 1)), np.zeros((3, size))
+    for part, _ in sample.axis.chunks(size):
+        members = np.sort(shuffled[part])
+        stretch = Axis(sample.axis.x[members], sample.axis.places[members], sample.axis.frame)
+        rows = np.vstack([ladder.shape.columns(stretch), sample.y[members]]).T
+        rows = np.ascontiguousarray(rows[np.searchsorted(members, shuffled[part])])
+        _forecast(rows, upper, state, sample.floor / sample.count)
+    start_bits = min(sample.count, 2) * math.log2(np.ptp(sample.y) + 1)
+    bits = state[0, ladder.sizes - 1] / LN2 + start_bits + _OCTAVE_BITS + _level_bits(ladder)
+    return np.where(ladder.determined, bits + ladder.shape_bits, np.nan)
+
+
+def _level_bits(ladder: NestedFits) -> float:
+    return natural_bits(abs(ladder.sample.level.multiple)) + 1 + _OCTAVE_BITS
+
+
+def _dust(ladder: NestedFits) -> float:
+    sample = ladder.sample
+    if not (total := sample.total_squares):
+        return sample.floor
+    return max(min(sample.count / 4, _EXACT_SHARE * total), 1e-27 * total)
+
+
+@lean_kernel
+def _forecast(rows: Floats, upper: Floats, state: Floats, floor: float) -> None:
+    """Rotate each row of [X y] into the triangle, which yields its error under every size.
+
+    For each size, `state` holds the nats so far, the sum of squares and its degrees of freedom.
+    """
+    size = len(upper)
+    for row in rows:
+        length, cosines, nats = 0.0, 1.0, 0.0
+        for pivot in range(size):
+            length += row[pivot] ** 2
+            head, entry = upper[pivot, pivot], row[pivot]
+            if entry != 0 and (head != 0 or entry**2 > (_NEW_DIRECTION * cosines) ** 2 * length):
+                norm = math.sqrt(head * head + entry * entry)
+                cosine, sine = head / norm, entry / norm
+                for column in range(unsigned(pivot), unsigned(size + 1)):
+                    above, below = upper[pivot, column], row[column]
+                    upper[pivot, column] = cosine * above + sine * below
+                    row[column] = cosine * below - sine * above
+                cosines *= cosine
+            if cosines > 0:
+                freedom, error = state[2, pivot], row[size]
+                if freedom and cosines > _LEAST_COSINE:
+                    squares = state[1, pivot] + freedom * floor
+                    nats = math.lgamma(freedom / 2) - math.lgamma((freedom + 1) / 2)
+                    nats += math.log(math.sqrt(math.pi * squares) / cosines)
+                    nats += (freedom + 1) / 2 * math.log1p(error * error / squares)
+                state[1, pivot] += error * error
+                state[2, pivot] += 1
+            state[0, pivot] += nats

@@ -1,0 +1,123 @@
+"""A regression as the searches see it: centred, with distinct columns of length 1."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.families.linear.model import MAX_FEATURES, Floats, standardise
+from kcomplex.runtime.lazy import lazy
+from kcomplex.runtime.progress import advance
+
+Indices = NDArray[np.intp]
+
+TIE = 1e-9  # Fits within this share of each other are equal, so that rounding does not choose.
+_LEAST_NOISE_STEPS = 1 / 32  # Fits closer than this to the recorded values all count as exact,
+_LEAST_NOISE_SHARE = 1e-14  # as do those within this share of y's own spread.
+_LEAST_DISTANCE = 1e-10  # From the others, for a column to count as new.
+_MOST_DISTANCE = 1e-5
+_GRAM_WIDTH = 2048
+_CHUNK_WORK = 1 << 32
+
+
+class Subset(NamedTuple):
+    """Some of a design's columns, rising, and the sum of squares that they leave."""
+
+    members: tuple[int, ...]
+    squares: float
+
+
+class Design:
+    """Constant columns are left out, and of proportional ones all but the first."""
+
+    def __init__(self, values: Floats, steps: NDArray[np.int64]) -> None:
+        self.count = steps.size
+        shifted = (steps - steps[0]).astype(np.float64)
+        self.y = shifted - shifted.mean()
+        self.level = int(steps[0]) + float(shifted.mean())
+        squares = float(self.y @ self.y)
+        self.floor = self.count * least_variance(self.y)
+        self.empty = Subset((), max(squares, self.floor))
+
+        columns, scaling = standardise(values)
+        columns /= math.sqrt(self.count)
+        dust = np.clip(2.0**-50 / scaling.spreads, _LEAST_DISTANCE, _MOST_DISTANCE)
+        self.kept = _distinct(columns, np.flatnonzero(np.isfinite(scaling.spreads)), dust)
+        self.columns = columns if self.kept.size == values.shape[1] else columns[:, self.kept]
+        self.width = self.kept.size
+        self.least_distance = float(dust[self.kept].max(initial=_LEAST_DISTANCE))
+        self.products: Floats = self.y @ self.columns
+        self._rows: dict[int, Floats] = {}
+
+    def gram_rows(self, members: Indices) -> Floats:
+        """The products of these columns with all."""
+        if self.width <= _GRAM_WIDTH:
+            return self._gram[members]
+        if missing := [each for each in members.tolist() if each not in self._rows]:
+            self._rows.update(zip(missing, self.columns[:, missing].T @ self.columns, strict=True))
+            advance(0)
+        return np.array([self._rows[each] for each in members.tolist()]).reshape(-1, self.width)
+
+    def gram(self, members: Indices) -> Floats:
+        """The products of these columns with each other."""
+        if self.width <= _GRAM_WIDTH:
+            return self._gram[members[:, None], members]
+        return _gram_of(self.columns[:, members])
+
+    @lazy
+    def naming_bits(self) -> Floats:
+        """For each k, the bits that name one of the subsets of at most k columns.
+
+        Counting those of exactly k would make the last columns cheaper to take than to leave.
+        """
+        sizes = np.arange(1, min(self.width, MAX_FEATURES) + 1)
+        ways = np.cumsum(np.log2((self.width + 1 - sizes) / sizes))
+        return np.logaddexp2.accumulate(np.append(0.0, ways))
+
+    @lazy
+    def _gram(self) -> Floats:
+        return _gram_of(self.columns)
+
+
+def least_variance(y: Floats) -> float:
+    """The noise, in steps squared, that an exact fit to `y` is taken to have."""
+    return max(_LEAST_NOISE_STEPS**2, _LEAST_NOISE_SHARE**2 * float(y.var()))
+
+
+def triangle_of(columns: Floats, y: Floats) -> Floats:
+    """The square R in the QR factorisation of [columns y]."""
+    size = columns.shape[1] + 1
+    triangle, chunk = np.zeros((size, size)), max(4 * size, (1 << 17) // size)
+    for start in range(0, y.size, chunk):
+        rows = np.column_stack([columns[start : start + chunk], y[start : start + chunk]])
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rows]), "r"))
+        advance(0)
+    return triangle
+
+
+def first_best(gains: Floats) -> int:
+    """The place of the greatest of some gains; of the first, among those that tie."""
+    return int(np.argmax(gains >= gains.max() - TIE * abs(gains.max())))
+
+
+def _gram_of(columns: Floats) -> Floats:
+    count, width = columns.shape
+    gram, chunk = np.zeros((width, width)), _CHUNK_WORK // (width * width + 1) + 1
+    for start in range(0, count, chunk):
+        part = columns[start : start + chunk]
+        gram += part.T @ part
+        advance(0)
+    return gram
+
+
+def _distinct(columns: Floats, varying: Indices, dust: Floats) -> Indices:
+    """Equal columns cast equal shadows on a random line, so only neighbours there are compared."""
+    shadows = np.random.default_rng(0).normal(size=len(columns)) @ columns
+    order = varying[np.argsort(np.abs(shadows[varying]))]
+    reach = np.maximum(dust[order[:-1]], dust[order[1:]])
+    new = np.ones(order.size, np.bool_)
+    for at in np.flatnonzero(np.diff(np.abs(shadows[order])) < 8 * reach):
+        first, second = columns[:, order[at]], columns[:, order[at + 1]]
+        new[at + 1] = np.linalg.norm(first - np.sign(first @ second) * second) > reach[at]
+    return np.sort(np.minimum.reduceat(order, np.flatnonzero(new))) if order.size else order

@@ -1,0 +1,149 @@
+"""The partitions of a series, under every criterion."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.bounds.explanation import Subject
+from kcomplex.data.value import Data
+from kcomplex.families.segments.refine import Problem, settle
+from kcomplex.families.segments.search import PartitionPath, climb
+from kcomplex.model.model import Fit
+from kcomplex.numerics.partitions.costs import Bounds, Cost, log_gamma
+from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
+from kcomplex.selection.holdout import student_bits
+
+Floats = NDArray[np.float64]
+
+_BOUND_BITS = 6  # To state a bound on the noise's scale, as one of 64 powers of two.
+_FREEDOM = 30  # Of the law that predicts a value: nearly Gaussian, but safe from one surprise.
+
+
+class SegmentCandidates(Candidates):
+    """Partitions with one kind of change, one for each number of segments."""
+
+    def __init__(
+        self, data: Data, ladder: PartitionPath, fit: Callable[[int], Fit], resolution: float
+    ) -> None:
+        self.subject, self.ladder, self._fit = Subject(data), ladder, fit
+        self._resolution = resolution  # One unit of the series, in the user's.
+        self.names = [("piecewise", size) for size in ladder.pieces.sizes.tolist()]
+
+    def fit(self, index: int) -> Fit:
+        return self._fit(index)
+
+    def likelihoods(self) -> Likelihoods:
+        (series, cost, _), pieces = self.ladder.problem, self.ladder.pieces
+        bits = pieces.fitted_nats() / math.log(2) + series.size * math.log2(self._resolution)
+        own = {Cost.MEAN: 1, Cost.SYMBOLS: series.symbols - 1}.get(cost, 2)
+        shared = cost in (Cost.MEAN, Cost.TREND)
+        # A break counts as one parameter.
+        return Likelihoods(bits + series.outlier_bits, (own + 1.0) * pieces.sizes - 1 + shared)
+
+    def mixture(self) -> Floats:
+        return self.ladder.bits
+
+    def nml(self) -> Floats:
+        """For numbers, with each level and rise within the data's range, and σ above a bound."""
+        (series, cost, _), pieces = self.ladder.problem, self.ladder.pieces
+        counts, nats = pieces.counts, pieces.fitted_nats() + pieces.break_nats()
+        if cost is Cost.SYMBOLS:
+            lengths, places = np.unique(counts.astype(np.int64), return_inverse=True)
+            regrets = np.array([multinomial_regret(m, series.symbols) for m in lengths.tolist()])
+            return np.asarray(nats / math.log(2) + pieces.totals(regrets[places]))
+        lines, span = pieces.lines, float(np.ptp(series.values)) + 1
+        volumes = np.log(span * np.sqrt(counts))
+        if cost is Cost.TREND:
+            volumes += np.log(2 * span / counts * np.sqrt(lines.spreads))
+        if cost is Cost.VARIANCE:
+            nats += pieces.totals(
+                _regression_regret(counts, counts * 0 + 1, lines.squares, volumes)
+            )
+        else:
+            size, free = np.full(nats.size, series.size), pieces.sizes * pieces.coefficients
+            sums = pieces.totals(lines.squares), pieces.totals(volumes)
+            nats += _regression_regret(size.astype(np.float64), free.astype(np.float64), *sums)
+        return np.asarray(nats / math.log(2) + series.outlier_bits)
+
+    def prequential(self) -> Floats:
+        """The breaks are stated first; each value is then predicted from its segment's past."""
+        problem, pieces = self.ladder.problem, self.ladder.pieces
+        if problem.cost is Cost.SYMBOLS:
+            half = problem.series.symbols / 2
+            nats = log_gamma(pieces.counts + half) - math.lgamma(half)
+            nats -= (log_gamma(pieces.rows[:, 1:] + 0.5) - math.lgamma(0.5)).sum(axis=1)
+            bits = pieces.totals(nats) / math.log(2)
+        else:
+            bits = np.array([_online_bits(problem, bounds) for bounds in self.ladder.bounds])
+        return np.asarray(bits + pieces.break_nats() / math.log(2) + problem.series.outlier_bits)
+
+    def cv(self) -> Floats:
+        """The values at odd places are segmented anew to predict the others, and the reverse."""
+        (series, cost, least), sizes = self.ladder.problem, self.ladder.pieces.sizes.tolist()
+        pairs = series.size // 2
+        if pairs < 2:
+            return self._undefined()
+        bits = np.zeros(len(sizes))
+        for side in (0, 1):
+            known, held = (series.values[first : 2 * pairs : 2] for first in (side, 1 - side))
+            problem = Problem(
+                series._replace(values=known.copy()), cost, max(least // 2, min(least, 3))
+            )
+            found, ladder = dict.fromkeys(sizes, math.nan), climb(settle(problem), sizes)
+            for index, bounds in enumerate(ladder.bounds):
+                found[bounds.size - 1] = _held_out_bits(ladder, index, held)
+            bits += list(found.values())
+        return bits + series.outlier_bits
+
+
+def _regression_regret(count: Floats, free: Floats, squares: Floats, log_volume: Floats) -> Floats:
+    """ln of NML's sum for a Gaussian regression: the density of the estimate at itself, summed."""
+    spare = np.where(count > free, count - free, np.nan) / 2
+    bound = 4 ** np.floor(np.log2(squares / count) / 2)
+    nats = log_volume - free / 2 * np.log(2 * math.pi * bound) + np.log(2 / free)
+    nats += spare * np.log(count / 2) - count / 2 - log_gamma(spare)
+    return np.asarray(np.maximum(nats, 0) + _BOUND_BITS * math.log(2))
+
+
+def _online_bits(problem: Problem, bounds: Bounds) -> float:
+    series, cost, _ = problem
+    values, lengths = series.values, np.diff(bounds)
+    starts = np.repeat(bounds[:-1], lengths)
+    seen = np.arange(values.size) - starts
+
+    def so_far(terms: Floats, own: bool = True) -> Floats:
+        sums = terms.cumsum() - terms
+        return np.asarray(sums - sums[starts] if own else sums)
+
+    shifted, some = values - values[starts], np.maximum(seen, 1.0)
+    errors, leverages = shifted - so_far(shifted) / some, 1 + 1 / some
+    if cost is Cost.TREND:
+        spreads, reach = np.maximum(some * (some * some - 1) / 12, 0.5), (some + 1) / 2
+        errors -= (so_far(shifted * seen) - so_far(shifted) * (some - 1) / 2) / spreads * reach
+        leverages += reach * reach / spreads
+    # A segment's first values, and those before any residual, are known only as the series'.
+    fitted, own = seen >= (2 if cost is Cost.TREND else 1), cost is Cost.VARIANCE
+    residuals = so_far(fitted.astype(np.float64), own)
+    variances = so_far(fitted * errors * errors / leverages, own).clip(0) / np.maximum(residuals, 1)
+    variances = (variances + series.least_variance(cost)) * leverages
+    vague = (values - values.mean())[~fitted | (residuals == 0)]
+    bits = student_bits(vague, series.variance + series.least_variance(cost), 2)
+    for freedom, beyond in pairwise((1, 2, 4, 8, 16, 64, 1024, math.inf)):
+        now = fitted & (residuals >= freedom) & (residuals < beyond)
+        bits += student_bits(errors[now], variances[now], int(freedom))
+    return bits
+
+
+def _held_out_bits(ladder: PartitionPath, index: int, held: Floats) -> float:
+    bounds, pieces = ladder.bounds[index], ladder.pieces
+    owners = pieces.firsts[index] + np.repeat(np.arange(bounds.size - 1), np.diff(bounds))
+    if ladder.problem.cost is Cost.SYMBOLS:
+        whole = pieces.counts[owners] + ladder.problem.series.symbols / 2
+        return float(np.log2(whole / (pieces.rows[owners, 1 + held.astype(np.intp)] + 0.5)).sum())
+    lines = pieces.lines
+    places = np.arange(held.size) - np.repeat((bounds[:-1] + bounds[1:] - 1) / 2, np.diff(bounds))
+    errors = held - lines.levels[owners] - lines.slopes[owners] * places
+    return student_bits(errors, lines.variances[owners], _FREEDOM)

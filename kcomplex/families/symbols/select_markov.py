@@ -1,0 +1,186 @@
+"""`select_markov`: how far back a sequence of symbols remembers."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.data.grid import check_finite
+from kcomplex.data.symbols import Symbols, as_symbols
+from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.families.symbols.alphabet import MAX_ALPHABET, spell
+from kcomplex.families.symbols.markov import (
+    Chain,
+    highest_order,
+    usual_order,
+)
+from kcomplex.families.symbols.markov_candidates import (
+    ContextCounting,
+    MarkovCandidates,
+    bits_by_prior,
+    without_empty_orders,
+)
+from kcomplex.families.symbols.suffixes import MAX_DEPTH
+from kcomplex.families.symbols.tree import ContextTree
+from kcomplex.runtime.lazy import lazy
+from kcomplex.runtime.options import check_choice, check_count
+from kcomplex.runtime.parallel import check_jobs, parallel_map
+from kcomplex.runtime.progress import Progress, Tracker
+from kcomplex.selection.criteria import CRITERIA
+from kcomplex.selection.result import Selection
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+MAX_LENGTH = 1 << 28
+_THREADED_LENGTH = 1 << 21  # Below it, starting threads takes longer than the work.
+_MOST_REAL_VALUES = 32  # More fractions than this, if few recur, are measurements and not symbols.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarkovSelection(Selection[MarkovCandidates]):
+    """A `Selection` among chains and context trees. `best.order` is the length of the memory."""
+
+    @property
+    def alphabet(self) -> list[Any]:
+        """The symbols that occur, in the order that all probabilities are given in."""
+        spelling = self.candidates.spelling
+        return list(spelling.phrase(range(spelling.size)))
+
+    @property
+    def best_model(self) -> Chain | ContextTree:
+        """The bare model behind `best`."""
+        model = self.best.model
+        assert isinstance(model, Chain | ContextTree)
+        return model
+
+    @property
+    def transitions(self) -> "pandas.DataFrame":
+        """The frequency of each symbol, by column, after each of the best model's contexts."""
+        import pandas
+
+        model = self.best_model
+        used = np.flatnonzero(model.table.levels)
+        contexts = [model.spelling.phrase(model.context(row)) for row in used.tolist()]
+        index = pandas.Index(contexts, dtype=object, name="context", tupleize_cols=False)
+        return pandas.DataFrame(model.table.source.take(used).shares(), index, self.alphabet)
+
+    def predict_proba(self, past: object = None) -> NDArray[np.float64]:
+        """The probability of each symbol of `alphabet` after `past`, by default the sequence.
+
+        The best model's frequencies are smoothed by its likeliest prior, so none is 0.
+        """
+        model = self.best_model
+        data = self.candidates.subject.data if past is None else as_data(past, "past")
+        values = data.values.reshape(-1)
+        recent = Data(data.kind, values[max(0, values.size - model.order) :]).restore()
+        recent = recent.tolist() if data.kind is Kind.ARRAY else list(recent)
+        places = {symbol: place for place, symbol in enumerate(self.alphabet)}
+        if not places.keys() >= set(recent):
+            raise ValueError("past ends with a symbol that the sequence lacks: see .alphabet")
+        row = model.rows(np.array([*map(places.get, recent), 0], np.int32))[-1]
+        weights = np.full(len(places), self._prior)
+        if row >= 0:
+            seen = model.table.source.take(np.array([row]))
+            weights[seen.symbols] += seen.counts
+        return np.asarray(weights / weights.sum())
+
+    @lazy
+    def _prior(self) -> float:
+        lengths = bits_by_prior(self.best_model.table.source)
+        return min(lengths, key=lengths.__getitem__)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw what follows each of the commonest contexts, under the best model."""
+        from kcomplex.plots.transitions import plot_transitions
+
+        return plot_transitions(self, ax)
+
+
+def select_markov(
+    sequence: object,
+    *,
+    max_order: int | None = None,
+    trees: bool = True,
+    criterion: str = "mixture",
+    progress: Progress = False,
+    n_jobs: int | None = None,
+) -> MarkovSelection:
+    """Choose the order of a Markov chain, or a context tree, for a sequence of symbols.
+
+    Parameters
+    ----------
+    sequence : str, bytes, Path, array, list or Series
+        Up to 2**28 symbols, of up to 65,536 kinds.
+    max_order : int, optional
+        The longest memory to try. By default chains go as far as the length allows, up to order 16
+        and 2**18 contexts, and trees up to depth 32. No chain has over 2**22 contexts, or over
+        about four for each symbol of the sequence.
+    trees : bool
+        Whether to try, beside each chain, the best pruned context tree of each depth.
+    criterion : str
+        "mixture" is Krichevsky and Trofimov's, with other priors mixed in from 8 symbols on.
+        "nml" is exact at order 0, and beyond it has each context's exact normaliser. The others are
+        "two-part", "prequential", "cv", "aic", "aicc", "bic" and "rissanen".
+    progress : bool or callable
+        True for a bar, or a function of (done, total).
+    n_jobs : int, optional
+        Chains and trees of a long sequence are counted side by side.
+
+    Returns
+    -------
+    MarkovSelection
+        `best.order` is a chain's order or a tree's depth, and `best.family` says which it is.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> selection = kc.select_markov("aab" * 100)
+    >>> selection.best.order, selection.predict_proba("ba").round(2).tolist()
+    (2, [1.0, 0.0])
+    """
+    check_choice("criterion", criterion, CRITERIA)
+    check_jobs(n_jobs)
+    if not isinstance(trees, bool | np.bool_):
+        raise TypeError(f"trees is {trees!r}: give True or False")
+    depth = MAX_DEPTH if max_order is None else check_count("max_order", max_order)
+    data = as_data(sequence, "sequence")
+    symbols = _symbols(data)
+    spelling = spell(data.form, symbols)
+    top = usual_order(spelling) if max_order is None else min(depth, highest_order(spelling))
+    searches = [ContextCounting(spelling, symbols.indices, top, trees=False)]
+    if trees and spelling.size > 1:
+        searches.append(ContextCounting(spelling, symbols.indices, depth, trees=True))
+    n_jobs = n_jobs if spelling.length >= _THREADED_LENGTH else 1
+    with Tracker(progress, len(searches), "Counting contexts") as tracker:
+        chains, *others = parallel_map(
+            ContextCounting.run, searches, n_jobs=n_jobs, tracker=tracker
+        )
+    chains = without_empty_orders(chains) if max_order is None else chains
+    candidates = chains + [candidate for each in others for candidate in each]
+    return MarkovSelection(MarkovCandidates(data, spelling, candidates), criterion)
+
+
+def _symbols(data: Data) -> Symbols:
+    """The sequence over its alphabet, or an error that says why it is not one of symbols."""
+    values = data.values
+    if not 0 < values.size <= MAX_LENGTH:
+        raise ValueError(f"sequence has {values.size:,} symbols: give from 1 to {MAX_LENGTH:,}")
+    if max(values.shape, default=1) < values.size:
+        raise ValueError(f"sequence has the shape {values.shape}: give one row or column of it")
+    check_finite(values, "sequence")
+    symbols = as_symbols(data, MAX_ALPHABET)
+    if symbols is None or _are_measurements(symbols.alphabet, values.size):
+        kinds = "characters" if data.kind is Kind.TEXT else "values"
+        raise ValueError(
+            f"sequence has too many distinct {kinds} to be symbols: group them into bins,"
+            " or for a series of real numbers use select_arma"
+        )
+    return symbols
+
+
+def _are_measurements(alphabet: NDArray[Any], length: int) -> bool:
+    many = alphabet.size > max(_MOST_REAL_VALUES, length // 2)
+    return bool(many and alphabet.dtype.kind == "f" and (alphabet != np.rint(alphabet)).any())

@@ -1,0 +1,178 @@
+"""The content of image, sound and array files."""
+
+import io
+import json
+import math
+import re
+import warnings
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Content: TypeAlias = Literal["image", "signal", "text"]
+
+MAX_CONTENT_BYTES = 1 << 29
+_IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
+NPY_MAGIC = b"\x93NUMPY"
+SOUND = re.compile(rb"(RIF[FX]|RF64)....WAVE", re.DOTALL)
+_COMPRESSED = {
+    b"\x1f\x8b\x08": "gzip",
+    b"PK\x03\x04": "zip",
+    b"\x89PNG\r\n\x1a\n": "PNG",
+    b"\xff\xd8\xff": "JPEG",
+    b"\xfd7zXZ\0": "xz",
+    b"BZh91AY&SY": "bzip2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+}
+SIGNATURE_BYTES = max(map(len, _COMPRESSED))
+
+
+def compressed_format(opening: bytes) -> str | None:
+    """The name of the compressed format whose files begin like this, if any."""
+    return next((name for magic, name in _COMPRESSED.items() if opening.startswith(magic)), None)
+
+
+def read_whole(origin: Path | BinaryIO) -> bytes:
+    """All of a file or stream, unless it is too large to hold."""
+    if isinstance(origin, Path):
+        check_content_size(origin.stat().st_size)
+        with origin.open("rb") as file:
+            return read_whole(file)
+    raw = origin.read(MAX_CONTENT_BYTES + 1)
+    check_content_size(len(raw))
+    return raw
+
+
+def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
+    """What a file holds, after unpacking it if it is gzip, bzip2, xz, zstd or a zip of one file."""
+    raw = _unpacked(raw)
+    if content == "text":
+        try:
+            return decode_text(raw)
+        except UnicodeDecodeError as error:
+            raise ValueError(f"byte {error.start} is not UTF-8: save the text as UTF-8") from None
+    if raw.startswith(NPY_MAGIC):
+        return read_array(raw)
+    if content == "image":
+        return read_image(raw)
+    return read_sound(raw)[0] if SOUND.match(raw) else _read_columns(raw)
+
+
+def _read_columns(raw: bytes) -> NDArray[np.float64]:
+    """The numbers of a table, by row and then column, without its row numbers."""
+    from kcomplex.io.tables.table import Dialect, read_table
+
+    try:
+        table = read_table(raw, Dialect())
+        columns = [each for each in table.columns if each.kind == "number"]
+        columns = [each for each in columns if not table.counts_rows(each)] or columns
+        values, kept = table.read(columns or table.columns)
+        if not kept.all():
+            raise ValueError(f"row {table.rows[kept.argmin()]} has an empty cell")
+    except ValueError as error:
+        raise ValueError(f"it is no WAV or .npy file, and as a table of numbers: {error}") from None
+    return values[0] if len(values) == 1 else np.column_stack(values)
+
+
+def decode_text(raw: bytes, errors: str = "strict") -> str:
+    """UTF-8, -16 or -32 as text, without a byte-order mark."""
+    return raw.decode(json.detect_encoding(raw), errors)
+
+
+def read_image(raw: bytes) -> NDArray[Any]:
+    """Pixels by row and column: bool, grey levels, or a last axis of colours."""
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(io.BytesIO(raw), formats=_IMAGE_FORMATS)
+        check_content_size(4 * image.width * image.height)
+        if getattr(image, "n_frames", 1) > 1:
+            raise ValueError("it has several frames: save the one you want by itself")
+        # A palette's indices mean nothing. Pillow holds 16-bit PGM in 32 bits.
+        pixels = np.asarray(image.convert("RGBA") if image.mode in ("P", "PA") else image)
+    except UnidentifiedImageError:
+        raise ValueError(f"it is not an image in one of {', '.join(_IMAGE_FORMATS)}") from None
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(f"the image cannot be read: {error}") from None
+    if image.mode == "1":
+        return pixels.view(np.uint8).astype(bool)  # Pillow's true is the byte 255.
+    if image.mode == "I" and image.format == "PPM":
+        return pixels.astype(np.uint16)
+    if image.mode in ("P", "PA", "LA", "RGBA") and (pixels[..., -1] == 255).all():
+        pixels = pixels[..., :-1]
+    if pixels.ndim == 3 and pixels.shape[2] in (1, 3) and (pixels == pixels[..., :1]).all():
+        pixels = pixels[..., 0]  # A grey picture that was saved in colour.
+    return pixels
+
+
+def read_sound(raw: bytes) -> tuple[NDArray[Any], int]:
+    """A WAV file's samples, by time and then channel, and their rate."""
+    import struct
+
+    from scipy.io import wavfile
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", wavfile.WavFileWarning)  # About chunks of metadata.
+            rate, samples = wavfile.read(io.BytesIO(raw))
+    except (ValueError, TypeError, ArithmeticError, UnboundLocalError, struct.error) as error:
+        raise ValueError(f"it is not a readable WAV file: {error}") from None
+    return samples, rate
+
+
+def read_array(raw: bytes) -> NDArray[Any]:
+    """The array in a .npy file. Pickled objects are refused."""
+    import tokenize
+
+    stream = io.BytesIO(raw)
+    try:
+        old = np.lib.format.read_magic(stream) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(stream)
+        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > len(raw):
+            raise ValueError("it is shorter than its header says")
+        array: NDArray[Any] = np.load(io.BytesIO(raw), allow_pickle=False)
+    except (ValueError, TypeError, SyntaxError, EOFError, tokenize.TokenError) as error:
+        raise ValueError(f"the array cannot be read: {error}") from None
+    return array
+
+
+def _unpacked(raw: bytes) -> bytes:
+    import bz2
+    import gzip
+    import lzma
+    import zipfile
+    import zlib
+
+    import zstandard
+
+    def only_member(stream: io.BytesIO) -> Any:
+        archive = zipfile.ZipFile(stream)
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        if len(members) != 1:
+            raise ValueError(f"the zip archive holds {len(members)} files: unpack it first")
+        return archive.open(members[0])
+
+    def frames(stream: io.BytesIO) -> Any:
+        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+
+    openers: dict[str | None, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+    name = compressed_format(raw)
+    opener = (openers | {"zip": only_member, "zstd": frames}).get(name)
+    damage = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+    try:
+        raw = opener(io.BytesIO(raw)).read(MAX_CONTENT_BYTES + 1) if opener else raw
+    except (*damage, zstandard.ZstdError) as error:
+        raise ValueError(f"the {name} file cannot be unpacked: {error}") from None
+    check_content_size(len(raw))
+    return raw
+
+
+def check_content_size(size_bytes: int) -> None:
+    """Refuse what is too large to hold in memory whole."""
+    if size_bytes > MAX_CONTENT_BYTES:
+        raise ValueError(f"its content is over {MAX_CONTENT_BYTES >> 20} MiB: take a part of it")

@@ -1,0 +1,1 @@
+"""`Model` and `Family`, and the parts that models are composed of."""

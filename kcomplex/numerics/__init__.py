@@ -1,0 +1,1 @@
+"""Algorithms that know no model: least squares, partitions, wavelets, counts and hashing."""
