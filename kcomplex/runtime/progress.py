@@ -109,3 +109,15 @@ def advance(share: float) -> None:
     """Report a further `share` of the current portion. Call it between chunks of a kernel."""
     if portion := _PORTION.get():
         portion.advance(share)
+
+
+def chunks(stop: int, size: int = 1 << 18, *, start: int = 0, share: float = 0) -> Iterator[slice]:
+    """Cut a kernel's work into slices, between which it is reported and can be interrupted.
+
+    All of them together count as `share` of the current portion. The usual size suits kernels that
+    take up to some hundreds of nanoseconds an item.
+    """
+    for first in range(start, stop, size):
+        last = min(first + size, stop)
+        yield slice(first, last)
+        advance(share * (last - first) / (stop - start))
