@@ -140,7 +140,7 @@ def search_seconds(data: Any) -> float:
     job, times = Job(as_data(data)), []
     for _ in range(3):
         began = time.process_time()
-        if RULE.promising(job):
+        if RULE.suits(job):
             RULE.fits(job.data)
         times.append(time.process_time() - began)
     return min(times)

@@ -6,25 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.bounds.policy import NAMED, Standings, entrants
 from kcomplex.coding.coder import Code, Coder
+from kcomplex.coding.ledger import fill_ledger
 from kcomplex.compressors.compressor import Compressor, Job, Setting
-from kcomplex.compressors.libraries import QUICK_ZSTD, Own
+from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import NOTHING, Block
 from kcomplex.data.value import Kind
+from kcomplex.model.model import Family
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice
 from kcomplex.witness.header import UNKNOWN, begin_block
-from kcomplex.witness.methods import FAMILIES, OWN_COMPRESSOR, method_named
+from kcomplex.witness.methods import OWN_COMPRESSOR, method_named
 from kcomplex.witness.proof import checksum, decode_block
-
-# In the order tried: the quick ones first, since their lengths tell the slow ones when to stay out.
-LINEUP = (
-    "stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna",
-    "mixing", "counting", "lz4", "zlib", "bz2", "lzma",
-)  # fmt: skip
-_USUAL = (*LINEUP, "zstd")  # zstd enters twice: at its quick level, and at its strong one.
-_ENTRANTS: dict[str, tuple[str, ...]] = {"fast": _USUAL, "default": _USUAL}
-_ENTRANTS["best"] = (*_USUAL, *(name for name in FAMILIES if name not in LINEUP))
-_FIRST_ZSTD = LINEUP.index("zstd")
 
 
 class ContestOptions(NamedTuple):
@@ -57,78 +50,96 @@ class Outcome(NamedTuple):
     costs: NDArray[np.float64] | None = None
 
 
-def check_rules(rules: ContestOptions) -> ContestOptions:
+def check_options(options: ContestOptions) -> ContestOptions:
     """Refuse an unknown effort or compressor before any work is done."""
-    check_choice("effort", rules.effort, EFFORTS)
-    if isinstance(rules.compressor, str):
-        check_choice("compressor", rules.compressor, LINEUP)
-    elif rules.compressor is not None:
-        Own(rules.compressor)
-    return rules
+    check_choice("effort", options.effort, EFFORTS)
+    if isinstance(options.compressor, str):
+        check_choice("compressor", options.compressor, NAMED)
+    elif options.compressor is not None:
+        Own(options.compressor)
+    return options
 
 
-def measure_block(block: Block, given: NDArray[np.uint8], rules: ContestOptions) -> Outcome:
-    """Try the compressors that the rules allow and the probes favour; keep the shortest code."""
-    entries = _enter(block, given, rules)
-    if given.size and rules.compressor is None and entries[0].code.bits > 64:
+def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> Outcome:
+    """Try the compressors that the options allow and the probes favour; keep the shortest code."""
+    entries = _enter(block, given, options)
+    if given.size and options.compressor is None and entries[0].code.bits > 64:
         # Given data can mislead a compressor, and K(x | y) should never come out above K(x).
-        entries = sorted(entries + _enter(block, NOTHING, rules), key=lambda entry: entry.code.bits)
+        entries = sorted(
+            entries + _enter(block, NOTHING, options), key=lambda entry: entry.code.bits
+        )
     code, method, _ = entries[0]
     shortest = {entry.method: entry.code for entry in reversed(entries)}
     least = min(each.ideal_bits for each in shortest.values())
     ideal_bits = least - math.log2(
         sum(2 ** (least - each.ideal_bits) for each in shortest.values())
     )
-    if rules.verify:
-        _verify(block, code, given, rules)
-    head, payload = (code.head, bytes(code.payload)) if rules.keep_code else (b"", b"")
+    if options.verify:
+        _verify(block, code, given, options)
+    head, payload = (code.head, bytes(code.payload)) if options.keep_code else (b"", b"")
     return Outcome(
         method=method,
         code=code._replace(head=head, payload=payload),
         ideal_bits=ideal_bits,
         candidates={name: shortest[name].bits for name in reversed(shortest)},
         size_bytes=block.data.raw.size,
-        checksum=checksum(block) if rules.keep_code else 0,
-        costs=_costs(block, given, entries) if rules.trace else None,
+        checksum=checksum(block) if options.keep_code else 0,
+        costs=_costs(block, given, entries) if options.trace else None,
     )
 
 
-def _enter(block: Block, given: NDArray[np.uint8], rules: ContestOptions) -> list[Entry]:
+def _enter(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:
     """Each code that was made, with its method in words and its ledger, shortest first."""
     if not block.data.values.size:
         return [Entry(begin_block(block, None).finish(), "empty")]
-    job = Job(block.data, given, rules.effort)
-    if rules.compressor is not None:
-        own = not isinstance(rules.compressor, str)
-        name = OWN_COMPRESSOR if own else str(rules.compressor)
+    job = Job(block.data, given, options.effort)
+    if options.compressor is not None:
+        own = not isinstance(options.compressor, str)
+        name = OWN_COMPRESSOR if own else str(options.compressor)
         entry = _write(
-            block, job, name, Own(rules.compressor) if own else method_named(name), rules
+            block, job, name, Own(options.compressor) if own else method_named(name), options
         )
         if entry is None:
             raise ValueError(
                 f"the compressor {name!r} has no code for this data: leave the choice open"
             )
         return [entry]
-    entries = []
-    for place, name in enumerate(_ENTRANTS[rules.effort]):
-        compressor = QUICK_ZSTD if place == _FIRST_ZSTD else method_named(name)
-        if compressor.promising(job) and (entry := _write(block, job, name, compressor, rules)):
-            job.tried[name] = min(entry.code.bits, job.tried.get(name, entry.code.bits))
+    entries, standings = [], Standings()
+    for name in entrants(job, options.effort, standings):
+        if entry := _write(block, job, name, method_named(name), options):
+            standings[name] = min(entry.code.bits, standings.get(name, entry.code.bits))
             entries.append(entry)
     return sorted(entries, key=lambda entry: entry.code.bits)
 
 
 def _write(
-    block: Block, job: Job, name: str, compressor: Compressor, rules: ContestOptions
+    block: Block, job: Job, name: str, compressor: Compressor | Family, options: ContestOptions
 ) -> Entry | None:
     coder = begin_block(block, name)
-    if rules.trace:
+    if options.trace:
         coder.open_ledger(block.data.raw.size)
-    method = compressor.write(coder, job)
+    if isinstance(compressor, Family):
+        method = _write_shortest(coder, job, compressor)
+    else:
+        method = compressor.write(coder, job)
     if method is None:
         return None
-    ledger = coder.ledger() if rules.trace else None
+    ledger = coder.ledger() if options.trace else None
     return Entry(coder.finish(), method, ledger if ledger is not None and ledger.size else None)
+
+
+def _write_shortest(coder: Coder, job: Job, family: Family) -> str | None:
+    """A family competes with its shortest two-part code."""
+    if not (fits := family.fits(job.data, job.effort)):
+        return None
+    model, traced = min(fits, key=lambda fit: fit.bits).model, coder.tape(0).ledger.size > 0
+    model.write(coder)
+    model_bits = coder.ideal_bits
+    model.encode(coder, job.data)
+    costs = model.costs(job.data, model_bits, coder.ideal_bits - model_bits) if traced else None
+    if costs is not None:
+        fill_ledger(coder, costs)
+    return model.description
 
 
 def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDArray[np.float64]:
@@ -147,9 +158,9 @@ def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDAr
     return np.asarray(costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum()))
 
 
-def _verify(block: Block, code: Code, given: NDArray[np.uint8], rules: ContestOptions) -> None:
+def _verify(block: Block, code: Code, given: NDArray[np.uint8], options: ContestOptions) -> None:
     head = (block.whole, block.data.big_endian) if block.start else None
-    setting = Setting(UNKNOWN, given.data if given.size else None, rules.compressor)
+    setting = Setting(UNKNOWN, given.data if given.size else None, options.compressor)
     coder = Coder(code.content)
     found = decode_block(coder, head, block.start, setting, 1 << 62).data
     same = found.form == block.data.form and np.array_equal(found.raw, block.data.raw)

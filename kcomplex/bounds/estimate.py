@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.bounds.contest import ContestOptions, Outcome, check_rules, measure_block
+from kcomplex.bounds.contest import ContestOptions, Outcome, check_options, measure_block
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import (
     NOTHING,
@@ -166,8 +166,8 @@ def surprisal(
     True
     """
     known = None if given is None else as_data(given, "given").raw
-    rules = ContestOptions(effort, keep_code=False, trace=True)
-    outcomes, shape = _measure(data, known, rules, progress, n_jobs)
+    options = ContestOptions(effort, keep_code=False, trace=True)
+    outcomes, shape = _measure(data, known, options, progress, n_jobs)
     return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
         shape
     )
@@ -180,9 +180,9 @@ def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Tas
         yield Task(block, NOTHING if given is None else given_window(given, place))
 
 
-def run_task(rules: ContestOptions, task: Task) -> Outcome:
+def run_task(options: ContestOptions, task: Task) -> Outcome:
     """Measure one block, in whichever thread or process."""
-    return measure_block(task.block, task.given, rules)
+    return measure_block(task.block, task.given, options)
 
 
 def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
@@ -210,12 +210,12 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 def _measure(
     data: object,
     given: NDArray[np.uint8] | None,
-    rules: ContestOptions,
+    options: ContestOptions,
     progress: Progress,
     n_jobs: int | None,
 ) -> tuple[list[Outcome], tuple[int, ...]]:
     """Each block's outcome, and the shape of one figure a position."""
-    work = functools.partial(run_task, check_rules(rules))
+    work = functools.partial(run_task, check_options(options))
     shape: tuple[int, ...] = (-1,)
     if not isinstance(data, os.PathLike | io.BufferedReader):
         data = as_data(data)

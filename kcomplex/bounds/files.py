@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.bounds.contest import ContestOptions, Outcome, check_rules
+from kcomplex.bounds.contest import ContestOptions, Outcome, check_options
 from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
 from kcomplex.data.blocks import input_size
 from kcomplex.data.value import Data, as_data
@@ -49,20 +49,20 @@ class Measured(NamedTuple):
     """One input's figures."""
 
     lengths: Lengths
-    profile: FileCosts | None  # If the rules ask for a trace.
+    profile: FileCosts | None  # If the options ask for a trace.
     packed: str | None  # The name of its format, if it is already compressed.
 
 
 def measure_all(
     sources: Sequence[Source],
     given: NDArray[np.uint8] | None,
-    rules: ContestOptions,
+    options: ContestOptions,
     *,
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> list[Measured | Exception]:
     """Measure each source. One that cannot be read gives its error instead."""
-    work = functools.partial(_run, check_rules(rules._replace(keep_code=False)))
+    work = functools.partial(_run, check_options(options._replace(keep_code=False)))
     sizes = [_size(source) for source in sources]
     errors: dict[int, Exception] = {}
     packed: dict[int, str | None] = {}
@@ -104,9 +104,9 @@ def _size(source: Source) -> int | None:
 
 
 def _run(
-    rules: ContestOptions, numbered: tuple[int, Task]
+    options: ContestOptions, numbered: tuple[int, Task]
 ) -> tuple[int, Outcome, FileCosts | None]:
-    outcome, profile = run_task(rules, numbered[1]), None
+    outcome, profile = run_task(options, numbered[1]), None
     if outcome.costs is not None and (size := outcome.costs.size):
         edges = np.linspace(0, size, min(-(-size // 16), _PROFILE_POINTS) + 1).astype(np.int64)
         profile = FileCosts(np.diff(edges), np.add.reduceat(outcome.costs, edges[:-1]))

@@ -43,7 +43,6 @@ _BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts fo
 _SURE = 1e-6  # No estimate comes closer to 0 or 1.
 _FIRST_RATE, _LAST_RATE, _RATE_PIXELS = 0.02, 0.002, 1000.0
 _CHUNK = 1 << 18
-_FAST_PIXELS = 1 << 20
 
 
 class _Learned(NamedTuple):
@@ -58,10 +57,7 @@ class _Learned(NamedTuple):
 class Bilevel(Compressor):
     """Arrays of two values, of any type, that have two or more sides longer than 1."""
 
-    def promising(self, job: Job) -> bool:
-        values = job.data.values
-        if values.ndim < 2 or (job.effort == "fast" and values.size > _FAST_PIXELS):
-            return False
+    def suits(self, job: Job) -> bool:
         return picture_shape(job.data.form) is not None and as_symbols(job.data, 2) is not None
 
     def write(self, coder: Coder, job: Job) -> str | None:

@@ -1,5 +1,6 @@
 """What every compressor provides, and what it is told."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
@@ -16,19 +17,14 @@ from kcomplex.runtime.options import Effort
 MAX_SYMBOLS = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Job:
     """One block to code, which is never empty."""
 
     data: Data
     given: NDArray[np.uint8] = field(default_factory=lambda: NOTHING)
     effort: Effort = "default"
-    tried: dict[str, int] = field(default_factory=dict)  # Bits of each compressor so far, by name.
-
-    @property
-    def best_bits(self) -> float:
-        """The shortest code so far, header included."""
-        return min(self.tried.values(), default=np.inf)
+    bits_to_beat: float = math.inf  # A compressor may give up on a code that is far longer.
 
     @lazy
     def counts(self) -> NDArray[np.int64]:
@@ -70,8 +66,8 @@ class Setting:
 class Compressor(ABC):
     """An adaptive code. It bounds K, but is never the data code of a model."""
 
-    def promising(self, job: Job) -> bool:
-        """Whether cheap probes say that this may beat `job.tried`, at `job.effort`."""
+    def suits(self, job: Job) -> bool:
+        """Whether a cheap probe takes the data for this compressor's kind."""
         return True
 
     @abstractmethod

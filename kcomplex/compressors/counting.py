@@ -24,8 +24,6 @@ from kcomplex.runtime.progress import advance
 
 _MAX_CELLS = 1 << 20  # Contexts times symbols.
 _CHUNK = 1 << 18
-_SMALL_ALPHABET = 20
-_MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
 
 _SHORT = 1 << 10
 # (Prior count, weight) of a fair die, a slightly loaded one, and any die.
@@ -36,17 +34,6 @@ _LEAST_WEIGHT = 2.0**-200  # Keeps weights clear of subnormal numbers, which som
 
 class Counting(Compressor):
     """Krichevsky-Trofimov estimates, at the order that promises the shortest code."""
-
-    def promising(self, job: Job) -> bool:
-        if job.effort == "fast" and job.data.values.size > 1 << 20:
-            return False
-        if job.effort == "best" or job.data.raw.size != job.data.values.size:
-            return True
-        alphabet_size = np.count_nonzero(job.counts)
-        if alphabet_size <= _SMALL_ALPHABET:
-            return True
-        least_bits = job.byte_entropy_bits + 4 * alphabet_size
-        return bool(least_bits < (1 + _MIXER_WASTE) * job.best_bits and job.effort != "fast")
 
     def write(self, coder: Coder, job: Job) -> str | None:
         if job.symbols is None:

@@ -16,12 +16,9 @@ _PIECES, _PIECE_BYTES = 16, 64
 class Dna(Compressor):
     """Bases under a model of their own, apart from titles, line ends, case and other letters."""
 
-    def promising(self, job: Job) -> bool:
+    def suits(self, job: Job) -> bool:
         raw = job.data.raw
-        if job.effort == "fast" or raw.size < _LEAST_BYTES or not _is_letters(job.data):
-            return False
-        # A ruled or constant string is already far shorter than a model of DNA could make it.
-        return _looks_like_bases(raw) and job.best_bits > 64 + raw.size.bit_length()
+        return raw.size >= _LEAST_BYTES and _is_letters(job.data) and _looks_like_bases(raw)
 
     def write(self, coder: Coder, job: Job) -> str | None:
         from kcomplex.compressors.genomes import fasta

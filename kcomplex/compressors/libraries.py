@@ -16,9 +16,7 @@ from kcomplex.runtime.options import Effort
 
 Bytes: TypeAlias = bytes | memoryview
 
-_TINY_BYTES = 512  # Below this a library's tables and block headers outweigh what it finds.
-_LARGE_BYTES = 1 << 23  # Above this the strong levels are left to the best effort.
-_RIVAL_MARGIN = 1.15  # What a strong level may gain over quick zstd, where a mixer gains little.
+_DICTIONARY_BYTES = 1 << 19  # About as far as quick zstd sees into a dictionary.
 
 
 class Library(Compressor):
@@ -37,18 +35,6 @@ class Library(Compressor):
     @abstractmethod
     def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
         """At most `size_bytes` from a payload."""
-
-    def promising(self, job: Job) -> bool:
-        """The strong levels are worth their time only where repeats are all there is to find."""
-        if job.effort != "default":
-            return job.effort == "best"
-        quick_bits = job.tried.get("zstd", 8 * job.data.raw.size)
-        margin = _RIVAL_MARGIN if 100 * quick_bits > 8 * job.data.raw.size else 3
-        return (
-            _TINY_BYTES <= job.data.raw.size <= _LARGE_BYTES
-            and quick_bits < margin * job.best_bits
-            and quick_bits < 0.97 * job.byte_entropy_bits
-        )
 
     def write(self, coder: Coder, job: Job) -> str:
         raw = job.data.raw
@@ -86,9 +72,6 @@ class Lz4(Library):
     name, window_bytes, errors = "lz4", 1 << 16, (lz4.block.LZ4BlockError,)
     levels: ClassVar = {"fast": 0, "default": 9, "best": 12}
 
-    def promising(self, job: Job) -> bool:
-        return job.effort == "best" or (job.effort == "fast" and job.data.raw.size < 1 << 14)
-
     def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         level = self.levels[effort]
         mode = "high_compression" if level else "default"
@@ -107,40 +90,51 @@ class Zstd(Library):
     levels: ClassVar = {"fast": 3, "default": 19, "best": 22}
 
     def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
-        span = len(prefix) + len(raw)
+        continued = effort == "fast" and len(prefix) > _DICTIONARY_BYTES
+        mark = bytes([continued]) * (len(prefix) > _DICTIONARY_BYTES)
+        if continued:
+            stream = self._primed(prefix, len(raw))[0]
+            return mark + stream.compress(raw) + stream.flush()
+        packer = self._packer(len(raw), prefix, effort)
+        payload = memoryview(packer.compress(raw))[2:]  # Past flags that are clear, and the window.
+        return mark + payload if mark else payload
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        head, known_bytes = bytes([0, _window_log(len(prefix) + size_bytes) - 10 << 3]), 0
+        if len(prefix) > _DICTIONARY_BYTES:
+            continued, payload = any(payload[:1]), payload[1:]
+            if continued:
+                head, known_bytes, prefix = self._primed(prefix, size_bytes)[1], len(prefix), b""
+        unpacker = zstandard.ZstdDecompressor(
+            dict_data=_raw_dictionary(prefix), format=zstandard.FORMAT_ZSTD1_MAGICLESS
+        )
+        return unpacker.stream_reader(head + payload).read(known_bytes + size_bytes)[known_bytes:]
+
+    def _primed(self, prefix: bytes, size_bytes: int) -> tuple[Any, bytes]:
+        """A quick stream that has packed the prefix, and its blocks, which a decoder makes again.
+
+        Long matching ignores a dictionary, and the quick level's tables hold only its end.
+        """
+        stream = self._packer(len(prefix) + size_bytes, b"", "fast").compressobj()
+        return stream, stream.compress(prefix) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+
+    def _packer(self, size_bytes: int, prefix: bytes, effort: Effort) -> zstandard.ZstdCompressor:
+        span = len(prefix) + size_bytes
         options: dict[str, Any] = {}
         if span > 1 << 20:  # Only long matching is sure to find a repeat far back.
             options = {"enable_ldm": True, "ldm_min_match": 256, "ldm_hash_rate_log": 10}
         parameters = zstandard.ZstdCompressionParameters.from_level(
             self.levels[effort],
-            source_size=len(raw),
+            source_size=size_bytes,
             dict_size=len(prefix),
             window_log=_window_log(span),
             format=zstandard.FORMAT_ZSTD1_MAGICLESS,
             write_content_size=False,
             **options,
         )
-        packer = zstandard.ZstdCompressor(
+        return zstandard.ZstdCompressor(
             compression_params=parameters, dict_data=_raw_dictionary(prefix)
         )
-        return memoryview(packer.compress(raw))[2:]  # Past flags that are clear, and the window.
-
-    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
-        unpacker = zstandard.ZstdDecompressor(
-            dict_data=_raw_dictionary(prefix), format=zstandard.FORMAT_ZSTD1_MAGICLESS
-        )
-        header = bytes([0, _window_log(len(prefix) + size_bytes) - 10 << 3])
-        return unpacker.stream_reader(header + payload).read(size_bytes)
-
-
-class QuickZstd(Zstd):
-    """zstd at its quick level whatever the effort. It is also the other compressors' probe."""
-
-    def promising(self, job: Job) -> bool:
-        return job.effort != "default" or job.data.raw.size + job.given.size >= _TINY_BYTES
-
-    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
-        return super().pack(raw, prefix, "fast")
 
 
 def _window_log(span_bytes: int) -> int:
@@ -158,8 +152,6 @@ class Zlib(Library):
     name, window_bytes, errors = "zlib", 1 << 15, (zlib.error,)
     levels: ClassVar = {"fast": 6, "default": 9, "best": 9}
 
-    promising = Lz4.promising
-
     def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
         packer = zlib.compressobj(self.levels[effort], wbits=-15, zdict=prefix)
         return packer.compress(raw) + packer.flush()
@@ -175,7 +167,7 @@ class Bz2(Library):
     is packed than is ever asked for, and data that is sure to fill one block needs no checksum.
     """
 
-    name, window_bytes, errors, takes_prefix = "bz2", 900_000, (OSError,), False
+    name, window_bytes, errors, takes_prefix = "bz2", 900_000, (OSError, EOFError), False
     levels: ClassVar = {"fast": 9, "default": 9, "best": 9}  # Smaller blocks are no quicker.
     _OPENING, _CHECKSUM_BYTES, _CLOSING_BYTES = b"BZh91AY&SY", 4, 10
     _ONE_BLOCK_BYTES = 700_000  # Its first stage can lengthen data by a quarter.
@@ -185,7 +177,12 @@ class Bz2(Library):
         return stream[len(self._opening(len(raw))) : -self._CLOSING_BYTES]
 
     def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
-        return bz2.BZ2Decompressor().decompress(self._opening(size_bytes) + payload, size_bytes)
+        unpacker = bz2.BZ2Decompressor()
+        raw = bytearray(unpacker.decompress(self._opening(size_bytes) + payload, size_bytes))
+        # Once its input is used up, each call gives only one buffer of what it still holds.
+        while len(raw) < size_bytes and (more := unpacker.decompress(b"", size_bytes - len(raw))):
+            raw += more
+        return bytes(raw)
 
     def _opening(self, size_bytes: int) -> bytes:
         return self._OPENING + bytes(self._CHECKSUM_BYTES * (size_bytes < self._ONE_BLOCK_BYTES))
@@ -241,4 +238,4 @@ class Own(Library):
         return bytes(self.codec.decompress(bytes(payload)))
 
 
-LZ4, ZSTD, QUICK_ZSTD, ZLIB, BZ2, LZMA = Lz4(), Zstd(), QuickZstd(), Zlib(), Bz2(), Lzma()
+LZ4, ZSTD, ZLIB, BZ2, LZMA = Lz4(), Zstd(), Zlib(), Bz2(), Lzma()

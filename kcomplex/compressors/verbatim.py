@@ -29,7 +29,7 @@ class Stored(Compressor):
 class Copied(Compressor):
     """Data that stands, whole, somewhere in the given data."""
 
-    def promising(self, job: Job) -> bool:
+    def suits(self, job: Job) -> bool:
         return job.given.size >= job.data.raw.size
 
     def write(self, coder: Coder, job: Job) -> str | None:

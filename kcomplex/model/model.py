@@ -6,14 +6,12 @@ from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.compressors.compressor import Job, Setting
 from kcomplex.data.value import Data, Form
 from kcomplex.runtime.options import Effort
-
-_CONTEST_VALUES = 1 << 17
-_CONTEST_SYMBOLS = 20
 
 
 class Model(ABC):
@@ -80,6 +78,10 @@ class Model(ABC):
         """The length of an adaptive code for the data that is fed this model's predictions."""
         return math.inf
 
+    def costs(self, data: Data, model_bits: float, data_bits: float) -> NDArray[np.float64] | None:
+        """The bits of both parts by value, if `encode` does not go through the values in order."""
+        return None
+
     def undivided_bits(self, data: Data) -> float | None:
         """If `write` codes a centre, template or lexicon adaptively: that code's length on `data`.
 
@@ -120,10 +122,26 @@ def measured(model: Model, data: Data) -> Fit:
     return Fit(model, parameter_bits(model), coder.ideal_bits)
 
 
-class Family(Compressor):
-    """Proposes models for some data, and reads them back. Its shortest model is a compressor."""
+class ModelReader(ABC):
+    """Reads the models that some search makes."""
 
     name: ClassVar[str]
+
+    @abstractmethod
+    def read_model(self, coder: Coder, setting: Setting) -> Model:
+        """Read what `Model.write` wrote. Any other bits give some model or a ValueError."""
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        """Read a model, and then the data under it."""
+        return self.read_model(coder, setting).decode(coder)
+
+
+class Family(ModelReader):
+    """Proposes models for some data, and reads them back."""
+
+    def suits(self, job: Job) -> bool:
+        """Whether a cheap probe takes the data for this family's kind."""
+        return True
 
     @abstractmethod
     def propose(
@@ -135,29 +153,7 @@ class Family(Compressor):
         are known already, to within a bit and 0.005%.
         """
 
-    @abstractmethod
-    def read_model(self, coder: Coder, setting: Setting) -> Model:
-        """Read what `Model.write` wrote. Any other bits give some model or a ValueError."""
-
     def fits(self, data: Data, effort: Effort = "default", seed: int = 0) -> list[Fit]:
         """The proposals, each with its lengths."""
         proposals = self.propose(data, effort, np.random.default_rng(seed))
         return [each if isinstance(each, Fit) else measured(each, data) for each in proposals]
-
-    def promising(self, job: Job) -> bool:
-        """Adaptive codes are rarely beaten, except on short arrays and small alphabets."""
-        if job.effort != "best" or job.data.values.size > _CONTEST_VALUES:
-            return False
-        return job.data.form.is_numeric or bool(np.count_nonzero(job.counts) <= _CONTEST_SYMBOLS)
-
-    def write(self, coder: Coder, job: Job) -> str | None:
-        fits = self.fits(job.data, job.effort)
-        if not fits:
-            return None
-        model = min(fits, key=lambda fit: fit.bits).model
-        model.write(coder)
-        model.encode(coder, job.data)
-        return model.description
-
-    def read(self, coder: Coder, setting: Setting) -> Data:
-        return self.read_model(coder, setting).decode(coder)

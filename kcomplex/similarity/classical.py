@@ -11,9 +11,9 @@ import zstandard
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.libraries import BZ2, LZ4, LZMA, QUICK_ZSTD, ZLIB, Library, Own
+from kcomplex.compressors.libraries import BZ2, LZ4, LZMA, ZLIB, ZSTD, Library, Own
 from kcomplex.data.blocks import BLOCK_BYTES
-from kcomplex.runtime.options import check_choice
+from kcomplex.runtime.options import Effort, check_choice
 from kcomplex.runtime.progress import advance
 
 Joins: TypeAlias = Iterable[tuple[bytes, Sequence[bytes]]]
@@ -28,12 +28,14 @@ _BLIND_SHARE = 0.75  # A second copy that costs this share of the first has not 
 class Packer:
     """Measures payloads, in bytes."""
 
+    effort: Effort = "default"
+
     def __init__(self, library: Library, reach_bytes: int) -> None:
         self.library, self.name, self.reach_bytes = library, library.name, reach_bytes
 
     def size(self, raw: bytes) -> float:
         """The payload of one item."""
-        return len(self.library.pack(raw, b"", "default"))
+        return len(self.library.pack(raw, b"", self.effort))
 
     def joined_sizes(self, joins: Joins) -> Iterator[float]:
         """The payload of each first item followed by each of its seconds."""
@@ -65,12 +67,13 @@ class _DeflatePacker(Packer):
 
 
 class _ZstdPacker(Packer):
+    effort = "fast"
     _SHORT_BYTES = 1 << 16  # Up to here the library's own parameters have a window over the pair.
     _FRAME_BYTES = len(zstandard.FRAME_HEADER) + 2
 
     def joined_sizes(self, joins: Joins) -> Iterator[float]:
         # Setting up takes as long as a short pair does, so those share one context.
-        packer = zstandard.ZstdCompressor(QUICK_ZSTD.levels["fast"], write_content_size=False)
+        packer = zstandard.ZstdCompressor(ZSTD.levels["fast"], write_content_size=False)
         for first, seconds in joins:
             for pair in (first + second for second in seconds):
                 short = len(first) <= self._SHORT_BYTES
@@ -114,7 +117,7 @@ class _OwnPacker(Packer):
 
 PACKERS = {
     "lz4": Packer(LZ4, LZ4.window_bytes - 1),
-    "zstd": _ZstdPacker(QUICK_ZSTD, QUICK_ZSTD.window_bytes // 2),
+    "zstd": _ZstdPacker(ZSTD, ZSTD.window_bytes // 2),
     "zlib": _DeflatePacker(ZLIB, _SMALLEST_WINDOW_BYTES),
     "bz2": Packer(BZ2, BZ2.window_bytes // 2 - 100),  # One block must hold both items.
     "lzma": Packer(LZMA, LZMA.window_bytes // 8),  # Its tables take ten times the pair.

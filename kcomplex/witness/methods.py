@@ -7,6 +7,7 @@ from typing import Any, cast
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.compressor import Compressor
 from kcomplex.compressors.libraries import Own
+from kcomplex.model.model import ModelReader
 
 _OWN = OWN_COMPRESSOR, OWN_FAMILY, OWN_BASIS = "own compressor", "own family", "own basis"
 
@@ -73,7 +74,7 @@ def code_method(coder: Coder, name: str = "stored") -> str:
     return _OWN[coder.uniform(_OWN.index(name) if own else 0, 3)] if coded == "own" else coded
 
 
-def read_method(coder: Coder, using: object) -> Compressor:
+def read_method(coder: Coder, using: object) -> Compressor | ModelReader:
     """Read a method's name; return what reads its code."""
     name = code_method(coder)
     if name in _OWN and using is None:
@@ -82,5 +83,7 @@ def read_method(coder: Coder, using: object) -> Compressor:
         require(hasattr(using, "decompress"), "it asks for a compressor, and using= is not one")
         return Own(using)
     reader = using if name == OWN_FAMILY else method_named("own" if name == OWN_BASIS else name)
-    require(isinstance(reader, Compressor), "it asks for a family, and using= is not one")
-    return cast(Compressor, reader)
+    require(
+        isinstance(reader, Compressor | ModelReader), "it asks for a family, and using= is not one"
+    )
+    return cast(Compressor | ModelReader, reader)

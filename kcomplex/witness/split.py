@@ -12,8 +12,7 @@ import numpy as np
 from kcomplex.coding.coder import Coder, natural_bits, require
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.value import Data
-from kcomplex.model.model import Family, Fit, Model, random_code
-from kcomplex.runtime.options import Effort
+from kcomplex.model.model import Fit, Model, ModelReader, random_code
 from kcomplex.witness.methods import code_method, read_method
 
 
@@ -83,19 +82,16 @@ def _name_bits(method: str) -> float:
     return coder.ideal_bits
 
 
-class Splits(Family):
+class Splits(ModelReader):
     """Reads a split as its parent: where the model ends makes no difference to the data."""
 
     name = "split"
 
-    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> list[Fit]:
-        return []
-
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         coder.natural()
         family = read_method(coder, setting.using)
-        require(isinstance(family, Family) and family is not self, "it splits what is no model")
-        assert isinstance(family, Family)
+        require(isinstance(family, ModelReader) and family is not self, "it splits no model")
+        assert isinstance(family, ModelReader)
         return family.read_model(coder, setting)
 
 

@@ -25,7 +25,7 @@ def mutated(letters, share):
 
 
 def bits_of(data, **known):
-    assert DNA.promising(Job(as_data(data)))
+    assert DNA.suits(Job(as_data(data)))
     estimate = kc.complexity(data, compressor="dna", **known)
     check_witness(estimate.witness, data, **known)
     return estimate.bits

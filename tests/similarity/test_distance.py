@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import kcomplex as kc
-from kcomplex.compressors.libraries import QUICK_ZSTD
+from kcomplex.compressors.libraries import ZSTD
 from kcomplex.similarity import classical, dictionary, distance, items
 from tests.similarity.sets import CYRILLIC, mutated, neighbours_right, signal, speech, spelt
 
@@ -163,7 +163,7 @@ def test_tiles_and_workers_change_nothing_and_progress_ends(monkeypatch, compres
     ("name", "payload"),
     [
         ("zlib", lambda raw: len(zlib.compress(raw, 9, -15)) - 2),
-        ("zstd", lambda raw: len(QUICK_ZSTD.pack(raw, b"", "fast")) - 3),
+        ("zstd", lambda raw: len(ZSTD.pack(raw, b"", "fast")) - 3),
     ],
     ids=["zlib", "zstd"],
 )

@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kcomplex as kc
-from kcomplex.bounds.contest import LINEUP
+from kcomplex.bounds.policy import NAMED
 from tests.inputs import inputs
 from tests.laws import assert_same, check_damaged, check_witness
 
@@ -20,7 +20,7 @@ GENERAL = ["stored", "lz4", "zstd", "zlib", "bz2", "lzma", "mixing"]
 PROSE = b"It was the best of times, it was the worst of times, it was the age of wisdom. " * 9
 
 
-@pytest.mark.parametrize("compressor", LINEUP)
+@pytest.mark.parametrize("compressor", NAMED)
 @given(data=inputs())
 def test_every_compressor_decodes_or_declines(compressor, data):
     try:

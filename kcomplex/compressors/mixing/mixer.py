@@ -24,10 +24,8 @@ from kcomplex.data.value import Data, Form, Kind
 from kcomplex.runtime.progress import Portion
 
 _NAMES = list(LAYOUTS)
-_SAMPLE_BYTES = 1 << 13
-_SAMPLES = 3
-_NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
-_SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
+_PIECES, _PIECE_BYTES = 3, 1 << 13
+SAMPLE_BYTES = _PIECES * _PIECE_BYTES
 _TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this much.
 _BYTES_PER_LEAF = 12  # A tree of the data's own pays from about this many bytes a symbol.
 
@@ -42,29 +40,6 @@ class MixingPlan(NamedTuple):
 
 class Mixing(Compressor):
     """Context mixing over bytes. An array with few distinct values is first spelt in bytes."""
-
-    def promising(self, job: Job) -> bool:
-        if job.effort != "default":
-            return job.effort == "best"
-        raw = job.data.raw
-        if job.best_bits <= 64 + raw.size.bit_length() and raw.size > 1000:
-            return False
-        leader = min(job.tried, key=job.tried.__getitem__)
-        if leader == "dna" or (leader == "rule" and job.best_bits < raw.size / 8):
-            return False
-        specialist = leader in _SPECIALISTS
-        sampled = raw.size >= (2 if specialist else 8) * _SAMPLES * _SAMPLE_BYTES
-        if not sampled or job.given.size or _alphabet(job) is not None:
-            return True
-        # Samples are worth their time for what looks like noise, or what a specialist has shrunk.
-        quick_bits = min(job.tried.get("zstd", np.inf), job.tried["stored"])
-        noise = quick_bits > 0.999 * job.tried["stored"]
-        if not noise and job.best_bits > 0.95 * quick_bits:
-            return True
-        rate = _sampled_rate(job)
-        # The whole teaches the mixer more than samples do, unless there is little to learn.
-        learnt = 1 if rate > (_NOISY_RATE if specialist else 8) else (0.97 if specialist else 0.85)
-        return bool(rate * raw.size * learnt < job.best_bits)
 
     def write(self, coder: Coder, job: Job) -> str:
         form, raw, counts = job.data.form, job.data.raw, job.counts
@@ -154,14 +129,16 @@ def _free_tree(given: NDArray[np.uint8], order: bytes) -> Tree:
     return code_tree(Coder(), 16 * np.bincount(sample, minlength=256) + 1, order)
 
 
-def _sampled_rate(job: Job) -> float:
-    """The mixer's bits a byte on a few pieces of the data."""
+def sampled_bits(job: Job) -> tuple[NDArray[np.uint8], float] | None:
+    """A few pieces of the data, and the mixer's bits on them; None if it would not mix these."""
+    if _alphabet(job) is not None:
+        return None
     raw = job.data.raw
     # Pieces start on whole words, so that the records of an array keep their phase.
-    starts = np.linspace(0, raw.size - _SAMPLE_BYTES, _SAMPLES).astype(int) // 64 * 64
-    sample = np.concatenate([raw[start : start + _SAMPLE_BYTES] for start in starts])
+    starts = np.linspace(0, raw.size - _PIECE_BYTES, _PIECES).astype(int) // 64 * 64
+    sample = np.concatenate([raw[start : start + _PIECE_BYTES] for start in starts])
     view = likely_views(raw, job.counts, _stride(job.data.form))[0]
-    return _trial_bits(sample, view) / sample.size
+    return sample, _trial_bits(sample, view)
 
 
 def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:

@@ -18,8 +18,8 @@ _MOST_OVER_RIVAL = {"fast": 1.15, "default": 1.15, "best": 2.0}
 class Container(Compressor):
     """The array by the codes for series and images, and the other bytes by the byte mixer."""
 
-    def promising(self, job: Job) -> bool:
-        return job.effort != "fast" and bool(_layouts(job))
+    def suits(self, job: Job) -> bool:
+        return bool(_layouts(job))
 
     def write(self, coder: Coder, job: Job) -> str | None:
         if not (layouts := _layouts(job)):
@@ -43,7 +43,7 @@ def _layouts(job: Job) -> list[SampleLayout]:
         return [layout]
     if raw.size < _MIN_RAW_BYTES or job.counts @ _NOT_ASCII < raw.size // 50:
         return []
-    rival_rate = _MOST_OVER_RIVAL[job.effort] * job.best_bits / raw.size
+    rival_rate = _MOST_OVER_RIVAL[job.effort] * job.bits_to_beat / raw.size
     return likely_layouts(raw, min(_MOST_RATE, rival_rate))
 
 

@@ -46,7 +46,7 @@ def write_file(coder: Coder, job: Job, layouts: list[SampleLayout]) -> str | Non
         if len(layouts) > 1:
             layout = min(layouts, key=lambda each: _quick_rate(each, raw))
         layout, draft = min(_drafts(job, layout), key=_rate)
-        if draft.loses_to(job.best_bits):
+        if draft.loses_to(job.bits_to_beat):
             return None
     account = Account(coder, raw.size)
     _code_layout(coder, layout, raw.size)

@@ -12,12 +12,10 @@ from kcomplex.compressors.signals.signal import Numeric, is_two_valued, numbers_
 class Image(Numeric):
     """Linear prediction of each pixel from those beside and above it."""
 
-    def promising(self, job: Job) -> bool:
+    def suits(self, job: Job) -> bool:
         values = numbers_of(job)
-        if values is None or values.ndim < 2 or job.effort == "fast":
+        if values is None or values.ndim < 2:
             return False
-        if job.effort == "best":
-            return picture_arrangement(values.shape) is not None
         return likely_picture(values) is not None and not is_two_valued(job)
 
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:

@@ -18,8 +18,6 @@ from kcomplex.compressors.signals.shapes import (
 from kcomplex.data.value import Data, Kind
 
 _MIN_VALUES = 3
-_LEAST_BITS = 64  # No code of ours is shorter than this, header and all.
-_MIN_FAST_VALUES = 1 << 10
 
 
 class Numeric(Compressor):
@@ -36,7 +34,7 @@ class Numeric(Compressor):
         from kcomplex.compressors.signals.arrays import best_draft, write_array
 
         draft = best_draft(values.reshape(-1), arrangements, job.effort)
-        return None if draft.loses_to(job.best_bits) else write_array(coder, draft)
+        return None if draft.loses_to(job.bits_to_beat) else write_array(coder, draft)
 
     def read(self, coder: Coder, setting: Setting) -> Data:
         from kcomplex.compressors.signals.arrays import read_array
@@ -51,18 +49,14 @@ class Numeric(Compressor):
 class Signal(Numeric):
     """Linear prediction of a series, or a histogram of its values or differences."""
 
-    def promising(self, job: Job) -> bool:
+    def suits(self, job: Job) -> bool:
         values = numbers_of(job)
-        if values is None or values.size < _MIN_VALUES or job.best_bits < _LEAST_BITS:
+        if values is None or is_two_valued(job):
             return False
-        if job.effort == "fast":
-            return values.itemsize >= 4 and values.size >= _MIN_FAST_VALUES
-        if job.effort == "best":
-            return True
-        return not is_two_valued(job) and may_be_series(likely_picture(values), values.size)
+        return may_be_series(likely_picture(values), values.size)
 
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
-        return series_arrangements(values)
+        return series_arrangements(values) if values.size >= _MIN_VALUES else []
 
 
 def numbers_of(job: Job) -> NDArray[Any] | None:

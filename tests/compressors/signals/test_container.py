@@ -104,7 +104,7 @@ def test_surprisal_is_by_byte(name):
 
 @pytest.mark.parametrize("raw", [b"P5", b"RIFF", b"BM is a text. " * 99, RNG.bytes(5000)])
 def test_other_bytes_are_left_alone(raw):
-    assert not CONTAINER.promising(Job(as_data(raw)))
+    assert not CONTAINER.suits(Job(as_data(raw)))
 
 
 @pytest.mark.parametrize("name", ["WAV: 16 bits", "PPM: colour", "BMP: colour", ".npy: decimals"])

@@ -47,7 +47,7 @@ def fibonacci_register(state):
 
 def rule_of(data):
     """The estimate by a rule alone, which spares the tests the other compressors' time."""
-    assert RULE.promising(Job(as_data(data)))
+    assert RULE.suits(Job(as_data(data)))
     estimate = kc.complexity(data, compressor="rule")
     check_witness(estimate.witness, data)
     return estimate

@@ -1,0 +1,180 @@
+"""Who enters the contest, and when. The contestants know nothing of each other.
+
+An effort plays the rounds of the lower efforts first, so best <= default <= fast on any input.
+Within a round the quick methods go first, since their lengths tell the slow ones when to stay out.
+The margins were tuned on assorted files and seeded arrays, none of them in the benchmarks.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kcomplex.compressors.compressor import Job
+from kcomplex.compressors.libraries import ZSTD
+from kcomplex.runtime.options import EFFORTS, Effort
+from kcomplex.witness.methods import FAMILIES, method_named
+
+Standings = dict[str, int]  # The bits of each method so far, by name.
+
+_LEAST_BITS = 64  # The adaptive codes' header and first symbols take about this much.
+_TINY_BYTES = 512  # Below this a library's tables and block headers outweigh what it finds.
+_SMALL_BYTES = 1 << 14
+_LARGE_BYTES = 1 << 23  # Above this the strong levels are left to the best effort.
+_FAST_VALUES = 1 << 20  # More are too slow for a kernel at the fast effort.
+_FAMILY_VALUES = 1 << 17
+_FEW_SYMBOLS = 20
+_STRONG_GAIN = 1.15  # What a strong level may gain over quick zstd, where a mixer gains little.
+_MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
+_MIXER_GAIN = 8  # The most that a mixer gains over quick zstd on data that follows a rule.
+_NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
+_SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
+
+
+class Entrant(NamedTuple):
+    """A method, and when it is worth its time."""
+
+    name: str
+    wanted: Callable[[Job, Standings], bool]
+    once: bool = False  # Whether its code is the same at every effort.
+
+
+def entrants(job: Job, effort: Effort, standings: Standings) -> Iterator[str]:
+    """The methods to try, in order, with `job` set for each. The caller keeps `standings`."""
+    for job.effort in EFFORTS[: EFFORTS.index(effort) + 1]:
+        for name, wanted, once in ROUNDS[job.effort]:
+            job.bits_to_beat = min(standings.values(), default=math.inf)
+            if not (once and name in standings) and wanted(job, standings):
+                yield name
+
+
+def _always(job: Job, standings: Standings) -> bool:
+    return True
+
+
+def _suited(name: str, wanted: Callable[[Job, Standings], bool], *, once: bool = False) -> Entrant:
+    """An entrant whose own probe must also take the data for its kind."""
+    return Entrant(
+        name, lambda job, bits: wanted(job, bits) and method_named(name).suits(job), once
+    )
+
+
+def _unsolved(job: Job, standings: Standings) -> bool:
+    """A ruled or constant string is already shorter than an adaptive code could make it."""
+    return job.bits_to_beat > _LEAST_BITS + job.data.raw.size.bit_length()
+
+
+def _few_values(job: Job, standings: Standings) -> bool:
+    return job.data.values.size <= _FAST_VALUES
+
+
+def _few_symbols(job: Job) -> bool:
+    return bool(np.count_nonzero(job.counts) <= _FEW_SYMBOLS)
+
+
+def _small(job: Job, standings: Standings) -> bool:
+    return job.data.raw.size < _SMALL_BYTES
+
+
+def _wide_numbers(job: Job, standings: Standings) -> bool:
+    """Long arrays of wide numbers are where the libraries are at their worst."""
+    values = job.data.values
+    return values.itemsize >= 4 and values.size >= 1 << 10 and job.bits_to_beat >= _LEAST_BITS
+
+
+def _quick_counting(job: Job, standings: Standings) -> bool:
+    wide = job.data.raw.size != job.data.values.size
+    return _few_values(job, standings) and (wide or _few_symbols(job))
+
+
+def _counting(job: Job, standings: Standings) -> bool:
+    if job.data.raw.size != job.data.values.size or _few_symbols(job):
+        return True
+    least_bits = job.byte_entropy_bits + 4 * np.count_nonzero(job.counts)
+    return bool(least_bits < (1 + _MIXER_WASTE) * job.bits_to_beat)
+
+
+def _strong_level(job: Job, standings: Standings) -> bool:
+    """The strong levels are worth their time only where repeats are all there is to find."""
+    size_bytes, quick_bits = job.data.raw.size, standings["zstd"]
+    margin = _STRONG_GAIN if 100 * quick_bits > 8 * size_bytes else 3
+    return (
+        _TINY_BYTES <= size_bytes <= _LARGE_BYTES
+        and quick_bits < margin * job.bits_to_beat
+        and quick_bits < 0.97 * job.byte_entropy_bits
+    )
+
+
+def _mixing(job: Job, standings: Standings) -> bool:
+    from kcomplex.compressors.mixing.mixer import SAMPLE_BYTES, sampled_bits
+
+    size_bytes, leader = job.data.raw.size, min(standings, key=standings.__getitem__)
+    quick_bits = min(standings["zstd"], standings["stored"])
+    if size_bytes > 1000 and not _unsolved(job, standings):
+        return False
+    if leader == "rule" and _MIXER_GAIN * job.bits_to_beat < min(quick_bits, size_bytes):
+        return False
+    specialist = leader in _SPECIALISTS
+    noise = quick_bits > 0.999 * standings["stored"]
+    if size_bytes < (2 if specialist else 8) * SAMPLE_BYTES or job.given.size:
+        return leader != "dna" or size_bytes < _SMALL_BYTES
+    if leader == "dna" or not (specialist or noise):
+        return leader != "dna"
+    # Samples are worth their time for what looks like noise, or what a specialist has shrunk.
+    if (sampled := sampled_bits(job)) is None:
+        return True
+    sample, bits = sampled
+    # The whole teaches the mixer more than samples do, unless there is little to learn.
+    rate = bits / sample.size
+    learnt = 1 if rate > (_NOISY_RATE if specialist else 8) else (0.97 if specialist else 0.85)
+    # Samples hide the far repeats, which zstd has seen.
+    quick_rate = min(8, 8 * len(ZSTD.pack(sample.data, b"", "fast")) / sample.size)
+    return bool(learnt * rate * min(size_bytes, quick_bits / quick_rate) < job.bits_to_beat)
+
+
+def _family(job: Job, standings: Standings) -> bool:
+    """Adaptive codes are rarely beaten, except on short arrays and small alphabets."""
+    short = job.data.values.size <= _FAMILY_VALUES
+    return short and (job.data.form.is_numeric or _few_symbols(job))
+
+
+# The methods that `compressor=` may name.
+NAMED = (
+    "stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna",
+    "mixing", "counting", "lz4", "zlib", "bz2", "lzma",
+)  # fmt: skip
+ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
+    "fast": (
+        Entrant("stored", _always),
+        _suited("copy", _always),
+        _suited("rule", _always),
+        Entrant("zstd", _always),
+        Entrant("signal", _wide_numbers),
+        _suited("bilevel", _few_values),
+        Entrant("counting", _quick_counting),
+        Entrant("lz4", _small),
+        Entrant("zlib", _small),
+    ),
+    "default": (
+        _suited("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
+        _suited("image", _always),
+        _suited("bilevel", _always, once=True),
+        Entrant("container", _always),
+        _suited("dna", _unsolved),
+        Entrant("mixing", _mixing),
+        Entrant("counting", _counting, once=True),
+        *(Entrant(name, _strong_level) for name in ("bz2", "lzma", "zstd")),
+    ),
+    "best": (
+        Entrant("rule", _always, once=True),
+        Entrant("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
+        *(Entrant(name, _always) for name in ("image", "container", "mixing")),
+        Entrant("counting", _always, once=True),
+        Entrant("lz4", _always),
+        Entrant("zlib", _always),
+        *(Entrant(name, _always, once=True) for name in ("bz2", "lzma")),
+        Entrant("zstd", _always),
+        *(Entrant(name, _family) for name in FAMILIES if name != "rule"),
+    ),
+}
