@@ -13,25 +13,28 @@ if TYPE_CHECKING:
     from kcomplex.bounds.explanation import Explanation
     from kcomplex.bounds.frequencies import entropy, relative_entropy
     from kcomplex.coding.coder import Coder
+    from kcomplex.compressors.compressor import Setting
+    from kcomplex.data.value import Data, Form
     from kcomplex.denoising.denoise import denoise
     from kcomplex.estimators.classifier import CompressionClassifier
     from kcomplex.estimators.regressor import MDLRegressor
-    from kcomplex.families.arma.select import select_arma
-    from kcomplex.families.curves.select import select_curve
-    from kcomplex.families.histogram.select import select_histogram
-    from kcomplex.families.linear.select import select_features
-    from kcomplex.families.segments.select import select_segments
-    from kcomplex.families.symbols.select_markov import select_markov
-    from kcomplex.model.model import Family, Model
+    from kcomplex.families.arma.select import ArmaSelection, Forecast, select_arma
+    from kcomplex.families.curves.select import CurveSelection, select_curve
+    from kcomplex.families.histogram.select import HistogramSelection, select_histogram
+    from kcomplex.families.linear.select import FeatureSelection, select_features
+    from kcomplex.families.segments.select import SegmentSelection, select_segments
+    from kcomplex.families.symbols.select_markov import MarkovSelection, select_markov
+    from kcomplex.model.model import Family, Fit, Model
     from kcomplex.selection.prequential.code import prequential
+    from kcomplex.selection.prequential.result import OnlineCode
     from kcomplex.selection.result import Selection
-    from kcomplex.selection.two_stage import resolvability, two_stage
+    from kcomplex.selection.two_stage import TwoStage, resolvability, two_stage
     from kcomplex.similarity.distance import distance_matrix, ncd
     from kcomplex.structure.result import StructureFunction
     from kcomplex.structure.search import structure_function
-    from kcomplex.studies.critical import critical_points
-    from kcomplex.studies.overfitting import study
-    from kcomplex.studies.redundancy import study_redundancy
+    from kcomplex.studies.critical import CriticalPoints, critical_points
+    from kcomplex.studies.overfitting import Study, study
+    from kcomplex.studies.redundancy import Redundancy, study_redundancy
     from kcomplex.witness.proof import Witness
 
 __version__ = VERSION
@@ -41,38 +44,57 @@ _MODULES = {
     "bounds.explanation": ["Explanation"],
     "bounds.frequencies": ["entropy", "relative_entropy"],
     "coding.coder": ["Coder"],
+    "compressors.compressor": ["Setting"],
+    "data.value": ["Data", "Form"],
+    "denoising.denoise": ["denoise"],
     "estimators.classifier": ["CompressionClassifier"],
     "estimators.regressor": ["MDLRegressor"],
-    "model.model": ["Family", "Model"],
-    "families.arma.select": ["select_arma"],
-    "selection.two_stage": ["resolvability", "two_stage"],
-    "families.curves.select": ["select_curve"],
-    "families.linear.select": ["select_features"],
-    "families.histogram.select": ["select_histogram"],
-    "families.symbols.select_markov": ["select_markov"],
+    "families.arma.select": ["ArmaSelection", "Forecast", "select_arma"],
+    "families.curves.select": ["CurveSelection", "select_curve"],
+    "families.histogram.select": ["HistogramSelection", "select_histogram"],
+    "families.linear.select": ["FeatureSelection", "select_features"],
+    "families.segments.select": ["SegmentSelection", "select_segments"],
+    "families.symbols.select_markov": ["MarkovSelection", "select_markov"],
+    "model.model": ["Family", "Fit", "Model"],
     "selection.prequential.code": ["prequential"],
+    "selection.prequential.result": ["OnlineCode"],
     "selection.result": ["Selection"],
-    "families.segments.select": ["select_segments"],
+    "selection.two_stage": ["TwoStage", "resolvability", "two_stage"],
     "similarity.distance": ["distance_matrix", "ncd"],
-    "denoising.denoise": ["denoise"],
     "structure.result": ["StructureFunction"],
     "structure.search": ["structure_function"],
-    "studies.critical": ["critical_points"],
-    "studies.overfitting": ["study"],
-    "studies.redundancy": ["study_redundancy"],
+    "studies.critical": ["CriticalPoints", "critical_points"],
+    "studies.overfitting": ["Study", "study"],
+    "studies.redundancy": ["Redundancy", "study_redundancy"],
     "witness.proof": ["Witness"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [
+    "ArmaSelection",
     "Coder",
     "CompressionClassifier",
+    "CriticalPoints",
+    "CurveSelection",
+    "Data",
     "Estimate",
     "Explanation",
     "Family",
+    "FeatureSelection",
+    "Fit",
+    "Forecast",
+    "Form",
+    "HistogramSelection",
     "MDLRegressor",
+    "MarkovSelection",
     "Model",
+    "OnlineCode",
+    "Redundancy",
+    "SegmentSelection",
     "Selection",
+    "Setting",
     "StructureFunction",
+    "Study",
+    "TwoStage",
     "Witness",
     "complexity",
     "critical_points",

@@ -1,6 +1,8 @@
 """Imports point only downward, and the public names are all there."""
 
 import ast
+import collections
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -50,6 +52,36 @@ def test_imports_point_only_downward():
         and not (part == "plots" and function.startswith("plot"))
     ]
     assert upward == []
+
+
+def modules():
+    for path in PACKAGE.glob("*/**/*.py"):
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        yield name, ast.parse(path.read_text("utf-8"))
+
+
+def test_no_modules_import_each_other_but_a_result_and_its_plot():
+    graph = {
+        name: {
+            module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            and not (node.module.startswith("kcomplex.plots") and ".plots" not in name)
+            for module in (node.module, *(f"{node.module}.{each.name}" for each in node.names))
+        }
+        for name, tree in modules()
+    }
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_class_name_means_two_things():
+    names = collections.Counter(
+        node.name.lstrip("_")
+        for _, tree in modules()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("name", kc.__all__)

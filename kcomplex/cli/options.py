@@ -68,7 +68,7 @@ def input_files(paths: list[Path]) -> tuple[list[Path], list[str]]:
 
 def read_input(path: Path) -> bytes:
     """All of a file, or of standard input for -."""
-    from kcomplex.io.media import read_whole
+    from kcomplex.io.inputs import read_whole
 
     return read_whole(origin(path))
 

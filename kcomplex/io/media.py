@@ -1,19 +1,18 @@
 """The content of image, sound and array files."""
 
 import io
-import json
 import math
 import re
 import warnings
-from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.io.inputs import MAX_CONTENT_BYTES, check_content_size, decode_text
+
 Content: TypeAlias = Literal["image", "signal", "text"]
 
-MAX_CONTENT_BYTES = 1 << 29
 _IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
 NPY_MAGIC = b"\x93NUMPY"
 SOUND = re.compile(rb"(RIF[FX]|RF64)....WAVE", re.DOTALL)
@@ -32,17 +31,6 @@ SIGNATURE_BYTES = max(map(len, _COMPRESSED))
 def compressed_format(opening: bytes) -> str | None:
     """The name of the compressed format whose files begin like this, if any."""
     return next((name for magic, name in _COMPRESSED.items() if opening.startswith(magic)), None)
-
-
-def read_whole(origin: Path | BinaryIO) -> bytes:
-    """All of a file or stream, unless it is too large to hold."""
-    if isinstance(origin, Path):
-        check_content_size(origin.stat().st_size)
-        with origin.open("rb") as file:
-            return read_whole(file)
-    raw = origin.read(MAX_CONTENT_BYTES + 1)
-    check_content_size(len(raw))
-    return raw
 
 
 def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
@@ -74,11 +62,6 @@ def _read_columns(raw: bytes) -> NDArray[np.float64]:
     except ValueError as error:
         raise ValueError(f"it is no WAV or .npy file, and as a table of numbers: {error}") from None
     return values[0] if len(values) == 1 else np.column_stack(values)
-
-
-def decode_text(raw: bytes, errors: str = "strict") -> str:
-    """UTF-8, -16 or -32 as text, without a byte-order mark."""
-    return raw.decode(json.detect_encoding(raw), errors)
 
 
 def read_image(raw: bytes) -> NDArray[Any]:
@@ -170,9 +153,3 @@ def _unpacked(raw: bytes) -> bytes:
         raise ValueError(f"the {name} file cannot be unpacked: {error}") from None
     check_content_size(len(raw))
     return raw
-
-
-def check_content_size(size_bytes: int) -> None:
-    """Refuse what is too large to hold in memory whole."""
-    if size_bytes > MAX_CONTENT_BYTES:
-        raise ValueError(f"its content is over {MAX_CONTENT_BYTES >> 20} MiB: take a part of it")

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 from PIL import Image
 
-from kcomplex.io import media
+from kcomplex.io import inputs
 from kcomplex.io.documents import Document, check_writable, read_document, write_document
 from kcomplex.io.media import read_content
 from tests.laws import assert_same
@@ -70,7 +70,7 @@ def test_a_grey_picture_is_grey_however_it_was_saved(mode):
 )
 def test_packed_text_is_unpacked_within_the_limit(pack, monkeypatch):
     assert read_content(pack("\ufeffnaïve".encode()), "text") == "naïve"
-    monkeypatch.setattr(media, "MAX_CONTENT_BYTES", 1000)
+    monkeypatch.setattr(inputs, "MAX_CONTENT_BYTES", 1000)
     with pytest.raises(ValueError, match="its content is over"):
         read_content(pack(bytes(100_000)), "text")
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas
 from numpy.typing import NDArray
 
-from kcomplex.io.media import check_content_size, decode_text
+from kcomplex.io.inputs import check_content_size, decode_text
 from kcomplex.io.tables.cells import EMPTY, is_value
 
 MAX_CELLS = 50_000_000
