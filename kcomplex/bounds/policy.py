@@ -77,6 +77,10 @@ def _small(job: Job, standings: Standings) -> bool:
     return job.data.raw.size < _SMALL_BYTES
 
 
+def _not_tiny(job: Job, standings: Standings) -> bool:
+    return job.data.raw.size + job.given.size >= _TINY_BYTES
+
+
 def _wide_numbers(job: Job, standings: Standings) -> bool:
     """Long arrays of wide numbers are where the libraries are at their worst."""
     values = job.data.values
@@ -97,20 +101,18 @@ def _counting(job: Job, standings: Standings) -> bool:
 
 def _strong_level(job: Job, standings: Standings) -> bool:
     """The strong levels are worth their time only where repeats are all there is to find."""
-    size_bytes, quick_bits = job.data.raw.size, standings["zstd"]
+    if not _TINY_BYTES <= (size_bytes := job.data.raw.size) <= _LARGE_BYTES:
+        return False
+    quick_bits = standings["zstd"]
     margin = _STRONG_GAIN if 100 * quick_bits > 8 * size_bytes else 3
-    return (
-        _TINY_BYTES <= size_bytes <= _LARGE_BYTES
-        and quick_bits < margin * job.bits_to_beat
-        and quick_bits < 0.97 * job.byte_entropy_bits
-    )
+    return quick_bits < margin * job.bits_to_beat and quick_bits < 0.97 * job.byte_entropy_bits
 
 
 def _mixing(job: Job, standings: Standings) -> bool:
     from kcomplex.compressors.mixing.mixer import SAMPLE_BYTES, sampled_bits
 
     size_bytes, leader = job.data.raw.size, min(standings, key=standings.__getitem__)
-    quick_bits = min(standings["zstd"], standings["stored"])
+    quick_bits = min(standings.get("zstd", math.inf), standings["stored"])
     if size_bytes > 1000 and not _unsolved(job, standings):
         return False
     if leader == "rule" and _MIXER_GAIN * job.bits_to_beat < min(quick_bits, size_bytes):
@@ -149,11 +151,11 @@ ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
         Entrant("stored", _always),
         _suited("copy", _always),
         _suited("rule", _always),
-        Entrant("zstd", _always),
+        Entrant("zstd", _not_tiny),
         Entrant("signal", _wide_numbers),
         _suited("bilevel", _few_values),
         Entrant("counting", _quick_counting),
-        Entrant("lz4", _small),
+        Entrant("lz4", lambda job, bits: _small(job, bits) and _not_tiny(job, bits)),
         Entrant("zlib", _small),
     ),
     "default": (

@@ -1,5 +1,6 @@
 """The arithmetic coder as Python sees it, with prefix codes for integers."""
 
+import functools
 import math
 from collections.abc import Sequence
 from itertools import accumulate
@@ -69,6 +70,14 @@ class Coder:
             self._registers[arithmetic.OFFSET] = window >> (64 - WINDOW_BITS)
         self._tape = Tape(self._registers, code, _NO_LEDGER)
 
+    def copy(self) -> "Coder":
+        """An encoder that has written the same, and goes on by itself."""
+        twin = object.__new__(Coder)
+        twin.decoding, twin._payload = self.decoding, self._payload
+        twin._registers = self._registers.copy()
+        twin._tape = Tape(twin._registers, self._tape.code.copy(), _NO_LEDGER)
+        return twin
+
     def tape(self, steps: int) -> Tape:
         """The state to hand to a kernel that takes at most `steps` coding steps."""
         tape = self._tape
@@ -109,8 +118,7 @@ class Coder:
         """Code an index with probability proportional to its weight."""
         if not self.decoding and not (0 <= index < len(weights) and weights[index] > 0):
             raise ValueError(f"choice {index} has no weight")
-        cumulative = np.array([0, *accumulate(weights)], np.int64)
-        return arithmetic.code_weighted(self.tape(1), int(index), cumulative)
+        return arithmetic.code_weighted(self.tape(1), int(index), _cumulative(tuple(weights)))
 
     def flag(self, value: bool = False, odds_against: int = 1) -> bool:
         """Code a truth value that is false `odds_against` times as often as true."""
@@ -165,6 +173,11 @@ class Coder:
     def ledger(self) -> NDArray[np.float64]:
         """The bits charged to each position that was tallied; the first bears the header."""
         return np.diff(self._tape.ledger[: self._registers[arithmetic.TALLIED]], prepend=0.0)
+
+
+@functools.lru_cache(256)
+def _cumulative(weights: tuple[int, ...]) -> NDArray[np.int64]:
+    return np.array([0, *accumulate(weights)], np.int64)
 
 
 def natural_bits(value: int) -> int:

@@ -96,6 +96,8 @@ def _spread(
             from kcomplex.runtime.cluster import own_backend
 
             options = {"backend": stack.enter_context(own_backend(active))}
+        elif not active.supports_return_generator:  # It would hold every result at once.
+            n_jobs, options = active.effective_n_jobs(n_jobs), {"backend": "threading"}
         pool = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **options)
         yield from pool(joblib.delayed(_run)(each) for each in calls)
 

@@ -7,6 +7,7 @@ An array's shape implies its last block's length, and an empty block has no meth
 one arithmetic code, perhaps with a payload; all but the last are padded to whole bytes.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,20 @@ UNKNOWN = Form(Kind.BYTES, np.dtype("u1"), (0,))
 
 def begin_block(block: Block, method: str | None) -> Coder:
     """A coder that has written all that precedes the method's own code, or its name if None."""
-    coder = Coder()
-    if block.start == 0:
-        code_form(coder, block.whole, block.data.big_endian)
-    size, _ = code_extent(coder, block.whole, block.start, block.data.values.size, block.last)
+    size = block.data.values.size
+    coder = _opening(block.whole, block.data.big_endian, block.start, size, block.last).copy()
     if size and method:
         code_method(coder, method)
+    return coder
+
+
+@functools.lru_cache(16)
+def _opening(whole: Form, big_endian: bool, start: int, size: int, last: bool) -> Coder:
+    """All of a block's contestants start from a copy of this."""
+    coder = Coder()
+    if start == 0:
+        code_form(coder, whole, big_endian)
+    code_extent(coder, whole, start, size, last)
     return coder
 
 
