@@ -20,22 +20,22 @@ _LAW = int(Law.STUDENT2)
 _LEAST_SCALE = 0.25
 _MOST_OCTAVES = 62
 _MOST_MULTIPLE = 2.0**59
-_MOST_RUNG = 1000
-_RUNGS_TRIED = range(-3, 9)  # Around the step that the Fisher information suggests.
+_MOST_STEP_INDEX = 1000
+_STEPS_TRIED = range(-3, 9)  # Around the step that the Fisher information suggests.
 
 
 class Quantised(NamedTuple):
     """Coefficients as they are coded."""
 
     multiples: NDArray[np.int64]
-    rung: int = 0  # The step's place in the sequence ..., 1, 1.5, 2, 3, 4, 6, ...
+    step_index: int = 0  # The step's place in the sequence ..., 1, 1.5, 2, 3, 4, 6, ...
     octave: int = 0  # The multiples' law starts at the scale 2^octave / 4.
     rate: int = 0  # An index into _RATES.
 
     @property
     def step(self) -> float:
         """The distance between the values that a coefficient can take."""
-        return _step(self.rung)
+        return _step(self.step_index)
 
     @property
     def values(self) -> NDArray[np.float64]:
@@ -47,7 +47,7 @@ def quantise(
     triangle: NDArray[np.float64],
     count: int,
     guide: NDArray[np.float64] | None = None,
-    rung: int | None = None,
+    step_index: int | None = None,
 ) -> Quantised:
     """The coefficients for which their own code plus that of Gaussian residuals is shortest.
 
@@ -63,7 +63,7 @@ def quantise(
         The number of rows of X.
     guide : array like `triangle`, optional
         R of a penalised problem whose solution is to be rounded in place of least squares'.
-    rung : int, optional
+    step_index : int, optional
         The only step to try.
 
     Examples
@@ -75,19 +75,19 @@ def quantise(
     triangle = np.array(triangle, np.float64, order="C")
     guide = triangle if guide is None else np.array(guide, np.float64, order="C")
     size = len(triangle) - 1
-    if rung is None:
+    if step_index is None:
         variance = guide[-1, -1] ** 2 / max(count - size, count / 2) + ROUNDING_VARIANCE
         information = float(np.square(guide.diagonal()[:-1]).mean()) + 1e-300
-        middle = rung_near(math.sqrt(12 * variance / information))
-        first, beyond = middle + _RUNGS_TRIED.start, middle + _RUNGS_TRIED.stop
+        middle = step_index_near(math.sqrt(12 * variance / information))
+        first, beyond = middle + _STEPS_TRIED.start, middle + _STEPS_TRIED.stop
     else:
-        first, beyond = rung, rung + 1
+        first, beyond = step_index, step_index + 1
     best = np.zeros(size, np.int64)
     return Quantised(best, *_search(triangle, guide, count, first, beyond, best, best.copy()))
 
 
-def rung_near(step: float) -> int:
-    """The rung of about this step: the same on every machine."""
+def step_index_near(step: float) -> int:
+    """The index of about this step: the same on every machine."""
     fraction, exponent = math.frexp(step)
     return 2 * (exponent - 1) + (fraction >= 0.75)
 
@@ -96,11 +96,16 @@ def code_coefficients(
     coder: Coder, size: int, usual_step: float, quantised: Quantised | None = None
 ) -> Quantised:
     """Code `size` >= 1 coefficients. Steps near `usual_step` are the cheapest to state."""
-    multiples, rung, octave, rate = quantised or Quantised(np.zeros(size, np.int64))
-    multiples, usual = multiples.copy(), rung_near(usual_step) // 2
-    rung = 2 * (usual + coder.integer(rung // 2 - usual)) + coder.flag(bool(rung % 2))
+    multiples, step_index, octave, rate = quantised or Quantised(np.zeros(size, np.int64))
+    multiples, usual = multiples.copy(), step_index_near(usual_step) // 2
+    step_index = 2 * (usual + coder.integer(step_index // 2 - usual)) + coder.flag(
+        bool(step_index % 2)
+    )
     first = coder.integer(int(multiples[0]))
-    require(abs(rung) < _MOST_RUNG and abs(first) <= _MOST_MULTIPLE, "a coefficient is too large")
+    require(
+        abs(step_index) < _MOST_STEP_INDEX and abs(first) <= _MOST_MULTIPLE,
+        "a coefficient is too large",
+    )
     multiples[0] = first
     if size == 2:
         second = coder.integer(int(multiples[1]))
@@ -110,12 +115,12 @@ def code_coefficients(
         octave, rate = coder.natural(octave // 2) * 2, coder.uniform(rate, len(_RATES))
         require(octave <= _MOST_OCTAVES, "a coefficient is too large")
         _code_run(coder.tape(VALUE_STEPS * size), multiples, octave, _RATES[rate])
-    return Quantised(multiples, rung, octave, rate)
+    return Quantised(multiples, step_index, octave, rate)
 
 
 @inlined
-def _step(rung: int) -> float:
-    return math.ldexp(1.5 if rung & 1 else 1.0, rung >> 1)
+def _step(step_index: int) -> float:
+    return math.ldexp(1.5 if step_index & 1 else 1.0, step_index >> 1)
 
 
 @inlined
@@ -153,10 +158,10 @@ def _search(
     best: NDArray[np.int64],
     multiples: NDArray[np.int64],
 ) -> tuple[int, int, int]:
-    """Fill `best` with the multiples of the best of these rungs; return how to code them."""
+    """Fill `best` with the multiples of the best of these steps; return how to code them."""
     size, least, choice = best.size, math.inf, (first, 0, 0)
-    for rung in range(first, beyond):
-        step, squares, total = _step(rung), triangle[size, size] ** 2, 0.0
+    for step_index in range(first, beyond):
+        step, squares, total = _step(step_index), triangle[size, size] ** 2, 0.0
         for row in range(size - 1, -1, -1):
             wanted, residual = guide[row, size] / step, triangle[row, size] / step
             for column in range(row + 1, size):
@@ -175,7 +180,7 @@ def _search(
                 bits = fixed + _run_bits(multiples, octave, _RATES[rate])
                 bits += 2 * math.log2(1 + octave / 2)
                 if bits < least:
-                    least, choice = bits, (rung, octave, rate)
+                    least, choice = bits, (step_index, octave, rate)
                     for at in range(size):
                         best[at] = multiples[at]
     return choice

@@ -21,7 +21,7 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     x, y = sample.axis.x, sample.axis.sorted(sample.data.values)
     along = _spread(x)
     mean, std = selection.predict(along, return_std=True)
-    doubt = std * np.sqrt(np.maximum(1 - np.square(selection.noise_std / (std + 1e-300)), 0))
+    curve_std = std * np.sqrt(np.maximum(1 - np.square(selection.noise_std / (std + 1e-300)), 0))
     if x.dtype.kind == "m":  # Matplotlib draws no durations.
         unit = sample.axis.frame.unit
         x, along = x / unit, along / unit
@@ -34,7 +34,7 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     ax.scatter(x[shown], y[shown], size, GREY, linewidths=0, label=name, rasterized=size < 2)
     for width, alpha, name in (
         (std, 0.12, "95% of new points"),
-        (doubt, 0.35, "95% for the curve"),
+        (curve_std, 0.35, "95% for the curve"),
     ):
         low, high = mean - _BAND_STDS * width, mean + _BAND_STDS * width
         ax.fill_between(along, low, high, color=BLUE, alpha=alpha, linewidth=0, label=name)

@@ -32,7 +32,7 @@ class Additive(NamedTuple):
         return sum(parts, np.full(len(features), self.intercept))
 
     def spread(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The standard deviation of a new y: noise, and the curves' doubts as if independent."""
+        """The standard deviation of a new y: noise, and the curves' errors as if independent."""
         spread = np.full(len(features), self.noise_std)
         for column, curve in self.curves.items():
             total = curve.predict(features[:, column], return_std=True)[1]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.coding.coefficients import Quantised, rung_near
+from kcomplex.coding.coefficients import Quantised, step_index_near
 from kcomplex.coding.laws import code_values
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
@@ -42,7 +42,7 @@ def on_lattice(series: StandardSeries, solution: Solution, patience: int) -> Qua
     )
     step = series.spread * math.sqrt(12 / (information[-1, -1] + 1))
     mean = series.origin + series.spread * float(point[-1])
-    unit = Quantised(np.ones(1, np.int64), rung_near(max(step, 4 * abs(mean) / MAX_STEPS)))
+    unit = Quantised(np.ones(1, np.int64), step_index_near(max(step, 4 * abs(mean) / MAX_STEPS)))
     coded_mean = unit._replace(multiples=np.array([round(mean / unit.step)]))
     if point.size == 1:
         return QuantisedProcess(0, (), 0, coded_mean)

@@ -27,7 +27,7 @@ class FormulaVariable(NamedTuple):
     origin: Any = None
     unit: np.timedelta64 | None = None
     digits: int = 8  # To which a formula states knots, frequencies and the like.
-    dust: float = 0.0  # A formula need not show a change of y that is less than this.
+    tolerance: float = 0.0  # A formula need not show a change of y that is less than this.
 
     @property
     def span(self) -> float:

@@ -103,7 +103,7 @@ class OwnBasis(CurveFamily):
     def constant(self, axis: Axis) -> Combination:
         return Combination(0, tuple(_scaled(each, axis) for each in self.members), ())
 
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         members = self.constant(sample.axis).members
         varying = _varying(members)
         if not (most := min(len(varying), sample.most_columns - 1)):
@@ -112,12 +112,12 @@ class OwnBasis(CurveFamily):
         picks = tuple(
             varying[at] for at in _forward(NestedFits(whole, sample, orders).triangle, most)
         )
-        ladders = [NestedFits(whole.prefix(most), sample, orders, 1.0)]
+        all_fits = [NestedFits(whole.prefix(most), sample, orders, 1.0)]
         found = Combination(most, members, picks)
         if others := [order for order in orders if not found.prefix(order).leading]:
             bits = 1 + np.cumsum(np.log2(len(varying) - np.arange(most)))
-            ladders.append(NestedFits(found, sample, others, bits[np.array(others) - 1]))
-        return ladders
+            all_fits.append(NestedFits(found, sample, others, bits[np.array(others) - 1]))
+        return all_fits
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
         try:
@@ -159,9 +159,9 @@ def _varying(members: Iterable[Member]) -> list[int]:
 def _forward(triangle: Floats, count: int) -> list[int]:
     """The columns after the first, each time the one that explains most of what is left."""
     rest, picks = triangle[1:, 1:].copy(), list[int]()
-    dust = 1e-24 * np.square(triangle[:, 1:-1]).sum(axis=0) + 1e-300
+    tolerance = 1e-24 * np.square(triangle[:, 1:-1]).sum(axis=0) + 1e-300
     for _ in range(count):
-        lengths = np.square(rest[:, :-1]).sum(axis=0) + dust
+        lengths = np.square(rest[:, :-1]).sum(axis=0) + tolerance
         gains = np.square(rest[:, -1] @ rest[:, :-1]) / lengths
         gains[picks] = -1
         picks.append(pick := int(gains.argmax()))

@@ -18,15 +18,15 @@ from kcomplex.families.curves.sample import Sample
 from kcomplex.model.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods, weights_of
 
-_SLIGHT_WEIGHT = 1e-3  # A ladder with less is left out of the average.
+_SLIGHT_WEIGHT = 1e-3  # Nested fits with less are left out of the average.
 
 
 class CandidateFit(NamedTuple):
     """One fit of a candidate, and its length under the mixture."""
 
     bits: float
-    ladder: NestedFits
-    rung: int
+    nested: NestedFits
+    candidate: int
 
 
 class CurveCandidates(Candidates):
@@ -36,36 +36,36 @@ class CurveCandidates(Candidates):
     """
 
     def __init__(
-        self, sample: Sample, families: Sequence[CurveFamily], ladders: Sequence[NestedFits]
+        self, sample: Sample, families: Sequence[CurveFamily], all_fits: Sequence[NestedFits]
     ) -> None:
-        self.sample, self.ladders = sample, ladders
+        self.sample, self.all_fits = sample, all_fits
         self.families = {family.name: family for family in families}
         self.subject = Subject(sample.data, conditional=True)
         fits: dict[tuple[str, int], list[CandidateFit]] = {}
-        for ladder in ladders:
-            for rung, bits in enumerate(self._mixture_bits(ladder).tolist()):
-                name = ladder.shape.family, ladder.orders[rung]
-                fits.setdefault(name, []).append(CandidateFit(bits, ladder, rung))
+        for nested in all_fits:
+            for candidate, bits in enumerate(self._mixture_bits(nested).tolist()):
+                name = nested.shape.family, nested.orders[candidate]
+                fits.setdefault(name, []).append(CandidateFit(bits, nested, candidate))
         places = list(self.families)
         names = sorted(fits, key=lambda name: (places.index(name[0]), name[1]))
-        self.names, self._rungs = names, [fits[name] for name in names]
+        self.names, self._by_name = names, [fits[name] for name in names]
 
     def leader(self, index: int) -> CandidateFit:
         """A candidate's likeliest fit."""
-        return min(self._rungs[index], key=lambda each: each.bits)
+        return min(self._by_name[index], key=lambda each: each.bits)
 
     def fit(self, index: int) -> Fit:
         return fit_curve(*self.leader(index)[1:])
 
     def mixture(self) -> Floats:
-        lengths = ([-each.bits for each in rungs] for rungs in self._rungs)
+        lengths = ([-each.bits for each in alike] for alike in self._by_name)
         return np.array([-functools.reduce(np.logaddexp2, each) for each in lengths])
 
     def likelihoods(self) -> Likelihoods:
         squares = self._by_leader(criteria.residual_squares)
         bits = criteria.gaussian_bits(squares, self.sample.count) + self._unit_bits
         leaders = map(self.leader, range(len(self.names)))
-        shapes = (ladder.shape.prefix(ladder.orders[rung]) for _, ladder, rung in leaders)
+        shapes = (nested.shape.prefix(nested.orders[candidate]) for _, nested, candidate in leaders)
         return Likelihoods(bits, np.array([shape.size + shape.searched + 1.0 for shape in shapes]))
 
     def nml(self) -> Floats:
@@ -79,14 +79,14 @@ class CurveCandidates(Candidates):
 
     def average(self) -> list[tuple[float, Posterior]]:
         """The fits that the mixture predicts with, and their weights."""
-        lengths = [self._mixture_bits(ladder) for ladder in self.ladders]
+        lengths = [self._mixture_bits(nested) for nested in self.all_fits]
         weights = np.split(weights_of(np.hstack(lengths)), np.cumsum([*map(len, lengths)])[:-1])
         parts = []
         for name, family in self.families.items():
             shares = {
-                ladder: each
-                for ladder, each in zip(self.ladders, weights, strict=True)
-                if ladder.shape.family == name and each.sum() > _SLIGHT_WEIGHT
+                nested: each
+                for nested, each in zip(self.all_fits, weights, strict=True)
+                if nested.shape.family == name and each.sum() > _SLIGHT_WEIGHT
             }
             parts += family.posteriors(shares) if shares else []
         return parts
@@ -97,13 +97,13 @@ class CurveCandidates(Candidates):
         digits, exponent = self.sample.grid
         return self.sample.count * (math.log(digits) + exponent * math.log(10)) / LN2
 
-    def _header(self, ladder: NestedFits) -> float:
-        return self.subject.header_bits(ladder.shape.method)
+    def _header(self, nested: NestedFits) -> float:
+        return self.subject.header_bits(nested.shape.method)
 
-    def _mixture_bits(self, ladder: NestedFits) -> Floats:
-        return ladder.bits + self._header(ladder)
+    def _mixture_bits(self, nested: NestedFits) -> Floats:
+        return nested.bits + self._header(nested)
 
     def _by_leader(self, measure: Callable[[NestedFits], Floats]) -> Floats:
         measured = functools.cache(measure)
         leaders = map(self.leader, range(len(self.names)))
-        return np.array([measured(ladder.plain)[rung] for _, ladder, rung in leaders])
+        return np.array([measured(nested.plain)[candidate] for _, nested, candidate in leaders])

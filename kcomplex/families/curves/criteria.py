@@ -1,4 +1,4 @@
-"""The criteria other than the two-part code and the mixture, for all the rungs of a ladder.
+"""The criteria other than the two-part code and the mixture, for each of some nested fits.
 
 Each assumes Gaussian noise and least squares, and is NaN where that fit is not determined. Knots
 and the like were chosen with all the points in view, so the codes state them first.
@@ -22,16 +22,18 @@ _LEAST_COSINE = 0.3  # The noise, as a share of a forecast's expected error, for
 _NEW_DIRECTION = 1e-9  # Of a point's functions: less than this is rounding, not news.
 
 
-def residual_squares(ladder: NestedFits) -> Floats:
-    """Each rung's sum of squared residuals, in steps. All exact fits get the same."""
-    tails = tail_squares(ladder.exact)
-    return np.where(ladder.determined, np.maximum(tails[ladder.sizes], _dust(ladder)), np.nan)
+def residual_squares(nested: NestedFits) -> Floats:
+    """Each candidate's sum of squared residuals, in steps. All exact fits get the same."""
+    tails = tail_squares(nested.exact)
+    return np.where(
+        nested.determined, np.maximum(tails[nested.sizes], _exact_squares(nested)), np.nan
+    )
 
 
-def fits_exactly(ladder: NestedFits, rung: int) -> bool:
-    """Whether least squares leaves nothing but the dust of floating point."""
-    close = ladder.evidence.squares[:, rung].min() < ladder.sample.floor
-    return bool(close and residual_squares(ladder)[rung] <= _dust(ladder))
+def fits_exactly(nested: NestedFits, candidate: int) -> bool:
+    """Whether least squares leaves nothing but rounding error."""
+    close = nested.evidence.squares[:, candidate].min() < nested.sample.floor
+    return bool(close and residual_squares(nested)[candidate] <= _exact_squares(nested))
 
 
 def gaussian_bits(squares: Floats, count: int) -> Floats:
@@ -51,64 +53,68 @@ def nml_regret(count: int, size: int, fit_radius: float, least_residual: float) 
     return (nats - count / 2 * math.log(2 * math.pi * math.e / count)) / LN2
 
 
-def nml_bits(ladder: NestedFits) -> Floats:
+def nml_bits(nested: NestedFits) -> Floats:
     """The normalised maximum likelihood, after its bounds are stated to 1/k of an octave."""
-    count, squares = ladder.sample.count, residual_squares(ladder) + ladder.sample.floor
-    energies = np.cumsum(np.square(ladder.exact[:-1, -1]))[ladder.sizes - 1]
-    bits = gaussian_bits(squares, count) + ladder.shape_bits + _level_bits(ladder)
-    for rung in np.flatnonzero(ladder.determined):
-        size = int(ladder.sizes[rung])
-        least = math.floor(size * math.log2(squares[rung]) / 2)
+    count, squares = nested.sample.count, residual_squares(nested) + nested.sample.floor
+    energies = np.cumsum(np.square(nested.exact[:-1, -1]))[nested.sizes - 1]
+    bits = gaussian_bits(squares, count) + nested.shape_bits + _level_bits(nested)
+    for candidate in np.flatnonzero(nested.determined):
+        size = int(nested.sizes[candidate])
+        least = math.floor(size * math.log2(squares[candidate]) / 2)
         usual = least + math.floor(size * math.log2(size / count) / 2)  # Noise alone fits this.
-        radius = max(usual, math.ceil(size * math.log2(energies[rung] + 1e-300) / 2))
-        bits[rung] += nml_regret(count, size, 2 ** (radius / size), 2 ** (least / size))
-        bits[rung] += _OCTAVE_BITS + natural_bits((radius - usual) // size) + 2 * math.log2(size)
+        radius = max(usual, math.ceil(size * math.log2(energies[candidate] + 1e-300) / 2))
+        bits[candidate] += nml_regret(count, size, 2 ** (radius / size), 2 ** (least / size))
+        bits[candidate] += (
+            _OCTAVE_BITS + natural_bits((radius - usual) // size) + 2 * math.log2(size)
+        )
     return np.asarray(bits)
 
 
-def cv_bits(ladder: NestedFits) -> Floats:
+def cv_bits(nested: NestedFits) -> Floats:
     """The Gaussian log loss of the leave-one-out errors."""
-    sample, bits = ladder.sample, np.full(len(ladder.orders), np.nan)
-    if (sizes := ladder.sizes[ladder.determined]).size:
+    sample, bits = nested.sample, np.full(len(nested.orders), np.nan)
+    if (sizes := nested.sizes[nested.determined]).size:
         size, squares = sizes[-1], np.zeros(sizes.size)
-        inverse = np.linalg.inv(ladder.exact[:size, :size])
+        inverse = np.linalg.inv(nested.exact[:size, :size])
         for part, stretch in sample.axis.chunks(size):
-            orthonormal = inverse.T @ ladder.shape.columns(stretch)[:size]
-            fits = np.cumsum(orthonormal * ladder.exact[:size, -1:], axis=0)[sizes - 1]
+            orthonormal = inverse.T @ nested.shape.columns(stretch)[:size]
+            fits = np.cumsum(orthonormal * nested.exact[:size, -1:], axis=0)[sizes - 1]
             spare = 1 - np.cumsum(np.square(orthonormal), axis=0)[sizes - 1]
             # A point that the fit must pass through cannot be predicted from the others.
             errors = (sample.y[part] - fits) / np.maximum(spare, 1e-12)
             squares += np.where(spare > 1e-12, np.square(errors), np.inf).sum(axis=1)
-        bits[ladder.determined] = gaussian_bits(np.maximum(squares, _dust(ladder)), sample.count)
-    return np.asarray(bits + ladder.search_bits)
+        bits[nested.determined] = gaussian_bits(
+            np.maximum(squares, _exact_squares(nested)), sample.count
+        )
+    return np.asarray(bits + nested.search_bits)
 
 
-def prequential_bits(ladder: NestedFits) -> Floats:
+def prequential_bits(nested: NestedFits) -> Floats:
     """Each point under the Student-t forecast of least squares on those before it.
 
     The points come in a fixed shuffled order, since sorted ones would test only extrapolation.
     Where the earlier x leave a forecast too uncertain, that of a smaller fit stands in for it.
     """
-    sample, size = ladder.sample, ladder.shape.size
+    sample, size = nested.sample, nested.shape.size
     shuffled = np.random.default_rng(0).permutation(sample.count)
     upper, state = np.zeros((size, size + 1)), np.zeros((3, size))
     for part, _ in sample.axis.chunks(size):
         members = np.sort(shuffled[part])
         stretch = Axis(sample.axis.x[members], sample.axis.places[members], sample.axis.frame)
-        rows = np.vstack([ladder.shape.columns(stretch), sample.y[members]]).T
+        rows = np.vstack([nested.shape.columns(stretch), sample.y[members]]).T
         rows = np.ascontiguousarray(rows[np.searchsorted(members, shuffled[part])])
         _forecast(rows, upper, state, sample.floor / sample.count)
     start_bits = min(sample.count, 2) * math.log2(np.ptp(sample.y) + 1)
-    bits = state[0, ladder.sizes - 1] / LN2 + start_bits + _OCTAVE_BITS + _level_bits(ladder)
-    return np.where(ladder.determined, bits + ladder.shape_bits, np.nan)
+    bits = state[0, nested.sizes - 1] / LN2 + start_bits + _OCTAVE_BITS + _level_bits(nested)
+    return np.where(nested.determined, bits + nested.shape_bits, np.nan)
 
 
-def _level_bits(ladder: NestedFits) -> float:
-    return natural_bits(abs(ladder.sample.level.multiple)) + 1 + _OCTAVE_BITS
+def _level_bits(nested: NestedFits) -> float:
+    return natural_bits(abs(nested.sample.level.multiple)) + 1 + _OCTAVE_BITS
 
 
-def _dust(ladder: NestedFits) -> float:
-    sample = ladder.sample
+def _exact_squares(nested: NestedFits) -> float:
+    sample = nested.sample
     if not (total := sample.total_squares):
         return sample.floor
     return max(min(sample.count / 4, _EXACT_SHARE * total), 1e-27 * total)

@@ -35,7 +35,7 @@ class CurveFamily(Family):
         """The family's shape of order 0."""
 
     @abstractmethod
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         """The candidates of order 1 and up, for a sample that has room for them."""
 
     @abstractmethod
@@ -43,8 +43,8 @@ class CurveFamily(Family):
         """Read what `Shape.write` wrote."""
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
-        """The weighted fits to average, given the weight of each rung of some of `ladders`."""
-        return [(float(each.sum()), ladder.posterior(each)) for ladder, each in shares.items()]
+        """The weighted fits to average, given the candidates' weights in some `nested_fits`."""
+        return [(float(each.sum()), nested.posterior(each)) for nested, each in shares.items()]
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
         values = data.values
@@ -54,29 +54,29 @@ class CurveFamily(Family):
         if np.unique(glance).size < _LEAST_VALUES or (grid := exact_grid(data)) is None:
             return
         sample = Sample.of(Axis.index(values.size), data, grid)
-        rungs = sorted(
+        ranked = sorted(
             (
-                (int(ladder.sizes[rung]), float(bits), ladder, rung)
-                for ladder in self.ladders(sample)
-                for rung, bits in enumerate(ladder.bits)
+                (int(nested.sizes[candidate]), float(bits), nested, candidate)
+                for nested in self.nested_fits(sample)
+                for candidate, bits in enumerate(nested.bits)
             ),
             key=lambda each: each[:2],
         )
-        if not rungs:
+        if not ranked:
             return
-        size, _, ladder, rung = min(rungs, key=lambda each: each[1])
-        yield (best := fit_curve(ladder, rung))
+        size, _, nested, candidate = min(ranked, key=lambda each: each[1])
+        yield (best := fit_curve(nested, candidate))
         assert isinstance(best.model, CurveModel)
         laws = sorted({Law.GAUSSIAN, best.model.noise.law})
         # Below the best, only a model that beats the smaller ones; above it, a few of any.
         ratio, least, last = _SIZE_RATIOS[values.size > _SHORT_SIGNAL], np.inf, 0
-        for columns, bits, ladder, rung in rungs:
+        for columns, bits, nested, candidate in ranked:
             if columns > size and best.data_bits < values.size:
                 break  # Nothing is left for a larger model to explain.
             if columns >= last * ratio and (columns > size * ratio or bits < least):
                 least, last = min(least, bits), columns
                 if columns != size:
-                    yield fit_curve(ladder, rung, laws)
+                    yield fit_curve(nested, candidate, laws)
 
     def read_model(self, coder: Coder, setting: Setting) -> CurveModel:
         form = setting.form

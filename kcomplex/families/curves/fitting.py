@@ -1,4 +1,4 @@
-"""From a rung of a ladder to a model with a real two-part code."""
+"""From one of some nested fits to a model with a real two-part code."""
 
 import functools
 import math
@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from kcomplex.coding.coefficients import Quantised, quantise, rung_near
+from kcomplex.coding.coefficients import Quantised, quantise, step_index_near
 from kcomplex.coding.laws import Law
 from kcomplex.families.curves.axis import Floats
 from kcomplex.families.curves.model import CurveModel
@@ -24,17 +24,17 @@ _MOST_REWEIGHTINGS = 100
 _EXACT_STEPS = (0.4, 1.2)  # Steps to try, over √k, where the curve may hit every point.
 
 
-def fit_curve(ladder: NestedFits, rung: int, laws: Collection[Law] = tuple(Law)) -> Fit:
+def fit_curve(nested: NestedFits, candidate: int, laws: Collection[Law] = tuple(Law)) -> Fit:
     """The shortest model found for one candidate."""
-    sample, shape = ladder.sample, ladder.shape.prefix(ladder.orders[rung])
-    triangle, variances = leading(ladder.triangle, shape.size), ladder.likeliest(rung)
+    sample, shape = nested.sample, nested.shape.prefix(nested.orders[candidate])
+    triangle, variances = leading(nested.triangle, shape.size), nested.likeliest(candidate)
     guide = folded(triangle, variances)
-    rungs: list[int | None] = [None]
+    step_indices: list[int | None] = [None]
     if triangle[-1, -1] ** 2 < sample.floor:
-        rungs += [rung_near(step / math.sqrt(shape.size)) for step in _EXACT_STEPS]
-    tried = (quantise(triangle, sample.count, guide, each) for each in rungs)
+        step_indices += [step_index_near(step / math.sqrt(shape.size)) for step in _EXACT_STEPS]
+    tried = (quantise(triangle, sample.count, guide, each) for each in step_indices)
     model, fit, residuals = min((_coded(sample, shape, each, laws) for each in tried), key=_bits)
-    estimate = functools.partial(_least_squares, ladder.plain, rung)
+    estimate = functools.partial(_least_squares, nested.plain, candidate)
 
     heavy = sample.weights is not None and model.noise.law is not Law.GAUSSIAN
     if heavy and fit_noise(residuals, [Law.GAUSSIAN])[1] > fit.data_bits + _CLEAR_BITS:
@@ -95,8 +95,12 @@ def _reweighted(sample: Sample, shape: Shape, noise: Noise, residuals: Floats) -
     return NestedFits(shape, sample.weighted(weights), [shape.order])
 
 
-def _least_squares(ladder: NestedFits, rung: int) -> Floats | None:
-    return solved(leading(ladder.exact, ladder.sizes[rung])) if ladder.determined[rung] else None
+def _least_squares(nested: NestedFits, candidate: int) -> Floats | None:
+    return (
+        solved(leading(nested.exact, nested.sizes[candidate]))
+        if nested.determined[candidate]
+        else None
+    )
 
 
 def _maximum_likelihood(sample: Sample, shape: Shape, noise: Noise, start: Floats) -> Floats | None:

@@ -29,31 +29,31 @@ class Fourier(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return Harmonics(0)
 
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         if sample.most_columns < 3:
             return []
         # A prior lets a series have more coefficients than there are points.
         window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
-        ladders = [NestedFits(window, sample, range(1, window.order + 1), window.kind_bits)]
+        all_fits = [NestedFits(window, sample, range(1, window.order + 1), window.kind_bits)]
         period = find_period(sample)
         for shape, deviation, bits, _ in filter(
             None, [period, period and find_tones(sample, period.line)]
         ):
             orders = np.arange(2 if shape.others else 1, shape.order + 1)
             bits = bits[orders - 1] + shape.kind_bits + (orders > 1)
-            ladders.append(_PeriodicFit(shape, sample, orders.tolist(), bits, deviation))
-        return ladders
+            all_fits.append(_PeriodicFit(shape, sample, orders.tolist(), bits, deviation))
+        return all_fits
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
-        """Doubt about a frequency is carried by one fit on each side of it."""
+        """A frequency's variance is carried by one fit on each side of it."""
         spread = {}
-        for ladder, each in shares.items():
-            if isinstance(ladder, _PeriodicFit) and isinstance(shape := ladder.shape, Harmonics):
+        for nested, each in shares.items():
+            if isinstance(nested, _PeriodicFit) and isinstance(shape := nested.shape, Harmonics):
                 for side in (-1, 1):
-                    moved = replace(shape, cycles=shape.cycles + side * ladder.deviation)
-                    spread[NestedFits(moved, ladder.sample, ladder.orders)] = each / 2
+                    moved = replace(shape, cycles=shape.cycles + side * nested.deviation)
+                    spread[NestedFits(moved, nested.sample, nested.orders)] = each / 2
             else:
-                spread[ladder] = each
+                spread[nested] = each
         return super().posteriors(spread)
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:

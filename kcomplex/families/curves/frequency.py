@@ -141,8 +141,8 @@ def _periodogram(sample: Sample, residuals: Floats) -> tuple[Floats, float]:
 def _peaks(sample: Sample) -> list[float]:
     """The periodogram's highest peaks once a line, or a cubic, is taken out."""
     trends, peaks = NestedFits(Polynomial(MAX_TREND), sample, (1, MAX_TREND)), list[float]()
-    for rung in range(1 + _has_room_to_bend(sample)):
-        if (trend := trends.least_squares(rung)) is None:
+    for candidate in range(1 + _has_room_to_bend(sample)):
+        if (trend := trends.least_squares(candidate)) is None:
             continue
         power, step = _periodogram(sample, sample.y - trend.shape.values(sample.axis, trend.mean))
         for _ in range(1 if sample.count > _MANY_POINTS else 3):
@@ -183,8 +183,8 @@ def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
 
 def _best_order(sample: Sample, shape: Harmonics) -> tuple[float, Harmonics]:
     most = min(_TUNING_HARMONICS, _most_harmonics(sample, shape))
-    ladder = NestedFits(shape.prefix(most), sample, range(1, most + 1))
-    nats = _rough_nats(sample, tail_squares(ladder.triangle)[ladder.sizes], ladder.sizes)
+    nested = NestedFits(shape.prefix(most), sample, range(1, most + 1))
+    nats = _rough_nats(sample, tail_squares(nested.triangle)[nested.sizes], nested.sizes)
     return float(nats.min()), shape.prefix(int(nats.argmin()) + 1)
 
 

@@ -104,7 +104,7 @@ class Harmonics(Shape):
             turned = math.sqrt(2) * complex(a, b) * np.exp(1j * rate * frame.low)
             angle = f"({frame.shown(rate)}*{frame.letter})"
             for name, factor in (("cos", turned.real), ("sin", turned.imag)):
-                terms.append((name + angle, factor if abs(factor) >= frame.dust else 0.0))
+                terms.append((name + angle, factor if abs(factor) >= frame.tolerance else 0.0))
         return terms
 
     def describe(self, frame: FormulaVariable) -> str:

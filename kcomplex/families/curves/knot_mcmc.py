@@ -118,7 +118,7 @@ def knot_places(
 def _nats(target: _Target, pieces: SplinePieces, knots: Integers, count: int, gain: float) -> float:
     """-log of a state's prior times its marginal likelihood, up to a constant.
 
-    Neighbouring coefficients differ by N(0, gain σ²), which is the prior of `Spline`'s ladders.
+    Neighbouring coefficients differ by N(0, gain σ²), which is the prior of `Spline`'s fits.
     """
     degree, band, cells = target.degree, pieces.band, target.places.size
     prior = 1 / ((count + 1) * (count + 2))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.coefficients import Quantised, code_coefficients, rung_near
+from kcomplex.coding.coefficients import Quantised, code_coefficients, step_index_near
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Form
@@ -135,11 +135,11 @@ class CurveModel(NoisyModel):
         slack = _CLOSE_STEPS * self.quantised.step
         if estimated is not None and np.abs(estimated - chosen).max() <= slack:
             chosen = estimated
-        dust = self._resolution * self.grid.precision / 10
-        frame = self._frame._replace(digits=self._digits + 1, dust=dust)
+        tolerance = self._resolution * self.grid.precision / 10
+        frame = self._frame._replace(digits=self._digits + 1, tolerance=tolerance)
         with np.errstate(all="ignore"):
             ((one, level), *rest), meanings = self.shape.spelled(frame, self._in_units(chosen))
-        terms = [(one, level if abs(level) >= dust else 0.0), *rest]
+        terms = [(one, level if abs(level) >= tolerance else 0.0), *rest]
         return [(term, float(factor)) for term, factor in terms], meanings
 
     def _terms(self, coefficients: Floats) -> Terms:
@@ -166,7 +166,7 @@ def code_numbers(
     noise = code_noise(coder, form.size, model.noise if model else None)
     usual_step = max(noise.scale, 0.25) * math.sqrt(12 / form.size)
     multiple, shift = model.level if model else Level(0, 0)
-    usual_shift = max(0, rung_near(usual_step) // 2 - 2)
+    usual_shift = max(0, step_index_near(usual_step) // 2 - 2)
     level = Level(coder.integer(multiple), usual_shift + coder.integer(shift - usual_shift))
     require(0 <= level.shift < 64 and abs(level.steps) <= 2 * MAX_STEPS, "a level is too large")
     quantised = code_coefficients(coder, shape.size, usual_step, model.quantised if model else None)

@@ -43,22 +43,22 @@ class Posterior(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NestedFits:
-    """Candidates of one family whose functions are nested. Each is a rung."""
+    """Candidates of one family whose functions are nested."""
 
     shape: Shape
     sample: Sample
     orders: Sequence[int]
-    search_bits: Floats | float = 0.0  # For each rung, what the mixture pays for its knots or so.
+    search_bits: Floats | float = 0.0  # For each candidate, what its knots or so cost.
 
     @lazy
     def sizes(self) -> Integers:
-        """Each rung's number of functions."""
+        """Each candidate's number of functions."""
         below = self.shape.order - np.array(self.orders)
         return np.asarray(self.shape.size - self.shape.stride * below)
 
     @lazy
     def shape_bits(self) -> Floats:
-        """The length of each rung's order and of what was searched for."""
+        """The length of each candidate's order and of what was searched for."""
         return np.asarray(ORDER_BITS[list(self.orders)] + self.search_bits)
 
     def on(self, sample: Sample) -> "NestedFits":
@@ -110,7 +110,7 @@ class NestedFits:
 
     @lazy
     def determined(self) -> NDArray[np.bool_]:
-        """Whether each rung has one least-squares fit, which leaves some residual free."""
+        """Whether each candidate has one least-squares fit, which leaves some residual free."""
         columns = self.exact[:-1, :-1]
         own = np.abs(columns.diagonal()) > _DEPENDENT * np.linalg.norm(columns, axis=0)
         independent = np.logical_and.accumulate(own)[self.sizes - 1]
@@ -118,7 +118,7 @@ class NestedFits:
 
     @lazy
     def evidence(self) -> Evidence:
-        """The marginal likelihood of each rung under each prior."""
+        """The marginal likelihood of each candidate under each prior."""
         costs = np.full(self.shape.size + 1, np.inf)
         costs[self.sizes] = self.shape_bits * LN2
         sample = self.sample
@@ -127,7 +127,7 @@ class NestedFits:
 
     @lazy
     def bits(self) -> Floats:
-        """Each rung's length under the mixture, but for the name of its family."""
+        """Each candidate's length under the mixture, but for the name of its family."""
         sample, nats = self.sample, self.evidence.nats
         half, least = max(sample.count - 1, 1) / 2, nats.min(axis=0)
         levels = 2 * (abs(sample.level.steps) + np.abs(sample.y).max()) + 1
@@ -136,28 +136,30 @@ class NestedFits:
         total = shared + least - np.log(np.exp(least - nats).sum(axis=0))
         return np.asarray(total / LN2 + self.shape_bits + _OUTLIER_FLAG_BITS + sample.weight_bits)
 
-    def likeliest(self, rung: int) -> Floats:
-        """The variances of the prior that suits a rung best."""
-        return np.asarray(self.evidence.variances[self.evidence.nats[:, rung].argmin()])
+    def likeliest(self, candidate: int) -> Floats:
+        """The variances of the prior that suits a candidate best."""
+        return np.asarray(self.evidence.variances[self.evidence.nats[:, candidate].argmin()])
 
-    def least_squares(self, rung: int) -> Posterior | None:
-        """A rung's plain fit, if it has one."""
-        if not self.determined[rung]:
+    def least_squares(self, candidate: int) -> Posterior | None:
+        """A candidate's plain fit, if it has one."""
+        if not self.determined[candidate]:
             return None
-        return self._single(rung, leading(self.exact, self.sizes[rung]), self.sizes[rung])
+        return self._single(
+            candidate, leading(self.exact, self.sizes[candidate]), self.sizes[candidate]
+        )
 
-    def shrunk(self, rung: int) -> Posterior:
-        """A rung's fit under the one prior that suits it best."""
-        triangle = leading(self.triangle, self.sizes[rung])
-        return self._single(rung, folded(triangle, self.likeliest(rung)), 1)
+    def shrunk(self, candidate: int) -> Posterior:
+        """A candidate's fit under the one prior that suits it best."""
+        triangle = leading(self.triangle, self.sizes[candidate])
+        return self._single(candidate, folded(triangle, self.likeliest(candidate)), 1)
 
-    def _single(self, rung: int, triangle: Floats, spent: int) -> Posterior:
+    def _single(self, candidate: int, triangle: Floats, spent: int) -> Posterior:
         noise = max(triangle[-1, -1] ** 2, self.sample.floor) / max(self.sample.count - spent, 1)
         root = np.linalg.inv(triangle[:-1, :-1]) * math.sqrt(noise)
-        return Posterior(self.shape.prefix(self.orders[rung]), solved(triangle), root, noise)
+        return Posterior(self.shape.prefix(self.orders[candidate]), solved(triangle), root, noise)
 
     def posterior(self, shares: Floats) -> Posterior:
-        """The average over priors and over rungs, which have these shares of the weight."""
+        """The average over priors and over candidates, which have these shares of the weight."""
         top = int(np.flatnonzero(shares > 1e-5 * shares.max())[-1])
         sizes, size = self.sizes[: top + 1], self.sizes[top]
         variances, nats, squares = self.evidence
@@ -169,7 +171,7 @@ class NestedFits:
         noises = joint * np.maximum(squares[kept, : top + 1], self.sample.floor)
         noises /= max(self.sample.count - 3, 1)
 
-        # In coordinates that are orthonormal under a prior, a rung keeps the first few of y's.
+        # In a prior's orthonormal coordinates, a candidate keeps the first few of y's.
         uppers = np.array([folded(triangle, variances[prior]) for prior in kept])
         inverses, rotated = np.linalg.inv(uppers[:, :-1, :-1]), uppers[:, :-1, -1]
         keeps = (np.arange(size)[:, None] < sizes).astype(np.float64)

@@ -14,7 +14,7 @@ from kcomplex.families.curves.sample import Sample
 
 _LEAST_POINTS = 8
 _MOST_SHARE = 1 / 4
-_SLACK_BITS = 3.0  # The doubt in a quick estimate of what naming outliers saves.
+_SLACK_BITS = 3.0  # The error of a quick estimate of what naming outliers saves.
 _FEW_POINTS = 150
 _POINTS_A_GUESS = 25
 _WIDENING = 8.0  # Outliers have the noise's variance times a power of this.
@@ -28,7 +28,7 @@ _HALF_WINDOWS = ((0, 2), (200, 3), (5000, 7))
 
 
 def suspected(sample: Sample, plain: NestedFits) -> Sample | None:
-    """A first guess at the outliers, given the best ladder of the points as they are."""
+    """A first guess at the outliers, given the best nested fits of the points as they are."""
     if sample.count < _LEAST_POINTS or sample.most_columns < 2:
         return confirmed(plain)
     local = local_residuals(sample)
@@ -53,19 +53,19 @@ def suspected(sample: Sample, plain: NestedFits) -> Sample | None:
     return guesses[0] or guesses[1]
 
 
-def confirmed(ladder: NestedFits) -> Sample | None:
-    """The outliers of a ladder's best curve, once that has been refitted without them."""
+def confirmed(nested: NestedFits) -> Sample | None:
+    """The outliers of the best of these curves, once that has been refitted without them."""
     for _ in range(_REFITS):
-        weighted = discounted(ladder.sample, held_out_residuals(ladder))
-        if weighted is None or same_outliers(ladder.sample, weighted):
+        weighted = discounted(nested.sample, held_out_residuals(nested))
+        if weighted is None or same_outliers(nested.sample, weighted):
             break
-        ladder = ladder.on(weighted)
+        nested = nested.on(weighted)
     return weighted
 
 
-def least_bits(ladder: NestedFits) -> float:
-    """The length of a ladder's best rung."""
-    return float(ladder.bits.min())
+def least_bits(nested: NestedFits) -> float:
+    """The length of the best of these fits."""
+    return float(nested.bits.min())
 
 
 def same_outliers(one: Sample, other: Sample) -> bool:
@@ -121,10 +121,10 @@ def local_residuals(sample: Sample) -> Floats:
     return np.asarray(np.where(beside, np.clip(residuals, -usual, usual), residuals))
 
 
-def held_out_residuals(ladder: NestedFits) -> Floats:
-    """Each y less the best rung's fit to the other points, scaled to the noise's own variance."""
-    sample, curve = ladder.sample, ladder.shrunk(int(ladder.bits.argmin()))
+def held_out_residuals(nested: NestedFits) -> Floats:
+    """Each y less the best fit to the other points, scaled to the noise's own variance."""
+    sample, curve = nested.sample, nested.shrunk(int(nested.bits.argmin()))
     mean, variance = curve.moments(sample.axis, sample.count < _MANY_POINTS)
-    doubt = variance / curve.noise
-    spare = np.maximum(1 - sample.masses * doubt, 1e-9)
-    return np.asarray((sample.y - mean) / np.sqrt(spare * (spare + doubt)))
+    leverage = variance / curve.noise
+    spare = np.maximum(1 - sample.masses * leverage, 1e-9)
+    return np.asarray((sample.y - mean) / np.sqrt(spare * (spare + leverage)))

@@ -62,7 +62,7 @@ class Polynomial(Shape):
             sums[0] += coefficients[degree]
             later, last = last, sums
         largest = np.float64(max(abs(frame.low), abs(frame.high))) ** np.arange(self.size)
-        decimals = np.ceil(np.log10(largest / frame.dust))  # Infinite outside a formula.
+        decimals = np.ceil(np.log10(largest / frame.tolerance))  # Infinite outside a formula.
         return [
             (power_of(frame.letter, power), round(factor, int(kept)) if abs(kept) < 999 else factor)
             for power, (factor, kept) in enumerate(zip(last.tolist(), decimals, strict=True))
@@ -124,17 +124,17 @@ class Polynomials(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return Polynomial(0)
 
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         degree = min(self.max_degree, sample.most_columns - 1)
         return [NestedFits(Polynomial(degree), sample, range(1, degree + 1))] if degree else []
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """Only like degrees are averaged as one, since each may be followed for its own reach."""
         parts = []
-        for ladder, each in shares.items():
-            bands = np.searchsorted(_BANDS, ladder.orders)
+        for nested, each in shares.items():
+            bands = np.searchsorted(_BANDS, nested.orders)
             for band in np.flatnonzero(np.bincount(bands, each) > _SLIGHT_SHARE * each.sum()):
-                parts += super().posteriors({ladder: each * (bands == band)})
+                parts += super().posteriors({nested: each * (bands == band)})
         return parts
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:

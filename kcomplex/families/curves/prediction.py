@@ -43,7 +43,7 @@ def _tamed(curve: Posterior, axis: Axis, variance: bool) -> Floats:
         horizon = (trend / (_STRAIGHT * bends + 1e-12 * trend + 1e-300)) ** 4 + 1e-100
         followed = horizon * np.tanh(beyond / horizon)
         moments[0] += slope * followed
-        # Doubt grows by the slope's own, by the trend that was dropped, and by unseen bends.
+        # Variance grows by the slope's own, by the trend that was dropped, and by unseen bends.
         moments[1] += np.square(beyond) * np.square(slopes @ curve.root).sum()
         moments[1] += np.square(slope * (beyond - followed))
         moments[1] += bends**2 * np.minimum(np.abs(beyond) * curve.shape.order, 2 + np.abs(beyond))

@@ -21,15 +21,15 @@ def search(
     progress: Progress,
     n_jobs: int | None,
 ) -> list[NestedFits]:
-    """The ladders of all the candidates, each with its lengths under the mixture."""
+    """The nested fits of all the candidates, each with its lengths under the mixture."""
     n_jobs = 1 if sample.count < _FEW_POINTS else n_jobs
     with Tracker(progress, (1 + _ROBUST_PASSES) * len(families), "Fitting curves") as tracker:
-        ladders = functools.partial(_ladders, families, n_jobs, tracker)
-        plain = ladders(sample)
+        fit_all = functools.partial(_search_all, families, n_jobs, tracker)
+        plain = fit_all(sample)
         weighted = suspected(sample, _best(plain)) if robust else None
         resistant, passes = list[NestedFits](), 0
         while weighted and passes < _ROBUST_PASSES:
-            found, passes = ladders(weighted), passes + 1
+            found, passes = fit_all(weighted), passes + 1
             resistant = min(resistant or found, found, key=lambda each: least_bits(_best(each)))
             # A pass may have shown that the suspects are a real feature.
             before, weighted = weighted, confirmed(_best(found + plain))
@@ -39,20 +39,20 @@ def search(
     return plain + resistant
 
 
-def _ladders(
+def _search_all(
     families: Sequence[CurveFamily], n_jobs: int | None, tracker: Tracker, sample: Sample
 ) -> list[NestedFits]:
-    ladders = [NestedFits(families[0].constant(sample.axis), sample, [0])]
+    all_fits = [NestedFits(families[0].constant(sample.axis), sample, [0])]
     work = functools.partial(_scored, sample)
     for found in parallel_map(work, families, n_jobs=n_jobs, tracker=tracker):
-        ladders += found
-    return ladders
+        all_fits += found
+    return all_fits
 
 
 def _scored(sample: Sample, family: CurveFamily) -> list[NestedFits]:
-    ladders = family.ladders(sample) if sample.most_columns > 1 else []
-    return [ladder for ladder in ladders if ladder.bits.size]
+    all_fits = family.nested_fits(sample) if sample.most_columns > 1 else []
+    return [nested for nested in all_fits if nested.bits.size]
 
 
-def _best(ladders: Sequence[NestedFits]) -> NestedFits:
-    return min(ladders, key=least_bits)
+def _best(all_fits: Sequence[NestedFits]) -> NestedFits:
+    return min(all_fits, key=least_bits)

@@ -75,7 +75,7 @@ class CurveSelection(Selection[CurveCandidates]):
         """The indices of the points that the choice gives little weight; none for least squares."""
         if self.criterion not in _SHRINKING or self._is_law:
             return []
-        sample = self.candidates.leader(self.best_index).ladder.sample
+        sample = self.candidates.leader(self.best_index).nested.sample
         places: list[int] = np.flatnonzero(sample.axis.unsorted(sample.masses) < 1).tolist()
         return places
 
@@ -120,9 +120,9 @@ class CurveSelection(Selection[CurveCandidates]):
         x : array or scalar
             Numbers, or dates if the curve was fitted to dates.
         return_std : bool
-            Also return the standard deviation of a new measurement of y at each x: the doubt about
+            Also return the standard deviation of a new measurement of y at each x: the error of
             the curve and `noise_std` together, as a Gaussian process with white noise gives it.
-            The doubt about the curve alone is ``sqrt(std**2 - noise_std**2)``.
+            That of the curve alone is ``sqrt(std**2 - noise_std**2)``.
         candidate : (family, order), optional
             Predict with this one row of the table.
         fit : {"shrunk", "least-squares", "coded"}, optional
@@ -179,8 +179,8 @@ class CurveSelection(Selection[CurveCandidates]):
     @lazy
     def _is_law(self) -> bool:
         """Whether the choice fits exactly, with no knots in doubt. No prior should blur that."""
-        _, ladder, rung = self.candidates.leader(self.best_index)
-        return not ladder.shape.searched and fits_exactly(ladder.plain, rung)
+        _, nested, at = self.candidates.leader(self.best_index)
+        return not nested.shape.searched and fits_exactly(nested.plain, at)
 
     @lazy
     def _parts(self) -> list[tuple[float, Posterior]]:
@@ -203,8 +203,8 @@ class CurveSelection(Selection[CurveCandidates]):
             )
         fit = fit or ("shrunk" if self.criterion in _SHRINKING else "least-squares")
         check_choice("fit", fit, _FITS)
-        _, ladder, rung = self.candidates.leader(index)
-        curve = ladder.plain.least_squares(rung) if fit == "least-squares" else ladder.shrunk(rung)
+        _, nested, at = self.candidates.leader(index)
+        curve = nested.plain.least_squares(at) if fit == "least-squares" else nested.shrunk(at)
         if curve is None:
             raise ValueError(
                 f"the points do not determine a least-squares fit of {names[index]!r}:"
@@ -293,8 +293,8 @@ def select_curve(
     if x.size > MAX_POINTS:
         raise ValueError(f"there are {x.size:,} points: pass a sample of at most {MAX_POINTS:,}")
     sample = Sample.of(Axis.of(x), *rounded(as_data(y, "y"), precision, "y"))
-    ladders = search(sample, chosen, robust, progress, n_jobs)
-    return CurveSelection(CurveCandidates(sample, chosen, ladders), criterion)
+    all_fits = search(sample, chosen, robust, progress, n_jobs)
+    return CurveSelection(CurveCandidates(sample, chosen, all_fits), criterion)
 
 
 def _families(

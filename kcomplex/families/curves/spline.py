@@ -40,7 +40,7 @@ class Splines(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return flat_spline(axis.distinct)
 
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         cells = sample.cells(_MOST_CELLS)
         chains = [
             KnotSampler(sample, cells, each) for each in DEGREES if each + 2 <= sample.most_columns
@@ -54,7 +54,7 @@ class Splines(CurveFamily):
         best = min(hopes, key=hopes.__getitem__, default=0)
         # A cell stands for many places, all alike to a smooth knot, and one of them a jump's.
         finer = math.log((sample.axis.firsts.size - 1) / (cells.starts.size - 1))
-        ladders: list[NestedFits] = []
+        all_fits: list[NestedFits] = []
         for order in thinned(sorted(met), best):
             for chain, state in met[order]:
                 close = _hope(state) < hopes[best] + _BEHIND_NATS + order
@@ -64,16 +64,16 @@ class Splines(CurveFamily):
                     nats += finer * np.count_nonzero(state.repeats <= chain.degree)
                     shape = _spline(sample, cells, chain, state)
                     bits = shape.knot_bits - float(nats) / LN2
-                    ladders.append(_Drawn(shape, sample, [order], bits, draws[chain]))
-        return ladders
+                    all_fits.append(_Drawn(shape, sample, [order], bits, draws[chain]))
+        return all_fits
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """Each degree's weight goes to its chain's draws, so a doubtful jump becomes a ramp."""
         weights: dict[tuple[Sample, Shape], float] = {}
-        for ladder, each in shares.items():
-            shapes = ladder.draws if isinstance(ladder, _Drawn) and ladder.draws else [ladder.shape]
+        for nested, each in shares.items():
+            shapes = nested.draws if isinstance(nested, _Drawn) and nested.draws else [nested.shape]
             for shape in shapes:
-                key = ladder.sample, shape
+                key = nested.sample, shape
                 weights[key] = weights.get(key, 0.0) + float(each.sum()) / len(shapes)
         return [
             (weight, NestedFits(shape, sample, [shape.order]).shrunk(0))

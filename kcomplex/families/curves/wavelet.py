@@ -29,33 +29,33 @@ class Wavelets(CurveFamily):
     def constant(self, axis: Axis) -> Shape:
         return no_atoms(axis.firsts.size)
 
-    def ladders(self, sample: Sample) -> list[NestedFits]:
+    def nested_fits(self, sample: Sample) -> list[NestedFits]:
         if sample.most_columns < _LEAST_POINTS:
             return []
-        return [_ladder(sample, sample.cells(MOST_CELLS), Phase())]
+        return [_fits_at(sample, sample.cells(MOST_CELLS), Phase())]
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """The family's weight is spread over fits in several frames: cycle spinning."""
         spread = {}
-        for ladder, each in shares.items():
-            if not ladder.shape.order:
-                spread[ladder] = each
+        for nested, each in shares.items():
+            if not nested.shape.order:
+                spread[nested] = each
                 continue
-            cells = ladder.sample.cells(MOST_CELLS)
-            spins = [ladder, *(_ladder(ladder.sample, cells, phase) for phase in _SPINS)]
+            cells = nested.sample.cells(MOST_CELLS)
+            spins = [nested, *(_fits_at(nested.sample, cells, phase) for phase in _SPINS)]
             lengths = np.array([spin.bits.min() for spin in spins])
-            atoms = ladder.orders[int(ladder.bits.argmin())]
+            atoms = nested.orders[int(nested.bits.argmin())]
             weights = np.exp2((lengths.min() - lengths) / atoms)  # By bits an atom.
             for spin, weight in zip(spins, weights / weights.sum(), strict=True):
-                rungs = np.exp2(spin.bits.min() - spin.bits)
-                spread[spin] = rungs * (weight * each.sum() / rungs.sum() + 1e-30)
+                odds = np.exp2(spin.bits.min() - spin.bits)
+                spread[spin] = odds * (weight * each.sum() / odds.sum() + 1e-30)
         return super().posteriors(spread)
 
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
         return code_atoms(coder, no_atoms(axis.firsts.size))
 
 
-def _ladder(sample: Sample, cells: Cells, phase: Phase) -> NestedFits:
+def _fits_at(sample: Sample, cells: Cells, phase: Phase) -> NestedFits:
     shape = pursue(sample, cells, phase)
     # The mixture sums over the k! orders in which the same atoms could be named.
     bits = np.cumsum(shape.atom_bits - np.log2(np.arange(1, shape.order + 1)))

@@ -42,11 +42,11 @@ class Design:
 
         columns, scaling = standardise(values)
         columns /= math.sqrt(self.count)
-        dust = np.clip(2.0**-50 / scaling.spreads, _LEAST_DISTANCE, _MOST_DISTANCE)
-        self.kept = _distinct(columns, np.flatnonzero(np.isfinite(scaling.spreads)), dust)
+        tolerance = np.clip(2.0**-50 / scaling.spreads, _LEAST_DISTANCE, _MOST_DISTANCE)
+        self.kept = _distinct(columns, np.flatnonzero(np.isfinite(scaling.spreads)), tolerance)
         self.columns = columns if self.kept.size == values.shape[1] else columns[:, self.kept]
         self.width = self.kept.size
-        self.least_distance = float(dust[self.kept].max(initial=_LEAST_DISTANCE))
+        self.least_distance = float(tolerance[self.kept].max(initial=_LEAST_DISTANCE))
         self.products: Floats = self.y @ self.columns
         self._rows: dict[int, Floats] = {}
 
@@ -111,13 +111,13 @@ def _gram_of(columns: Floats) -> Floats:
     return gram
 
 
-def _distinct(columns: Floats, varying: Indices, dust: Floats) -> Indices:
-    """Equal columns cast equal shadows on a random line, so only neighbours there are compared."""
-    shadows = np.random.default_rng(0).normal(size=len(columns)) @ columns
-    order = varying[np.argsort(np.abs(shadows[varying]))]
-    reach = np.maximum(dust[order[:-1]], dust[order[1:]])
+def _distinct(columns: Floats, varying: Indices, tolerance: Floats) -> Indices:
+    """Equal columns have equal random projections, so only neighbours in those are compared."""
+    projections = np.random.default_rng(0).normal(size=len(columns)) @ columns
+    order = varying[np.argsort(np.abs(projections[varying]))]
+    reach = np.maximum(tolerance[order[:-1]], tolerance[order[1:]])
     new = np.ones(order.size, np.bool_)
-    for at in np.flatnonzero(np.diff(np.abs(shadows[order])) < 8 * reach):
+    for at in np.flatnonzero(np.diff(np.abs(projections[order])) < 8 * reach):
         first, second = columns[:, order[at]], columns[:, order[at + 1]]
         new[at + 1] = np.linalg.norm(first - np.sign(first @ second) * second) > reach[at]
     return np.sort(np.minimum.reduceat(order, np.flatnonzero(new))) if order.size else order

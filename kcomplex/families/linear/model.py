@@ -64,7 +64,7 @@ def _standardise(columns: Floats, centres: Floats, spreads: Floats) -> None:
             spreads[at] += columns[row, at] * columns[row, at]
     for at in range(width):
         spread = math.sqrt(spreads[at] / rows)
-        spreads[at] = spread if spread > 2.0**-52 else math.inf  # Less is the dust of arithmetic.
+        spreads[at] = spread if spread > 2.0**-52 else math.inf  # Less is rounding error.
     for row in range(rows):
         for at in range(width):
             columns[row, at] /= spreads[at]

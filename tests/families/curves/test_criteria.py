@@ -49,20 +49,22 @@ def test_mixture_and_its_prediction_match_numerical_integration(result):
     for degree in range(5):
         columns = Polynomial(degree).columns(sample.axis)[1:]
         profiles, terms, fits = Polynomial(degree).profiles(), [], []
-        for profile, rung in ((p, g) for p in profiles for g in range(14)):
-            signal = columns.T * (profile * LEAST_GAIN / n * 4.0**rung) @ columns
+        for profile, candidate in ((p, g) for p in profiles for g in range(14)):
+            signal = columns.T * (profile * LEAST_GAIN / n * 4.0**candidate) @ columns
             signal += 1e6  # Nearly flat for the level: its density is divided out below.
             covariance = np.eye(n) + signal
             solved = np.linalg.solve(covariance, y)
             density = -np.linalg.slogdet(covariance)[1] / 2 - (n - 1) * log_scales
             density -= y @ solved / 2 * np.exp(-2 * log_scales)
-            terms.append(special.logsumexp(density) + math.log(GAIN_WEIGHTS[rung] / len(profiles)))
+            terms.append(
+                special.logsumexp(density) + math.log(GAIN_WEIGHTS[candidate] / len(profiles))
+            )
             fits.append(signal @ solved)
         total = special.logsumexp(terms) - (not degree) * math.log(GAIN_WEIGHTS[:14].sum())
         logs.append(total / math.log(2) - ORDER_BITS[degree])
         means.append(special.softmax(terms) @ fits)
-    plain = [each for each in result.candidates.ladders if each.sample.weights is None]
-    bits = np.hstack([ladder.bits for ladder in plain])
+    plain = [each for each in result.candidates.all_fits if each.sample.weights is None]
+    bits = np.hstack([nested.bits for nested in plain])
     assert bits - bits[2] == pytest.approx(logs[2] - np.array(logs), abs=0.02)
     expected = special.softmax(np.array(logs) * math.log(2)) @ means + sample.level.steps
     assert result.predict(sample.axis.x) == pytest.approx(expected * result.precision, abs=0.03)
