@@ -18,7 +18,7 @@ from kcomplex.compressors.compressor import Compressor, Job, Setting
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Form
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 # The surroundings are one integer: _REACH pixels of this row, then _SPAN of each row above.
 _REACH = 5
@@ -42,7 +42,6 @@ _MAX_COUNT = 60_000
 _BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts for.
 _SURE = 1e-6  # No estimate comes closer to 0 or 1.
 _FIRST_RATE, _LAST_RATE, _RATE_PIXELS = 0.02, 0.002, 1000.0
-_CHUNK = 1 << 18
 
 
 class _Learned(NamedTuple):
@@ -95,10 +94,9 @@ def code_picture(
     inside = canvas[_REACH + 1 :, :width]
     inside[:] = pixels ^ outside
     learned = _nothing_learned(pixels.size)
-    for start in range((_REACH + 1) * canvas.shape[1], canvas.size, _CHUNK):
-        stop = min(start + _CHUNK, canvas.size)
+    for part in chunks(canvas.size, start=(_REACH + 1) * canvas.shape[1]):
+        start, stop = part.start, part.stop
         _code_chunk(coder.tape(stop - start), canvas.ravel(), width, start, stop, learned)
-        advance(0)
     return inside ^ np.uint8(outside)
 
 

@@ -30,7 +30,7 @@ from kcomplex.compressors.genomes.frames import (
 from kcomplex.compressors.mixing.network import logistic_lanes, logit_lanes
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, aligned_zeros, load, prefetch, store, total
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 # (Order, the count at which a context's counts are halved, their prior).
 _COUNTED = ((1, 48, 1), (2, 150, 1), (4, 2000, 1), (6, 4000, 2), (10, 4000, 1))
@@ -39,9 +39,9 @@ _BOTH_STRANDS = 3  # From this one on, the orders also count what the other stra
 _FRAME_LANE, _COPY_LANE, _BIAS_LANE = _ORDERS, _ORDERS + 2, WIDTH - 1
 _MISS_LEVELS, _PATTERNS = LOST + 1, 32  # A pointer's state is a count of misses, and their pattern.
 _SETS = 3 * (POINTERS + 1)
-_RATE, _YOUNG_RATE, _YOUTH = 0.0025, 6.0, 200.0
+_RATE, _WARM_UP_RATE, _WARM_UP = 0.0025, 6.0, 200.0
 _FIRST_WEIGHTS = ([0.1] * _ORDERS + [0.35] * 2 + [0.35] * POINTERS + [0.0] * WIDTH)[:WIDTH]
-_DOUBT = 2.0**-30  # The least belief in the model, and in fair dice.
+_LEAST_TRUST = 2.0**-30  # The least belief in the model, and in fair dice.
 _CHUNK = 1 << 17
 _CONTEXT, _REVERSED = range(2)
 _CONTEXT_BITS = 32
@@ -54,7 +54,7 @@ class BaseMixer(NamedTuple):
     orders: NDArray[np.int64]  # A row for each of _COUNTED.
     counts: NDArray[np.uint16]
     registers: NDArray[np.int64]
-    opinions: NDArray[np.float32]  # Each lane's weight for each base.
+    base_weights: NDArray[np.float32]  # Each lane's weight for each base.
     weights: NDArray[np.float32]
     uses: NDArray[np.float32]
     records: NDArray[np.float32]  # By a pointer's state: how far off its base was, how often.
@@ -68,11 +68,10 @@ def code_bases(
     history = np.concatenate([given, bases])
     state = _new_mixer(history.size), new_frames(), new_copies(history.size)
     for first, last in (0, given.size), (given.size, history.size):
-        for start in range(first, last, _CHUNK):
-            stop = min(start + _CHUNK, last)
+        for part in chunks(last, _CHUNK, start=first):
+            start, stop = part.start, part.stop
             tape = (Coder() if start < given.size else coder).tape(2 * (stop - start))
             _code_chunk(tape, *state, history, start, stop)
-            advance(0)
     return history[given.size :]
 
 
@@ -83,9 +82,9 @@ def _new_mixer(count: int) -> BaseMixer:
         contexts = 4 ** min(order, top)
         orders.append((contexts - 1, start, limit, prior, _CONTEXT_BITS - 2 - 2 * min(order, top)))
         start += 4 * contexts
-    opinions = aligned_zeros(4 * WIDTH, np.float32)
-    opinions[:] = 1
-    opinions[_BIAS_LANE::WIDTH] = 16, 20, 20, 25  # The same odds at every decision.
+    base_weights = aligned_zeros(4 * WIDTH, np.float32)
+    base_weights[:] = 1
+    base_weights[_BIAS_LANE::WIDTH] = 16, 20, 20, 25  # The same odds at every decision.
     weights = aligned_zeros(_SETS * WIDTH, np.float32)
     weights.reshape(-1, WIDTH)[:] = _FIRST_WEIGHTS
     # A transition (A for G, C for T) is the likeliest mutation.
@@ -95,7 +94,7 @@ def _new_mixer(count: int) -> BaseMixer:
         np.array(orders, np.int64),
         np.zeros(start, np.uint16),
         np.zeros(2, np.int64),
-        opinions,
+        base_weights,
         weights,
         np.zeros(_SETS, np.float32),
         (4 * records).astype(np.float32),
@@ -113,12 +112,12 @@ def _code_chunk(
     start: int,
     stop: int,
 ) -> None:
-    opinions = mixer.opinions
+    base_weights = mixer.base_weights
     for position in range(start, stop):
         context = mixer.registers[_CONTEXT]
         _consult(mixer, frames, copies, bases)
-        zero = load(opinions, 0) + load(opinions, WIDTH)
-        one = load(opinions, 2 * WIDTH) + load(opinions, 3 * WIDTH)
+        zero = load(base_weights, 0) + load(base_weights, WIDTH)
+        one = load(base_weights, 2 * WIDTH) + load(base_weights, 3 * WIDTH)
         node = 1
         while node < 4:
             chosen = 3 * copies.registers[ACTIVE] + node - 1
@@ -129,11 +128,14 @@ def _code_chunk(
             mixed = 0.5 + trust * (chance - 0.5)
             bit = code_bit(tape, signed(bases[position]) >> (1 if node == 1 else 0) & 1, mixed)
             trust *= (1 - bit + (2 * bit - 1) * chance) / (1 - bit + (2 * bit - 1) * mixed)
-            mixer.trust[0] = min(max(trust, _DOUBT), 1 - _DOUBT)
-            rate = _RATE + _YOUNG_RATE / (mixer.uses[chosen] + _YOUTH)
+            mixer.trust[0] = min(max(trust, _LEAST_TRUST), 1 - _LEAST_TRUST)
+            rate = _RATE + _WARM_UP_RATE / (mixer.uses[chosen] + _WARM_UP)
             mixer.uses[chosen] += np.float32(1)
             store(mixer.weights, chosen * WIDTH, weights + inputs * ((bit - chance) * rate))
-            zero, one = load(opinions, 2 * bit * WIDTH), load(opinions, (2 * bit + 1) * WIDTH)
+            zero, one = (
+                load(base_weights, 2 * bit * WIDTH),
+                load(base_weights, (2 * bit + 1) * WIDTH),
+            )
             node = 2 * node + bit
         bases[position] = node - 4
         _count(mixer, copies, bases, node - 4)
@@ -144,18 +146,18 @@ def _code_chunk(
 
 @inlined
 def _consult(mixer: BaseMixer, frames: Frames, copies: Copies, bases: NDArray[np.uint8]) -> None:
-    opinions, orders, context = mixer.opinions, mixer.orders, mixer.registers[_CONTEXT]
+    base_weights, orders, context = mixer.base_weights, mixer.orders, mixer.registers[_CONTEXT]
     for lane in range(_ORDERS):
         row = orders[lane, _START] + 4 * (context & orders[lane, _MASK])
         for base in range(4):
             weight = mixer.counts[unsigned(row + base)] + orders[lane, _PRIOR]
-            opinions[unsigned(base * WIDTH + lane)] = weight
+            base_weights[unsigned(base * WIDTH + lane)] = weight
     for which in range(2):
         row = frame_row(which, context)
         share = belief_per_count(frames, row)
         for base in range(4):
             chance = total(share * load(frames.counts, row + base * WIDTH))
-            opinions[unsigned(base * WIDTH + _FRAME_LANE + which)] = chance
+            base_weights[unsigned(base * WIDTH + _FRAME_LANE + which)] = chance
     for which in range(POINTERS):
         lane = _COPY_LANE + which
         if copies.pointers[which, STEP]:
@@ -166,10 +168,10 @@ def _consult(mixer: BaseMixer, frames: Frames, copies: Copies, bases: NDArray[np
             copies.pointers[which, STATE] = state
             for base in range(4):
                 record = mixer.records[unsigned(state), unsigned(base ^ guess)]
-                opinions[unsigned(base * WIDTH + lane)] = record
+                base_weights[unsigned(base * WIDTH + lane)] = record
         else:
             for base in range(4):
-                opinions[unsigned(base * WIDTH + lane)] = 1
+                base_weights[unsigned(base * WIDTH + lane)] = 1
 
 
 @inlined

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kcomplex.runtime.jit import inlined
 from kcomplex.runtime.lanes import WIDTH, Lanes, aligned_zeros, load, store, total
 
-ORDERS = (2, 4)  # The first finds the frame; each gives an opinion.
+ORDERS = (2, 4)  # The first finds the frame; each gives an input.
 _KINDS = 5
 _STATES = 3 * _KINDS
 _SWITCH = 1 / 800  # The chance, at each base, that the state is drawn anew.

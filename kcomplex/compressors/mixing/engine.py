@@ -46,7 +46,7 @@ from kcomplex.compressors.mixing.network import (
 from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT, Tree
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _CHUNK_BYTES = 1 << 16  # A kernel ignores Ctrl-C, so it is called on pieces.
 # Up to here the table has four words a byte and lane. Beyond, one: that costs 0.2% in length, and
@@ -123,10 +123,9 @@ def new_engine(layout: ContextLayout, tree: Tree, size_bytes: int, step: int) ->
 def code_bytes(coder: Coder, engine: Engine, history: NDArray[np.uint8], known_bytes: int) -> None:
     """Learn from `history[:known_bytes]`, then code the rest; a decoder fills it in."""
     steps_per_byte = engine.tree.depth + 1
-    for start in range(0, history.size, _CHUNK_BYTES):
-        stop = min(start + _CHUNK_BYTES, history.size)
+    for part in chunks(history.size, _CHUNK_BYTES, share=1):
+        start, stop = part.start, part.stop
         _run(coder.tape((stop - start) * steps_per_byte), engine, history, known_bytes, start, stop)
-        advance((stop - start) / history.size)
 
 
 @lean_kernel

@@ -157,7 +157,7 @@ def note_byte(memory: Memory, byte: int) -> None:
 
 @inlined
 def _follow(memory: Memory, cursor: int, byte: int, context: int) -> int:
-    """Record `byte` under the cursor's last context, and recall what followed the new one."""
+    """Record `byte` under the cursor's last context, and look up what followed the new one."""
     followers = memory.followers
     last = memory.cursors[cursor]
     followers[last] = followers[last] << 8 | byte

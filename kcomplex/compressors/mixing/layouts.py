@@ -70,7 +70,7 @@ LAYOUTS = {
             SHAPE+GAP
             """,
             "WORD_LENGTH KINDS",
-            Tuning(young_rate=1.52, first_step=2.19),
+            Tuning(warm_up_rate=1.52, first_step=2.19),
         ),
         Recipe(
             """
@@ -84,7 +84,7 @@ LAYOUTS = {
             WORD+BRACKET+OPENER LONG_BYTE+LONG_TRUST ORDER6
             """,
             "WORD_LENGTH KINDS BYTE1 OPENER MARK BYTE2",
-            Tuning(rate=9.09e-05, young_rate=0.507, youth=507.0, first_step=2.19),
+            Tuning(rate=9.09e-05, warm_up_rate=0.507, warm_up=507.0, first_step=2.19),
         ),
     ),
     "table": (
@@ -97,7 +97,7 @@ LAYOUTS = {
             "FIELD KINDS",
             Tuning(
                 rate=0.00045,
-                youth=225.0,
+                warm_up=225.0,
                 first_weight=2.25,
                 first_step=1.53,
                 drift_rate=0.25,
@@ -121,8 +121,8 @@ LAYOUTS = {
             "COLUMN KINDS BYTE1 LONG_TRUST FIELD BYTE3",
             Tuning(
                 rate=6.05e-05,
-                young_rate=0.225,
-                youth=225.0,
+                warm_up_rate=0.225,
+                warm_up=225.0,
                 first_weight=3.38,
                 first_step=1.53,
                 drift_rate=0.25,
@@ -141,8 +141,8 @@ LAYOUTS = {
             "BYTE1 BYTE2",
             Tuning(
                 rate=0.000675,
-                young_rate=0.45,
-                youth=225.0,
+                warm_up_rate=0.45,
+                warm_up=225.0,
                 first_weight=3.38,
                 count_limit=25.1,
                 drift_rate=0.375,
@@ -163,8 +163,8 @@ LAYOUTS = {
             "BYTE1 BYTE2 KINDS LONG_BYTE BYTE3 CHANGES",
             Tuning(
                 rate=0.000205,
-                young_rate=0.15,
-                youth=225.0,
+                warm_up_rate=0.15,
+                warm_up=225.0,
                 first_step=2.19,
                 count_limit=25.1,
                 drift_rate=0.375,
@@ -195,8 +195,8 @@ LAYOUTS = {
             "POSITION4 PHASE CHANGES KINDS SHORT_TRUST BYTE2",
             Tuning(
                 rate=9.09e-05,
-                young_rate=0.225,
-                youth=507.0,
+                warm_up_rate=0.225,
+                warm_up=507.0,
                 first_weight=1.5,
                 drift_by_error=1.0,
                 unanimity_growth=0.75,
@@ -212,7 +212,7 @@ LAYOUTS = {
             "BYTE1 ABOVE",
             Tuning(
                 rate=0.0002,
-                young_rate=0.3,
+                warm_up_rate=0.3,
                 first_weight=1.0,
                 first_step=1.9,
                 drift_scale=4.0,

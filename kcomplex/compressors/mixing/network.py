@@ -1,6 +1,6 @@
 """The network that turns many contexts' counters into the probability of one decision.
 
-Each lane is one context, whose counter gives a few opinions, as base-2 logits. The prediction is
+Each lane is one context, whose counter gives a few inputs, as base-2 logits. The prediction is
 their weighted sum. Each weight is itself a sum over several weight sets, each picked by its own
 selector, and all trained on the one error: a set that is seldom picked learns only how its case
 differs from the rest.
@@ -28,7 +28,7 @@ from kcomplex.runtime.lanes import (
 )
 from kcomplex.runtime.powers import clamped, log2, rough_exp2
 
-OPINIONS = 3  # Inputs that each lane gives.
+LANE_INPUTS = 3  # Inputs that each lane gives.
 
 # A counter is one word, and 0 when new. Its upper half is the probability of a one, less 1/2. Then
 # come a signed byte for its drift, a bit for whether it has seen both outcomes, and its count.
@@ -42,16 +42,16 @@ class Tuning(NamedTuple):
     """How fast the network learns. Layouts adjust these to their kind of data."""
 
     rate: float = 0.0003  # A weight set's learning rate in the long run,
-    young_rate: float = 0.675  # to which young_rate / (uses of the set + youth) is added.
-    youth: float = 338.0
-    first_weight: float = 5.07  # Shared among all the opinions.
+    warm_up_rate: float = 0.675  # to which warm_up_rate / (uses of the set + warm_up) is added.
+    warm_up: float = 338.0
+    first_weight: float = 5.07  # Shared among all the inputs.
     settled: float = 0.015  # An error below this is not worth an update of the weights.
     first_step: float = 1.79  # A counter's first outcome moves it 1 / first_step of the way,
     count_limit: float = 127.0  # and later ones no less than about 1 / count_limit.
     drift_rate: float = 0.167  # How fast a context's drift follows its outcomes and errors,
     drift_by_error: float = 0.9  # how far it is the errors that it follows,
-    drift_scale: float = 7.0  # and the opinion that a full drift gives.
-    unanimity: float = 1.5  # The opinion of a context that has never varied,
+    drift_scale: float = 7.0  # and the input that a full drift gives.
+    unanimity: float = 1.5  # The input of a context that has never varied,
     unanimity_growth: float = 0.5  # to which this share of its logit is added.
 
 
@@ -77,9 +77,9 @@ def new_network(tuning: Tuning, lanes: int, selectors: int, sets: int, decisions
 
     Weight set 0 holds the first weights, so it should be in every sum.
     """
-    inputs = OPINIONS * lanes
+    inputs = LANE_INPUTS * lanes
     floats = aligned_zeros(inputs * (sets + decisions), np.float32)
-    floats[:inputs] = tuning.first_weight / (OPINIONS * lanes)
+    floats[:inputs] = tuning.first_weight / (LANE_INPUTS * lanes)
     return Network(
         groups=(0,) * (lanes // WIDTH),
         selectors=(0,) * selectors,
@@ -102,7 +102,7 @@ def lane_count(network: Network) -> int:
 
 @inlined
 def consult(network: Network, decision: int) -> int:
-    """Turn counters into opinions; return how many lanes in WIDTH have met this decision."""
+    """Turn counters into inputs; return how many lanes in WIDTH have met this decision."""
     tuning, experienced = network.tuning, np.float32(0)
     for lane in range(0, lane_count(network), WIDTH):
         counter = load(network.counters, decision * lane_count(network) + lane)
@@ -110,7 +110,7 @@ def consult(network: Network, decision: int) -> int:
         logit = logit_lanes(_probability(counter))
         side = from_bits(bits_of(seen * tuning.unanimity) | counter & _SIGN)
         unanimous = if_below(counter & _VARIED, 1, side + logit * tuning.unanimity_growth, 0.0)
-        at = OPINIONS * (decision * lane_count(network) + lane)
+        at = LANE_INPUTS * (decision * lane_count(network) + lane)
         store(network.inputs, at, logit)
         store(network.inputs, at + WIDTH, _drift(counter) * (tuning.drift_scale / _FULL_DRIFT))
         # One input is a constant, so that each weight set has a bias.
@@ -121,13 +121,13 @@ def consult(network: Network, decision: int) -> int:
 
 @inlined
 def predict(network: Network, first: int, stop: int) -> None:
-    """Mix the opinions on the decisions `first..stop`, which do not depend on each other."""
-    width = OPINIONS * lane_count(network)
+    """Mix the inputs on the decisions `first..stop`, which do not depend on each other."""
+    width = LANE_INPUTS * lane_count(network)
     for decision in range(first, stop):
         terms = _weights(network, decision, 0) * load(network.inputs, decision * width)
         for lane in range(WIDTH, width, WIDTH):
-            opinions = load(network.inputs, decision * width + lane)
-            terms = terms + _weights(network, decision, lane) * opinions
+            inputs = load(network.inputs, decision * width + lane)
+            terms = terms + _weights(network, decision, lane) * inputs
         network.logits[unsigned(decision)] = total(terms)
     for at in range(first, stop, WIDTH):
         store(network.chances, at, logistic_lanes(load(network.logits, at)))
@@ -135,7 +135,7 @@ def predict(network: Network, first: int, stop: int) -> None:
 
 @inlined
 def _weights(network: Network, decision: int, lane: int) -> Lanes:
-    width = OPINIONS * lane_count(network)
+    width = LANE_INPUTS * lane_count(network)
     weights = load(network.weights, _set(network, decision, 0) * width + lane)
     for selector in range(1, len(network.selectors)):
         weights = weights + load(network.weights, _set(network, decision, selector) * width + lane)
@@ -179,15 +179,15 @@ def learn(network: Network, decision: int, bit: int) -> None:
 
 @inlined
 def _train(network: Network, decision: int, error: float) -> None:
-    width, weights, tuning = OPINIONS * lane_count(network), network.weights, network.tuning
+    width, weights, tuning = LANE_INPUTS * lane_count(network), network.weights, network.tuning
     for selector in range(len(network.selectors)):
         chosen = _set(network, decision, selector)
-        age = network.uses[chosen] + np.float32(tuning.youth)
+        age = network.uses[chosen] + np.float32(tuning.warm_up)
         network.uses[chosen] += np.float32(1)
-        step = error * (np.float32(tuning.rate) + np.float32(tuning.young_rate) / age)
+        step = error * (np.float32(tuning.rate) + np.float32(tuning.warm_up_rate) / age)
         for lane in range(0, width, WIDTH):
-            at, opinions = chosen * width + lane, load(network.inputs, decision * width + lane)
-            store(weights, at, load(weights, at) + opinions * step)
+            at, inputs = chosen * width + lane, load(network.inputs, decision * width + lane)
+            store(weights, at, load(weights, at) + inputs * step)
 
 
 @inlined

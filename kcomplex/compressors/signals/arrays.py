@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.compressors.signals.account import Account
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.piece import PiecePlan, code_piece, plan_piece
 from kcomplex.compressors.signals.shapes import MAX_CHANNELS, MAX_COLOURS, Arrangement
 from kcomplex.runtime.options import Effort

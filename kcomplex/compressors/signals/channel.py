@@ -1,7 +1,7 @@
 """One channel of numbers as keys worth predicting, and the side streams that restore every bit.
 
-values -> holes (NaN, infinities, sentinels) and the rest
-floats -> steps on a lattice and dust, in units of the last place; or their own keys
+values -> missing values (NaN, infinities, sentinels) and the rest
+floats -> steps on a lattice and residuals, in units of the last place; or their own keys
 steps  -> multiples of a factor and remainders
 those  -> themselves, or their ranks among the distinct ones
 """
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.compressors.signals.account import Account
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.differences import (
     code_differences,
     glances,
@@ -30,7 +30,7 @@ from kcomplex.compressors.signals.keys import (
     ordered_bits,
 )
 from kcomplex.compressors.signals.lattice import Lattice, code_lattice, find_lattice
-from kcomplex.compressors.signals.preprocess import factored, find_holes, unwrapped
+from kcomplex.compressors.signals.preprocess import factored, find_missing, unwrapped
 
 _NONE = np.zeros(0, np.int64)
 _RANK_GAIN_BITS = 0.25  # For each value: ranks bend a signal, so they must clearly pay.
@@ -39,15 +39,15 @@ _RANK_GAIN_BITS = 0.25  # For each value: ranks bend a signal, so they must clea
 class Channel(NamedTuple):
     """The pieces. A decoder first learns those that `code_scheme` states."""
 
-    holes: NDArray[np.bool_]
-    keys: NDArray[np.int64] = _NONE  # Of the values that are not holes.
+    missing: NDArray[np.bool_]
+    keys: NDArray[np.int64] = _NONE  # Of the values that are not missing.
     shift: int = INTEGERS
     lattice: Lattice | None = None
     factor: int = 1
     alphabet: NDArray[np.int64] = _NONE
-    hole_words: NDArray[np.int64] = _NONE
+    missing_words: NDArray[np.int64] = _NONE
     remainders: NDArray[np.int64] = _NONE
-    dust: NDArray[np.int64] = _NONE
+    ulp_residuals: NDArray[np.int64] = _NONE
 
     @property
     def key_shift(self) -> int:
@@ -57,20 +57,28 @@ class Channel(NamedTuple):
 
 def split_channel(values: NDArray[Any]) -> Channel:
     """Take integers or floats apart."""
-    holes = find_holes(values)
-    kept = values[~holes] if holes.any() else values
-    shift, lattice, dust = INTEGERS, None, _NONE
+    missing = find_missing(values)
+    kept = values[~missing] if missing.any() else values
+    shift, lattice, ulp_residuals = INTEGERS, None, _NONE
     if values.dtype.kind != "f":
         steps = unwrapped(kept)
     elif lattice := find_lattice(kept, shift := common_shift(kept.astype(np.float64))):
-        shift, steps, dust = INTEGERS, lattice.steps(kept), lattice.dust(kept)
+        shift, steps, ulp_residuals = INTEGERS, lattice.steps(kept), lattice.ulp_residuals(kept)
     else:
         if np.count_nonzero(kept == 0) > 1:  # No law of floats gives zero a fair share.
-            holes = holes | (values == 0)
-        steps = float_keys(values[~holes].astype(np.float64), shift)
+            missing = missing | (values == 0)
+        steps = float_keys(values[~missing].astype(np.float64), shift)
     factor, keys, remainders = factored(steps) if shift == INTEGERS else (1, steps, _NONE)
     return Channel(
-        holes, keys, shift, lattice, factor, _NONE, _words(values[holes]), remainders, dust
+        missing,
+        keys,
+        shift,
+        lattice,
+        factor,
+        _NONE,
+        _words(values[missing]),
+        remainders,
+        ulp_residuals,
     )
 
 
@@ -94,11 +102,13 @@ def ranked(channel: Channel) -> tuple[Channel, float] | None:
 
 
 def side_bits(channel: Channel) -> float:
-    """About how many bits the holes, remainders and dust take."""
-    streams = [channel.holes.astype(np.int64), channel.hole_words] * bool(channel.hole_words.size)
+    """About how many bits the missing values, remainders and ulp residuals take."""
+    streams = [channel.missing.astype(np.int64), channel.missing_words] * bool(
+        channel.missing_words.size
+    )
     return sum(
         plan_histogram(each).bits
-        for each in [*streams, channel.remainders, channel.dust]
+        for each in [*streams, channel.remainders, channel.ulp_residuals]
         if each.any()
     )
 
@@ -107,13 +117,13 @@ def code_scheme(
     coder: Coder, channel: Channel, dtype: np.dtype[Any], account: Account, column: int
 ) -> Channel:
     """Code what must be known before the keys. The account is by step and channel."""
-    holes, hole_words = channel.holes, channel.hole_words
+    missing, missing_words = channel.missing, channel.missing_words
     shift, lattice, factor, alphabet = INTEGERS, None, 1, _NONE
-    if coder.flag(hole_words.size > 0, odds_against=7):
+    if coder.flag(missing_words.size > 0, odds_against=7):
         with account.charging((slice(None), column)):
-            holes = _code_stream(coder, holes.size, holes.astype(np.int64)) != 0
-        with account.charging((holes, column)):
-            hole_words = _code_stream(coder, int(holes.sum()), hole_words)
+            missing = _code_stream(coder, missing.size, missing.astype(np.int64)) != 0
+        with account.charging((missing, column)):
+            missing_words = _code_stream(coder, int(missing.sum()), missing_words)
     if dtype.kind == "f":
         if coder.flag(channel.lattice is not None):
             lattice = code_lattice(coder, channel.lattice or Lattice())
@@ -126,16 +136,16 @@ def code_scheme(
         require(factor < 1 << 63, "a factor is out of range")
     if coder.flag(channel.alphabet.size > 0, odds_against=7):
         count = coder.natural(channel.alphabet.size - 1) + 1
-        require(count <= holes.size, "an alphabet is larger than its data")
+        require(count <= missing.size, "an alphabet is larger than its data")
         with account.charging((slice(count), column)):
             alphabet = _code_stream(coder, count, channel.alphabet)
     return channel._replace(
-        holes=holes,
+        missing=missing,
         shift=shift,
         lattice=lattice,
         factor=factor,
         alphabet=alphabet,
-        hole_words=hole_words,
+        missing_words=missing_words,
     )
 
 
@@ -143,7 +153,7 @@ def code_rest(
     coder: Coder, channel: Channel, dtype: np.dtype[Any], account: Account, column: int
 ) -> NDArray[Any]:
     """Code what follows the keys; return the values."""
-    steps, kept = channel.keys, ~channel.holes
+    steps, kept = channel.keys, ~channel.missing
     if channel.alphabet.size:
         steps = channel.alphabet.take(steps, mode="clip")
     if channel.factor > 1:
@@ -151,25 +161,27 @@ def code_rest(
             steps = steps * channel.factor + _code_stream(coder, steps.size, channel.remainders)
     if channel.lattice:
         words = channel.lattice.words(steps, dtype)
-        for group in _dust_groups(steps):
-            if coder.flag(not coder.decoding and bool(channel.dust[group].any()), odds_against=3):
+        for group in _ulp_groups(steps):
+            if coder.flag(
+                not coder.decoding and bool(channel.ulp_residuals[group].any()), odds_against=3
+            ):
                 with account.charging((np.flatnonzero(kept)[group], column)):
-                    dust = _NONE if coder.decoding else channel.dust[group]
-                    words[group] += _code_stream(coder, int(group.sum()), dust)
+                    ulp_residuals = _NONE if coder.decoding else channel.ulp_residuals[group]
+                    words[group] += _code_stream(coder, int(group.sum()), ulp_residuals)
     elif channel.shift != INTEGERS:
         with np.errstate(all="ignore"):
             words = ordered_bits(key_values(steps, channel.shift).astype(dtype))
     else:
         words = steps
-    if channel.hole_words.size:
+    if channel.missing_words.size:
         merged = np.zeros(kept.size, np.int64)
-        merged[kept], merged[channel.holes] = words, channel.hole_words
+        merged[kept], merged[channel.missing] = words, channel.missing_words
         words = merged
     return from_ordered_bits(words, dtype) if dtype.kind == "f" else words.astype(dtype)
 
 
-def _dust_groups(steps: NDArray[np.int64]) -> Iterator[NDArray[np.bool_]]:
-    """Zero is apart: it has two signs, and floats lie so close there that any dust is vast."""
+def _ulp_groups(steps: NDArray[np.int64]) -> Iterator[NDArray[np.bool_]]:
+    """Zero is apart: it has two signs, and floats lie so close there that any residual is vast."""
     yield steps == 0
     yield steps != 0
 

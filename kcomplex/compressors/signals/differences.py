@@ -20,13 +20,12 @@ from kcomplex.compressors.signals.bins import (
 )
 from kcomplex.compressors.signals.keys import code_between
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _ORDER_WEIGHTS = (8, 8, 2, 1, 1)
 _MAX_BINS = 2048
 _GLANCES, _GLANCE = 8, 512
 _CLOSE_BITS = 0.1  # Orders whose rough lengths are this close, for each value, are both planned.
-_CHUNK = 1 << 18
 
 
 class IntegerHistogram(NamedTuple):
@@ -100,12 +99,11 @@ def code_differences(
     else:
         limits = np.array([edges[:-1], [edge - 1 for edge in edges[1:]]], np.int64)
         cumulative = np.cumsum(np.square([0, *roots]))
-        for start in range(0, size, _CHUNK):
-            chunk = coded[start : start + _CHUNK]
+        for part in chunks(size):
+            chunk = coded[part]
             _code_chunk(
-                coder.tape(3 * chunk.size), chunk, 0 if start else order, limits, cumulative
+                coder.tape(3 * chunk.size), chunk, 0 if part.start else order, limits, cumulative
             )
-            advance(0)
     if values is not None:
         return values
     for level in reversed(range(order)):

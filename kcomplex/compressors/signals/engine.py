@@ -24,8 +24,8 @@ from kcomplex.compressors.signals.forecast import (
 )
 from kcomplex.compressors.signals.image_predictor import (
     ImagePredictor,
-    foresee_surface,
-    learn_surface,
+    learn_pixel,
+    predict_pixel,
 )
 from kcomplex.compressors.signals.keys import key_above, value_of
 from kcomplex.compressors.signals.residual_coder import (
@@ -39,7 +39,7 @@ from kcomplex.compressors.signals.residual_coder import (
 from kcomplex.compressors.signals.series import SeriesPredictor, foresee_series, learn_series
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lanes import load
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _CHUNK = 1 << 15
 _LEAST_SPREAD, _LEAST_ERROR = 0.05, 0.29  # As shares of the gap between neighbouring values.
@@ -60,7 +60,7 @@ class KeyTable(NamedTuple):
     """Arrays by step and channel, and a frame for each channel."""
 
     keys: NDArray[np.int64]
-    holes: NDArray[np.bool_]
+    missing: NDArray[np.bool_]
     baselines: NDArray[np.float64]  # A known part of each value, which need not be predicted.
     frames: list[KeyRange]
 
@@ -85,19 +85,19 @@ class PredictorKind(NamedTuple):
 class _SignalEngine(NamedTuple):
     pictorial: bool
     series: SeriesPredictor
-    surface: ImagePredictor
+    predictor: ImagePredictor
     forecast: PredictorBlend
     mixer: ResidualMixer
     frames: NDArray[np.int64]
     units: NDArray[np.float64]
     keys: NDArray[np.int64]
-    holes: NDArray[np.bool_]
+    missing: NDArray[np.bool_]
     baselines: NDArray[np.float64]
     history: NDArray[np.float64]  # The values less their baselines, in units of a typical change.
 
 
 def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
-    """Code a table's keys. A decoder knows the first step's, and fills in all others but holes."""
+    """Code a table's keys. A decoder knows the first step's, and fills in the rest that exist."""
     steps, channels = table.keys.shape
     columns, pictorial, large, manner = design
     steady = manner != SeriesSettings.CHANGING
@@ -109,7 +109,7 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
         series=series.new_series(
             1 if pictorial else channels, columns, large=large and not pictorial, steady=steady
         ),
-        surface=image_predictor.new_surface(picture, large and pictorial),
+        predictor=image_predictor.new_image_predictor(picture, large and pictorial),
         forecast=new_forecast(
             channels, image_predictor.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
         ),
@@ -117,19 +117,17 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
         frames=np.array(table.frames, np.int64),
         units=np.array([math.ldexp(1, -frame.exponent) for frame in table.frames]),
         keys=table.keys.reshape(-1),
-        holes=table.holes.reshape(-1),
+        missing=table.missing.reshape(-1),
         baselines=table.baselines.reshape(-1),
         history=np.zeros(table.keys.size),
     )
-    for start in range(0, table.keys.size, _CHUNK):
-        stop = min(start + _CHUNK, table.keys.size)
-        _run(coder.tape(KEY_STEPS * (stop - start)), engine, start, stop)
-        advance(0)
+    for part in chunks(table.keys.size, _CHUNK):
+        _run(coder.tape(KEY_STEPS * (part.stop - part.start)), engine, part.start, part.stop)
 
 
 @lean_kernel
 def _run(tape: Tape, engine: _SignalEngine, start: int, stop: int) -> None:
-    pictorial, line, picture, forecast, mixer, frames, units, keys, holes, baselines, history = (
+    pictorial, line, picture, forecast, mixer, frames, units, keys, missing, baselines, history = (
         engine
     )
     channels = units.size
@@ -143,7 +141,7 @@ def _run(tape: Tape, engine: _SignalEngine, start: int, stop: int) -> None:
             tally(tape, 1)
             continue
         if pictorial:
-            centre, guess, situation = foresee_surface(picture, forecast, history, at, channel)
+            centre, guess, situation = predict_pixel(picture, forecast, history, at, channel)
         else:
             centre, guess, situation = foresee_series(line, forecast, history, at, channel)
         expected = min(max(centre / unit + baseline, value_of(low, shift)), value_of(high, shift))
@@ -154,7 +152,7 @@ def _run(tape: Tape, engine: _SignalEngine, start: int, stop: int) -> None:
         spread = max(guess * spread_factor(forecast, channel), _LEAST_SPREAD * gap, TINY)
         spread, last = min(spread, HUGE), history[at - channels]
         offsets = standardised(forecast, forecast.means, centre, spread)
-        if holes[at]:  # With so vast a spread, nothing is learnt from it.
+        if missing[at]:  # With so vast a spread, nothing is learnt from it.
             outcome, regrets = Observation(last, guess, HUGE), offsets * 0.0
         else:
             coarseness, variance = 0, _FINEST * gap * gap
@@ -172,7 +170,7 @@ def _run(tape: Tape, engine: _SignalEngine, start: int, stop: int) -> None:
             regrets = regrets_of(offsets, within((value - centre) / spread, 1e9))
         history[at] = outcome.value
         if pictorial:
-            learn_surface(picture, at, channel, outcome, regrets)
+            learn_pixel(picture, at, channel, outcome, regrets)
         else:
             learn_series(line, channel, last, outcome, regrets)
         tally(tape, 1)

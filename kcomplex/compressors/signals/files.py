@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.bilevel import code_picture
 from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
-from kcomplex.compressors.signals.account import Account
 from kcomplex.compressors.signals.arrays import Draft, best_draft, read_array, write_array
 from kcomplex.compressors.signals.shapes import (
     MAX_CHANNELS,

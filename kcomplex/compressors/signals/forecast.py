@@ -25,7 +25,7 @@ class PredictorBlend(NamedTuple):
     """What a predictor says of the next value, and how its clues are weighed."""
 
     means: NDArray[np.float64]
-    doubts: NDArray[np.float64]  # The variance that each mean owes to its fitted weights.
+    fit_variances: NDArray[np.float64]  # The variance that each mean owes to its fitted weights.
     marks: NDArray[np.float64]  # Values that may well recur exactly,
     trusts: NDArray[np.float32]  # and how far each is believed.
     clues: NDArray[np.float32]
@@ -47,10 +47,12 @@ def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool
     """A forecast whose clues start with these weights, and if `steady` are slow to change them."""
     information, forgetting, step = _STEADY_LEARNING if steady else _LEARNING
     weights = np.concatenate([first_weights, np.full(WIDTH, information, np.float32)])
-    means, doubts, marks = np.zeros((3, WIDTH))
+    means, fit_variances, marks = np.zeros((3, WIDTH))
     trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
     weights = np.tile(weights, channels)
-    return PredictorBlend(means, doubts, marks, trusts, clues, weights, scratch, forgetting, step)
+    return PredictorBlend(
+        means, fit_variances, marks, trusts, clues, weights, scratch, forgetting, step
+    )
 
 
 @inlined
@@ -61,16 +63,16 @@ def within(x: float, limit: float) -> float:
 
 @inlined
 def blend(forecast: PredictorBlend, regrets: Lanes) -> tuple[float, float]:
-    """The mean and the doubt, with each lane weighted by 2^-regret."""
+    """The mean and the variance, with each lane weighted by 2^-regret."""
     store(forecast.scratch, 0, exp2(0.0 - if_below(regrets, -40.0, -40.0, regrets)))
     last = forecast.means[WIDTH - 1]
-    mass = pull = doubt = 0.0
+    mass = pull = fit_variance = 0.0
     for lane in range(WIDTH):
         share = np.float64(forecast.scratch[lane])
         mass += share
         pull += share * (forecast.means[lane] - last)
-        doubt += share * forecast.doubts[lane]
-    return within(last + pull / mass, HUGE), abs(within(doubt / mass, HUGE * HUGE))
+        fit_variance += share * forecast.fit_variances[lane]
+    return within(last + pull / mass, HUGE), abs(within(fit_variance / mass, HUGE * HUGE))
 
 
 @inlined

@@ -14,8 +14,8 @@ from kcomplex.compressors.signals.forecast import TINY, Observation, PredictorBl
 from kcomplex.compressors.signals.pixel_matches import (
     PixelMatches,
     look_up,
-    mark_recalled,
-    new_recall,
+    mark_matches,
+    new_pixel_matches,
     remember,
 )
 from kcomplex.compressors.signals.windows import (
@@ -57,7 +57,7 @@ _LARGEST = 1e6  # Of a regressor, and of its weight: the products must fit a flo
 _SIZES, _COUNTS, _REGRETS, _PRODUCTS = range(0, 4 * WIDTH, WIDTH)
 # How the sizes' windows fade, across and down. The lanes beyond them hold other clues.
 _FADES = [(0.5, 0.5), (0.2, 0.2), (0.75, 0.75), (0.92, 0.92), (0.7, 0.05), (0.05, 0.7)]
-_BIAS, _DOUBT, _MISFIT, _SLOPE, _DISCORD, _NEAR_ERRORS = range(6, 12)
+_BIAS, _FIT_VARIANCE, _MISFIT, _SLOPE, _DISCORD, _NEAR_ERRORS = range(6, 12)
 _NEAR_PLACES = (_W, _N, _NE)  # Then come the errors in the two channels before.
 FIRST_CLUE_WEIGHTS = np.array([0, 0, 0.3, 0.1, 0, 0, 0, 0.5, 0, 0, 0, 0, 0, 0, 0, 0], np.float32)
 
@@ -67,17 +67,17 @@ class ImagePredictor(NamedTuple):
 
     columns: int
     windows: Windows
-    recall: PixelMatches
+    matches: PixelMatches
     sources: NDArray[np.int64]  # By channel, fit and lane: a neighbour, and channels back.
     picks: NDArray[np.int64]
     near: NDArray[np.int64]  # How far back each neighbour lies; last, the pixel's column.
     regressors: NDArray[np.float32]  # By fit.
-    results: NDArray[np.float64]  # By fit and order, a prediction and its doubt.
+    results: NDArray[np.float64]  # By fit and order, a prediction and its variance.
     levels: NDArray[np.float64]  # By channel, the mean of two neighbours.
     errors: NDArray[np.float32]
 
 
-def new_surface(shape: tuple[int, int, int], large: bool) -> ImagePredictor:
+def new_image_predictor(shape: tuple[int, int, int], large: bool) -> ImagePredictor:
     """An untrained predictor, for so many rows, columns and channels."""
     _, columns, channels = shape
     fits = _LARGE_FITS if large else _FITS
@@ -90,7 +90,7 @@ def new_surface(shape: tuple[int, int, int], large: bool) -> ImagePredictor:
     return ImagePredictor(
         columns=columns,
         windows=new_windows(columns, channels, fades),
-        recall=new_recall(math.prod(shape)),
+        matches=new_pixel_matches(math.prod(shape)),
         sources=np.array([[_sources(each, far) for _, far in fits] for each in range(channels)]),
         picks=np.array(_LARGE_PICKS if large else _PICKS),
         near=np.zeros(len(_NEIGHBOURS) + 1, np.int64),
@@ -111,40 +111,40 @@ def _sources(channel: int, far: bool) -> list[tuple[int, int]]:
 
 
 @inlined
-def _locate(surface: ImagePredictor, pixel: int) -> None:
+def _locate(predictor: ImagePredictor, pixel: int) -> None:
     """Find the neighbours. One that is off the image gives way to the nearest that is known."""
-    columns, channels = surface.columns, surface.levels.size
+    columns, channels = predictor.columns, predictor.levels.size
     row = pixel // columns
-    column = surface.near[-1] = pixel - row * columns
+    column = predictor.near[-1] = pixel - row * columns
     if row < _REACH or column <= _REACH or column >= columns - _REACH:
         for place in range(1, len(_NEIGHBOURS)):
             left = column - min(max(column - _NEIGHBOURS[place, 1], 0), columns - 1)
             back = min(_NEIGHBOURS[place, 0], row) * columns + left
-            surface.near[place] = channels * (back if back > 0 else (1 if column else columns))
+            predictor.near[place] = channels * (back if back > 0 else (1 if column else columns))
     if column == 0:
-        begin_row(surface.windows)
+        begin_row(predictor.windows)
 
 
 @inlined
-def _spot(surface: ImagePredictor, channel: int) -> Spot:
-    cell = surface.windows.across.size
-    return Spot(channel * cell, (surface.near[-1] * surface.levels.size + channel) * cell)
+def _spot(predictor: ImagePredictor, channel: int) -> Spot:
+    cell = predictor.windows.across.size
+    return Spot(channel * cell, (predictor.near[-1] * predictor.levels.size + channel) * cell)
 
 
 @inlined
-def foresee_surface(
-    surface: ImagePredictor,
+def predict_pixel(
+    predictor: ImagePredictor,
     forecast: PredictorBlend,
     history: NDArray[np.float64],
     at: int,
     channel: int,
 ) -> tuple[float, float, int]:
     """The centre, a first guess at the spread, and the situation, for the value `history[at]`."""
-    _, windows, recall, sources, picks, near, regressors, results, levels, errors = surface
+    _, windows, matches, sources, picks, near, regressors, results, levels, errors = predictor
     if channel == 0:
-        _locate(surface, at // levels.size)
-    look_up(recall, forecast, history, near, at, channel)
-    means, marks, spot = forecast.means, forecast.marks, _spot(surface, channel)
+        _locate(predictor, at // levels.size)
+    look_up(matches, forecast, history, near, at, channel)
+    means, marks, spot = forecast.means, forecast.marks, _spot(predictor, channel)
     west, north, north_west, north_east = marks[_W], marks[_N], marks[_NW], marks[_NE]
     level = levels[channel] = 0.5 * (west + north)
 
@@ -161,12 +161,12 @@ def foresee_surface(
         misfit = misfit if fit else squares
     for lane in range(_RULES, WIDTH):
         result = results[picks[lane - _RULES, 0], picks[lane - _RULES, 1]]
-        means[lane], forecast.doubts[lane] = level + within(result[0], _LARGEST), result[1]
+        means[lane], forecast.fit_variances[lane] = level + within(result[0], _LARGEST), result[1]
     means[0], means[1], means[2] = west, north, north_east
     means[3] = level + (history[at - 1] - levels[channel - 1] if channel else 0.0)
     means[4], means[5] = west + north_east - north, 2 * north - marks[_NN]
     means[6] = west + north - north_west
-    centre, doubt = blend(forecast, summed(windows, spot, _REGRETS) * _KEENNESS)
+    centre, fit_variance = blend(forecast, summed(windows, spot, _REGRETS) * _KEENNESS)
 
     # A trace of the last error stands in where a window is still empty.
     clues, counts = forecast.clues, summed(windows, spot, _COUNTS) + 1e-3
@@ -176,7 +176,7 @@ def foresee_surface(
     guess = np.float64(clues[0]) + TINY
     slope = abs(west - north_west) + abs(north - north_west) + abs(north - north_east)
     clues[_BIAS], clues[_SLOPE] = 2 * guess, 0.3 * (guess + slope)
-    clues[_DOUBT] = math.sqrt(guess * guess + min(doubt, 1e12 * guess * guess))
+    clues[_FIT_VARIANCE] = math.sqrt(guess * guess + min(fit_variance, 1e12 * guess * guess))
     clues[_MISFIT] = guess * math.sqrt(misfit + 0.1)
     clues[_DISCORD] = guess + abs(means[WIDTH - 1] - means[_RULES + 4]) + abs(centre - level)
     for which in range(len(_NEAR_PLACES)):
@@ -185,27 +185,27 @@ def foresee_surface(
         clues[WIDTH - back] = 0.5 * (guess + errors[at - back]) if channel >= back else guess
     store(clues, 0, log2(load(clues, 0) / guess + 1e-3))
     alike = (west == north_west) + 2 * (north == north_west) + 4 * (north == north_east)
-    return centre, guess, alike + 8 * mark_recalled(recall, forecast)
+    return centre, guess, alike + 8 * mark_matches(matches, forecast)
 
 
 @inlined
-def learn_surface(
-    surface: ImagePredictor, at: int, channel: int, outcome: Observation, regrets: Lanes
+def learn_pixel(
+    predictor: ImagePredictor, at: int, channel: int, outcome: Observation, regrets: Lanes
 ) -> None:
     """Learn from the value at `at`."""
     value, error, spread = outcome
-    windows, spot = surface.windows, _spot(surface, channel)
-    surface.errors[at] = error
+    windows, spot = predictor.windows, _spot(predictor, channel)
+    predictor.errors[at] = error
     add(windows, spot, _SIZES, regrets * 0.0 + error)
     add(windows, spot, _COUNTS, regrets * 0.0 + 1.0)
     add(windows, spot, _REGRETS, regrets)
     variance = spread * (spread + _QUIET_SHARE) + _OUTLIER_SHARE * error * error
     weight = min(1 / math.sqrt(variance), _LARGEST)
-    for fit in range(len(surface.regressors)):
-        regressors = surface.regressors[fit]
-        regressors[TARGET] = within(value - surface.levels[channel], _LARGEST)
+    for fit in range(len(predictor.regressors)):
+        regressors = predictor.regressors[fit]
+        regressors[TARGET] = within(value - predictor.levels[channel], _LARGEST)
         weighted = load(regressors, 0) * weight
         store(regressors, 0, weighted)
         for row in range(WIDTH):
             add(windows, spot, _PRODUCTS + fit * MATRIX + row * WIDTH, weighted * regressors[row])
-    remember(surface.recall, value)
+    remember(predictor.matches, value)

@@ -20,7 +20,7 @@ _LEAST_GAIN_BITS = 0.2
 _SHARE_PER_DIGIT = 0.08
 _FEW = 256
 _ORIGIN_DIGITS = (1, 2, 3, 12)
-_LEAST_DUSTY = 16  # Dust on fewer values is cheaper than the first value of a running sum.
+_LEAST_INEXACT = 16  # Residuals on fewer values are cheaper than the first value of a running sum.
 
 
 class Lattice(NamedTuple):
@@ -51,7 +51,7 @@ class Lattice(NamedTuple):
             # Unlike a sum, an accumulation adds in one fixed order.
             return ordered_bits(np.add.accumulate(terms.astype(dtype)) + self.plus / self.over)
 
-    def dust(self, floats: NDArray[Any]) -> NDArray[np.int64]:
+    def ulp_residuals(self, floats: NDArray[Any]) -> NDArray[np.int64]:
         """How far each value lies from its point, in units of the last place."""
         return ordered_bits(floats) - self.words(self.steps(floats), floats.dtype)
 
@@ -112,12 +112,12 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
             gain = math.log2(lattice.times) - math.log2(lattice.over) - spacing_bits
             gain -= sum(integer_bits(_spelling(number)[1]) for number in lattice[:3]) / floats.size
             if gain > best_gain:
-                if (dust := lattice.dust(sample)).any():
-                    dusty = np.count_nonzero(dust) >= _LEAST_DUSTY
-                    if dusty and (summed := _running_sum(lattice, floats)):
+                if (ulp_residuals := lattice.ulp_residuals(sample)).any():
+                    inexact = np.count_nonzero(ulp_residuals) >= _LEAST_INEXACT
+                    if inexact and (summed := _running_sum(lattice, floats)):
                         lattice = summed
                     else:
-                        gain -= rough_rate(dust[None])
+                        gain -= rough_rate(ulp_residuals[None])
                 if gain > best_gain:
                     best, best_gain = lattice, gain
     return best
@@ -134,7 +134,9 @@ def _running_sum(lattice: Lattice, floats: NDArray[Any]) -> Lattice | None:
             sums.append(raised._replace(first=first))
     parts = floats[:_FEW], floats
     # A first zero may have the wrong sign.
-    return next((each for each in sums if not any(each.dust(p)[1:].any() for p in parts)), None)
+    return next(
+        (each for each in sums if not any(each.ulp_residuals(p)[1:].any() for p in parts)), None
+    )
 
 
 def _likely_lattices(
@@ -185,13 +187,13 @@ def _fitted_lattices(
     smallest = np.sort(gaps[gaps > 8 * error])[:8].tolist()
     if len(smallest) < 4 or not math.isfinite(span := float(distinct[-1] - distinct[0])):
         return
-    step, doubt = smallest[0], 2 * error
+    step, step_error = smallest[0], 2 * error
     for gap in smallest[1:]:
-        step = _common_step(gap, step, 2 * error, doubt)
+        step = _common_step(gap, step, 2 * error, step_error)
         if step <= 8 * error:
             return
         multiple = max(round(gap / step), 1)
-        step, doubt = gap / multiple, 2 * error / multiple
+        step, step_error = gap / multiple, 2 * error / multiple
     multiples = np.rint(gaps / step)
     if not (np.abs(gaps / step - multiples) < 0.1).mean() > 0.95 or not multiples.any():
         return

@@ -15,7 +15,7 @@ from kcomplex.runtime.lanes import WIDTH, load, store, total
 _TAPS = 256
 _STEP = 0.25
 _FORGETTING = 0.003  # Of the agreement,
-_DOUBT = 10.0  # which starts as if so much power had shown none.
+_PRIOR_POWER = 10.0  # which starts as if so much power had shown none.
 _MOST_GAIN = 1.5
 _MOST_SCORE = 9.0  # No one value says more about the agreement.
 _REACH = 1e15  # Inputs lie within this and its inverse, so that their squares fit a float32.
@@ -30,29 +30,29 @@ class NLMS(NamedTuple):
     running: NDArray[np.float64]
 
 
-def new_echo(channels: int) -> NLMS:
+def new_nlms(channels: int) -> NLMS:
     """Untrained filters."""
     return NLMS(np.zeros(3 * _TAPS * channels, np.float32), np.zeros((channels, _NEWEST + 1)))
 
 
 @inlined
-def foresee_echo(echo: NLMS, channel: int) -> float:
+def predict_nlms(nlms: NLMS, channel: int) -> float:
     """The next input, as far as it can be told."""
-    running, weights = echo.running[channel], 3 * _TAPS * channel
+    running, weights = nlms.running[channel], 3 * _TAPS * channel
     inputs = weights + _TAPS + int(running[_NEWEST])
-    output = energy = load(echo.taps, inputs) * 0.0
+    output = energy = load(nlms.taps, inputs) * 0.0
     for lane in range(0, _TAPS, WIDTH):
-        past = load(echo.taps, inputs + lane)
-        output, energy = output + past * load(echo.taps, weights + lane), energy + past * past
+        past = load(nlms.taps, inputs + lane)
+        output, energy = output + past * load(nlms.taps, weights + lane), energy + past * past
     running[_OUTPUT], running[_ENERGY] = within(total(output), HUGE), total(energy)
-    gain = running[_AGREEMENT] / (running[_POWER] + _DOUBT)
+    gain = running[_AGREEMENT] / (running[_POWER] + _PRIOR_POWER)
     return float(min(max(gain, 0.0), _MOST_GAIN) * running[_OUTPUT])
 
 
 @inlined
-def learn_echo(echo: NLMS, channel: int, left: float, variance: float) -> None:
+def update_nlms(nlms: NLMS, channel: int, left: float, variance: float) -> None:
     """Learn from the next input, whose error has about this variance."""
-    running, weights = echo.running[channel], 3 * _TAPS * channel
+    running, weights = nlms.running[channel], 3 * _TAPS * channel
     output, newest = running[_OUTPUT], int(running[_NEWEST])
     running[_AGREEMENT] *= 1 - _FORGETTING
     running[_AGREEMENT] += within(left * output / variance, _MOST_SCORE)
@@ -60,8 +60,8 @@ def learn_echo(echo: NLMS, channel: int, left: float, variance: float) -> None:
     running[_POWER] += within(output * output / variance, _MOST_SCORE)
     step = within(_STEP * (left - output) / (running[_ENERGY] + _TAPS * variance), _REACH)
     for at in range(weights, weights + _TAPS, WIDTH):
-        store(echo.taps, at, load(echo.taps, at) + load(echo.taps, at + _TAPS + newest) * step)
+        store(nlms.taps, at, load(nlms.taps, at) + load(nlms.taps, at + _TAPS + newest) * step)
     newest = newest - 1 & _TAPS - 1
     running[_NEWEST] = newest
     kept = within(left, _REACH) if abs(left) > 1 / _REACH else 0.0
-    echo.taps[weights + _TAPS + newest] = echo.taps[weights + 2 * _TAPS + newest] = kept
+    nlms.taps[weights + _TAPS + newest] = nlms.taps[weights + 2 * _TAPS + newest] = kept

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.signals.account import Account
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.bins import Bins
 from kcomplex.compressors.signals.channel import (
     Channel,
@@ -29,9 +29,9 @@ from kcomplex.compressors.signals.engine import PredictorKind
 from kcomplex.compressors.signals.prediction import (
     Method,
     best_manner,
-    chord_of,
     code_predicted,
     predictable,
+    sinusoids_of,
 )
 from kcomplex.compressors.signals.tones import Sinusoids
 from kcomplex.runtime.options import Effort
@@ -56,14 +56,14 @@ class PiecePlan(NamedTuple):
     def words(self) -> str:
         """The method, for people."""
         method, first = self.method, self.channels[0]
-        chords = [chord for chord in method.chords if chord is not None]
-        if not chords:
+        periodic = [sinusoids for sinusoids in method.periodic if sinusoids is not None]
+        if not periodic:
             words = f"histogram of {_ORDERS[max(each.order for each in self.histograms)]}"
         elif method.design.pictorial:
             words = "linear prediction from neighbouring pixels"
         else:
             words = "adaptive linear prediction"
-            if tones := sum(len(chord.tones) for chord in chords):
+            if tones := sum(len(sinusoids.tones) for sinusoids in periodic):
                 words += f" with {tones} tone{'s' * (tones > 1)}"
         if len(self.channels) > 1:
             return f"{words}, {len(self.channels)} channels"
@@ -105,12 +105,12 @@ def _plan_keys(
         channels, PredictorKind(columns, large=effort == "best"), values.itemsize
     ):
         design, saved = best_manner(channels, histograms, method)
-        chords = tuple(
-            chord if method.design.pictorial or gain > 0 else None
-            for chord, gain in zip(method.chords, saved, strict=True)
+        periodic = tuple(
+            sinusoids if method.design.pictorial or gain > 0 else None
+            for sinusoids, gain in zip(method.periodic, saved, strict=True)
         )
-        saved_bits = saved[[chord is not None for chord in chords]].sum()
-        plans.append(PiecePlan(channels, histograms, Method(design, chords), bits - saved_bits))
+        saved_bits = saved[[sinusoids is not None for sinusoids in periodic]].sum()
+        plans.append(PiecePlan(channels, histograms, Method(design, periodic), bits - saved_bits))
     return min(plans, key=lambda plan: plan.bits)
 
 
@@ -126,11 +126,11 @@ def _methods(channels: list[Channel], design: PredictorKind, itemsize: int) -> I
         yield Method(design._replace(pictorial=True), (Sinusoids(),) * len(channels))
     if not pictorial or itemsize > 1:  # Only the series' filters reach a float64's precision.
         toned = design.columns == 1 and len(channels) <= _TONED_CHANNELS
-        chords = (
-            (chord_of(each) if toned else Sinusoids()) if on else None
+        periodic = (
+            (sinusoids_of(each) if toned else Sinusoids()) if on else None
             for on, each in zip(able, channels, strict=True)
         )
-        yield Method(design, tuple(chords))
+        yield Method(design, tuple(periodic))
 
 
 def code_piece(
@@ -145,15 +145,17 @@ def code_piece(
     channels = plan.channels if plan else [Channel(np.zeros(rows * columns, np.bool_))] * count
     method = plan.method if plan else Method(PredictorKind(columns), (Sinusoids(),) * count)
     channels = [code_scheme(coder, each, dtype, account, k) for k, each in enumerate(channels)]
-    chords = tuple(chord if coder.flag(chord is not None) else None for chord in method.chords)
+    periodic = tuple(
+        sinusoids if coder.flag(sinusoids is not None) else None for sinusoids in method.periodic
+    )
     for column, channel in enumerate(channels):
-        if chords[column] is None:
+        if periodic[column] is None:
             known = (channel.keys, plan.histograms[column]) if plan else ()
-            with account.charging((~channel.holes, column)):
-                keys = code_differences(coder, int(np.count_nonzero(~channel.holes)), *known)
+            with account.charging((~channel.missing, column)):
+                keys = code_differences(coder, int(np.count_nonzero(~channel.missing)), *known)
             channels[column] = channel._replace(keys=keys)
-    if any(chords):
-        channels = code_predicted(coder, channels, Method(method.design, chords), account)
+    if any(periodic):
+        channels = code_predicted(coder, channels, Method(method.design, periodic), account)
     values = [code_rest(coder, each, dtype, account, k) for k, each in enumerate(channels)]
     account.close()
     with np.errstate(invalid="ignore"):

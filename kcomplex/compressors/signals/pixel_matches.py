@@ -24,7 +24,7 @@ class PixelMatches(NamedTuple):
     slots: NDArray[np.int64]
 
 
-def new_recall(size: int) -> PixelMatches:
+def new_pixel_matches(size: int) -> PixelMatches:
     """An empty table for so many values."""
     slot_bits = min(_MAX_SLOT_BITS, (4 * size).bit_length())
     return PixelMatches(np.zeros(2 << slot_bits), np.zeros(len(_CONTEXTS), np.int64))
@@ -32,7 +32,7 @@ def new_recall(size: int) -> PixelMatches:
 
 @inlined
 def look_up(
-    recall: PixelMatches,
+    matches: PixelMatches,
     forecast: PredictorBlend,
     history: NDArray[np.float64],
     near: NDArray[np.int64],
@@ -48,26 +48,28 @@ def look_up(
     for which in range(len(_CONTEXTS)):
         while place <= _CONTEXTS[which]:
             context, place = _hashed(context, forecast.marks[place]), place + 1
-        recall.slots[which] = 2 * (context if _CONTEXTS[which] else earlier) & recall.table.size - 1
-        prefetch(recall.table, recall.slots[which])
+        matches.slots[which] = (
+            2 * (context if _CONTEXTS[which] else earlier) & matches.table.size - 1
+        )
+        prefetch(matches.table, matches.slots[which])
 
 
 @inlined
-def mark_recalled(recall: PixelMatches, forecast: PredictorBlend) -> int:
-    """Mark what the contexts recall; return 1 if the longest has been right before, else 0."""
+def mark_matches(matches: PixelMatches, forecast: PredictorBlend) -> int:
+    """Mark what the contexts matched; return 1 if the longest has been right before, else 0."""
     for which in range(len(_CONTEXTS)):
-        forecast.marks[_FIRST_CONTEXT + which] = recall.table[unsigned(recall.slots[which])]
-        forecast.trusts[_FIRST_CONTEXT + which] = recall.table[unsigned(recall.slots[which] + 1)]
+        forecast.marks[_FIRST_CONTEXT + which] = matches.table[unsigned(matches.slots[which])]
+        forecast.trusts[_FIRST_CONTEXT + which] = matches.table[unsigned(matches.slots[which] + 1)]
     return signed(forecast.trusts[WIDTH - 2] > _PROVEN)
 
 
 @inlined
-def remember(recall: PixelMatches, value: float) -> None:
+def remember(matches: PixelMatches, value: float) -> None:
     """Note the value that followed the contexts."""
-    for slot in recall.slots:
-        trust = recall.table[unsigned(slot + 1)] if recall.table[unsigned(slot)] == value else 0.0
-        recall.table[unsigned(slot)] = value
-        recall.table[unsigned(slot + 1)] = trust + _RUN_STEP * (_FULL_RUN - trust)
+    for slot in matches.slots:
+        trust = matches.table[unsigned(slot + 1)] if matches.table[unsigned(slot)] == value else 0.0
+        matches.table[unsigned(slot)] = value
+        matches.table[unsigned(slot + 1)] = trust + _RUN_STEP * (_FULL_RUN - trust)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.compressors.signals.account import Account
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.bins import BEYOND
 from kcomplex.compressors.signals.channel import Channel
 from kcomplex.compressors.signals.differences import IntegerHistogram, glances
@@ -19,8 +19,8 @@ from kcomplex.compressors.signals.engine import (
     code_keys,
 )
 from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
-from kcomplex.compressors.signals.spectrum import find_chord
-from kcomplex.compressors.signals.tones import Sinusoids, code_chord
+from kcomplex.compressors.signals.spectrum import find_sinusoids
+from kcomplex.compressors.signals.tones import Sinusoids, code_sinusoids
 
 _MAX_EXPONENT = 1000
 _WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
@@ -35,7 +35,9 @@ class Method(NamedTuple):
     """How some channels are predicted."""
 
     design: PredictorKind
-    chords: tuple[Sinusoids | None, ...]  # None for a channel that is not, and is known beforehand.
+    periodic: tuple[
+        Sinusoids | None, ...
+    ]  # None for a channel that is not, and is known beforehand.
 
 
 def predictable(channel: Channel) -> bool:
@@ -44,12 +46,12 @@ def predictable(channel: Channel) -> bool:
     return span > 0 and (span < MAX_SPAN >> 2 or channel.key_shift != INTEGERS)
 
 
-def chord_of(channel: Channel) -> Sinusoids:
+def sinusoids_of(channel: Channel) -> Sinusoids:
     """The tones in a `predictable` channel."""
     keys, shift = channel.keys, channel.key_shift
-    values = np.full(channel.holes.size, np.nan)
-    values[~channel.holes] = key_values(keys - keys[0] if shift == INTEGERS else keys, shift)
-    return find_chord(values)
+    values = np.full(channel.missing.size, np.nan)
+    values[~channel.missing] = key_values(keys - keys[0] if shift == INTEGERS else keys, shift)
+    return find_sinusoids(values)
 
 
 def code_predicted(
@@ -65,12 +67,12 @@ def code_predicted(
     design = PredictorKind(
         columns, columns > 1 and coder.flag(pictorial), coder.flag(large), manner
     )
-    require(not design.pictorial or None not in method.chords, "an image has a channel apart")
+    require(not design.pictorial or None not in method.periodic, "an image has a channel apart")
     table, origins = _tabulate(coder, channels, method)
     with account.charging():
         code_keys(coder, table, design)
     return [
-        channel._replace(keys=table.keys[~channel.holes, column] + origins[column])
+        channel._replace(keys=table.keys[~channel.missing, column] + origins[column])
         for column, channel in enumerate(channels)
     ]
 
@@ -78,19 +80,22 @@ def code_predicted(
 def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[KeyTable, list[int]]:
     """Code each channel's tones, first key and frame, and set out the keys that the coder has.
 
-    A hole repeats the key before it. Integers are counted from the origins that are returned.
+    A missing value repeats the key before it. Integers count from the origins that are returned.
     """
-    holes = np.column_stack([channel.holes for channel in channels])
-    table, origins = KeyTable(np.zeros(holes.shape, np.int64), holes, np.zeros(holes.shape), []), []
-    for column, (channel, chord) in enumerate(zip(channels, method.chords, strict=True)):
+    missing = np.column_stack([channel.missing for channel in channels])
+    table, origins = (
+        KeyTable(np.zeros(missing.shape, np.int64), missing, np.zeros(missing.shape), []),
+        [],
+    )
+    for column, (channel, sinusoids) in enumerate(zip(channels, method.periodic, strict=True)):
         keys, baselines = table.keys[:, column], table.baselines[:, column]
         if channel.keys.size:
-            keys[:] = channel.keys[np.maximum(np.cumsum(~channel.holes) - 1, 0)]
+            keys[:] = channel.keys[np.maximum(np.cumsum(~channel.missing) - 1, 0)]
         shift, first = channel.key_shift, int(keys[0])
         low = high = first
-        if chord is not None:
+        if sinusoids is not None:
             if method.design.columns == 1:
-                baselines[:] = code_chord(coder, chord).sound(keys.size)
+                baselines[:] = code_sinusoids(coder, sinusoids).sound(keys.size)
             first, beyond = coder.integer(first), BEYOND >> max(shift, 0)
             require(-beyond <= first < beyond, "a value is out of range")
             low = max(first - _code_reach(coder, keys, first, int(keys.min())), -beyond)
@@ -102,7 +107,7 @@ def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Ke
         exponent = coder.integer(0 if coder.decoding else _exponent(keys, baselines, shift))
         require(abs(exponent) <= _MAX_EXPONENT, "a scale is out of range")
         table.frames.append(
-            KeyRange(low - origin, high - origin, shift, chord is not None, exponent)
+            KeyRange(low - origin, high - origin, shift, sinusoids is not None, exponent)
         )
     return table, origins
 
@@ -161,11 +166,13 @@ def _savings(
         late = places.ravel()[places.size // _WARM_UP :]
         for column, histogram in enumerate(histograms):
             stretches = np.maximum(late[:, None] + np.arange(-histogram.order, 1), 0)
-            fair = ~table.holes[stretches, column].any(axis=1)
+            fair = ~table.missing[stretches, column].any(axis=1)
             keys = table.keys[stretches[fair], column] + origins[column]
             saved[column] += histogram.costs(keys).sum() - costs[fair, column].sum()
             counted[column] += fair.sum()
-    return np.asarray((saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.holes).sum(axis=0))
+    return np.asarray(
+        (saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.missing).sum(axis=0)
+    )
 
 
 def _trial(
@@ -173,7 +180,7 @@ def _trial(
 ) -> NDArray[np.float64]:
     """The bits of each key at `places`, by step and channel, if they were all the data."""
     coder, steps = Coder(), places.ravel()
-    sample = KeyTable(table.keys[steps], table.holes[steps], table.baselines[steps], table.frames)
+    sample = KeyTable(table.keys[steps], table.missing[steps], table.baselines[steps], table.frames)
     coder.open_ledger(sample.keys.size)
     code_keys(coder, sample, design._replace(columns=places.shape[1]))
     return coder.ledger().reshape(sample.keys.shape)

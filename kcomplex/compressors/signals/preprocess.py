@@ -15,11 +15,11 @@ _LEAST_GAIN_BITS = 0.1  # For each value.
 _LEAST_SKEW_BITS = 0.3  # By which remainders must beat random ones.
 
 
-def find_holes(values: NDArray[Any]) -> NDArray[np.bool_]:
+def find_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     """What is not finite, and an extreme that recurs far from all the rest, such as -9999."""
-    holes: NDArray[np.bool_] = ~np.isfinite(values)
+    missing: NDArray[np.bool_] = ~np.isfinite(values)
     for extreme in (np.min, np.max):
-        kept = values[~holes] if holes.any() else values
+        kept = values[~missing] if missing.any() else values
         if kept.size < _MIN_VALUES:
             break
         same = kept == (sentinel := extreme(kept))
@@ -28,8 +28,8 @@ def find_holes(values: NDArray[Any]) -> NDArray[np.bool_]:
             low, high = float(others.min()), float(others.max())
             if 0 < high - low < abs(float(sentinel) - float(extreme(others))):
                 with np.errstate(invalid="ignore"):
-                    holes |= values == sentinel
-    return holes
+                    missing |= values == sentinel
+    return missing
 
 
 def unwrapped(integers: NDArray[Any]) -> NDArray[np.int64]:

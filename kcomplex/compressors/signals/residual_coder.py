@@ -39,8 +39,8 @@ _LEAST_MASS = 1e-9
 _MAX_ODDS = 10.0  # In bits: no one law may say more.
 # A constant input stands in for the first mark. A larger one learns an odd law faster.
 _BIAS, _ODD_BIAS = 0.55, 3.0
-# A set learns at _RATE + _YOUNG_RATE / (its uses + _YOUTH), and votes _VOTE_PACE times as fast.
-_RATE, _YOUNG_RATE, _YOUTH, _VOTE_PACE = np.array([1.1e-4, 0.17, 300, 7], np.float32)
+# A set learns at _RATE + _WARM_UP_RATE / (its uses + _WARM_UP), and votes _VOTE_PACE times as fast.
+_RATE, _WARM_UP_RATE, _WARM_UP, _VOTE_PACE = np.array([1.1e-4, 0.17, 300, 7], np.float32)
 
 # A law's upper tail at z is 1 / (1 + 2^g), with g = z (slope + cubic z²) / (1 + flattening |z|).
 _GAUSSIAN, _LOGISTIC, _HEAVY = (2.305, 0.102, 0), (2.5, 0, 0), (3, 0.0, 0.2)
@@ -167,7 +167,7 @@ def code_key(
             error = np.float32(outward - chance)
             for chosen in sets:
                 mixer.uses[chosen] += np.float32(1)
-                step = error * (_RATE + _YOUNG_RATE / (mixer.uses[chosen] + _YOUTH))
+                step = error * (_RATE + _WARM_UP_RATE / (mixer.uses[chosen] + _WARM_UP))
                 at = chosen * _INPUTS
                 store(mixer.weights, at, load(mixer.weights, at) + odds * step)
                 store(

@@ -29,11 +29,11 @@ class RLS(NamedTuple):
     regressors: NDArray[np.float64]
     novelties: NDArray[np.float64]  # Each regressor, less what those before it predict of it.
     predictions: NDArray[np.float64]  # By the number of regressors used,
-    doubts: NDArray[np.float64]  # and the variance that each owes to the weights.
+    fit_variances: NDArray[np.float64]  # and the variance that each owes to the weights.
     scratch: NDArray[np.float64]
 
 
-def new_squares(channels: int, filters: list[tuple[int, float]]) -> RLS:
+def new_rls(channels: int, filters: list[tuple[int, float]]) -> RLS:
     """Untrained filters, each given as its size and the number of steps that it remembers."""
     sizes = np.array([size for size, _ in filters])
     blank = np.concatenate([np.vstack([np.eye(n), np.full(n, _PRIOR)]).ravel() for n in sizes])
@@ -45,26 +45,26 @@ def new_squares(channels: int, filters: list[tuple[int, float]]) -> RLS:
 
 
 @inlined
-def predict(squares: RLS, channel: int) -> None:
-    """Fill in the predictions and doubts from the regressors."""
-    factors, scratch, first = squares.factors, squares.scratch, channel * squares.channel_size
-    for which in range(squares.sizes.size):
-        size, slot = squares.sizes[which], which * SLOTS
-        diagonal, prediction, doubt = first + size * size, 0.0, 0.0
+def predict(rls: RLS, channel: int) -> None:
+    """Fill in the predictions and variances from the regressors."""
+    factors, scratch, first = rls.factors, rls.scratch, channel * rls.channel_size
+    for which in range(rls.sizes.size):
+        size, slot = rls.sizes[which], which * SLOTS
+        diagonal, prediction, fit_variance = first + size * size, 0.0, 0.0
         for lane in range(0, size, WIDTH):
-            rest = load(squares.regressors, lane)
+            rest = load(rls.regressors, lane)
             for at in range(lane):
-                novelty = squares.novelties[unsigned(slot + at)]
+                novelty = rls.novelties[unsigned(slot + at)]
                 rest = rest - load(factors, first + at * size + lane) * novelty
             store(scratch, lane, rest)
             novelty = scratch[unsigned(lane)]
             for at in range(lane, min(lane + WIDTH, size - 1)):
                 row = first + at * size
-                squares.novelties[unsigned(slot + at)] = novelty
+                rls.novelties[unsigned(slot + at)] = novelty
                 prediction += factors[unsigned(row + size - 1)] * novelty
-                doubt += novelty * novelty / factors[unsigned(diagonal + at)]
-                squares.predictions[unsigned(slot + at + 1)] = prediction
-                squares.doubts[unsigned(slot + at + 1)] = doubt
+                fit_variance += novelty * novelty / factors[unsigned(diagonal + at)]
+                rls.predictions[unsigned(slot + at + 1)] = prediction
+                rls.fit_variances[unsigned(slot + at + 1)] = fit_variance
                 rest = rest - load(factors, row + lane) * novelty
                 # The next novelty is worked out apart, so that it need not wait for the vector.
                 novelty = scratch[unsigned(at + 1)] - factors[unsigned(row + at + 1)] * novelty
@@ -73,27 +73,27 @@ def predict(squares: RLS, channel: int) -> None:
 
 
 @inlined
-def fit(squares: RLS, channel: int, target: float, variance: float) -> None:
+def fit(rls: RLS, channel: int, target: float, variance: float) -> None:
     """Add the regressors of the last prediction and their target, with weight 1 / variance."""
-    factors, gains, first = squares.factors, squares.scratch, channel * squares.channel_size
-    for which in range(squares.sizes.size):
-        size, slot, memory = squares.sizes[which], which * SLOTS, squares.memories[which]
+    factors, gains, first = rls.factors, rls.scratch, channel * rls.channel_size
+    for which in range(rls.sizes.size):
+        size, slot, memory = rls.sizes[which], which * SLOTS, rls.memories[which]
         diagonal = first + size * size
         for lane in range(0, size, WIDTH):
             novelties, energies = (
-                load(squares.novelties, slot + lane),
+                load(rls.novelties, slot + lane),
                 load(factors, diagonal + lane),
             )
-            before = load(squares.doubts, slot + lane) + variance
+            before = load(rls.fit_variances, slot + lane) + variance
             energies = energies + novelties * novelties / before
             store(gains, lane, novelties / (before * energies))
             store(factors, diagonal + lane, energies * memory + _PRIOR * (1 - memory))
-        displaced, squares.regressors[size - 1] = squares.regressors[size - 1], target
+        displaced, rls.regressors[size - 1] = rls.regressors[size - 1], target
         for lane in range(0, size, WIDTH):
-            rest = load(squares.regressors, lane)
+            rest = load(rls.regressors, lane)
             for at in range(min(lane + WIDTH, size - 1)):
                 row = load(factors, first + at * size + lane)
-                rest = rest - row * squares.novelties[unsigned(slot + at)]
+                rest = rest - row * rls.novelties[unsigned(slot + at)]
                 store(factors, first + at * size + lane, row + rest * gains[unsigned(at)])
-        squares.regressors[size - 1] = displaced
+        rls.regressors[size - 1] = displaced
         first = diagonal + size

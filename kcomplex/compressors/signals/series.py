@@ -1,7 +1,7 @@
 """Predicting a series, of one channel or several.
 
 Least-squares filters with long and short memories predict the next change from a constant, the
-level, a trend, and past changes in this and the other channels. An echo then predicts what their
+level, a trend, and past changes in this and the other channels. NLMS then predicts what their
 blend has left.
 """
 
@@ -19,8 +19,8 @@ from kcomplex.compressors.signals.forecast import (
     blend,
     within,
 )
-from kcomplex.compressors.signals.nlms import NLMS, foresee_echo, learn_echo, new_echo
-from kcomplex.compressors.signals.rls import MAX_SIZE, RLS, SLOTS, fit, new_squares, predict
+from kcomplex.compressors.signals.nlms import NLMS, new_nlms, predict_nlms, update_nlms
+from kcomplex.compressors.signals.rls import MAX_SIZE, RLS, SLOTS, fit, new_rls, predict
 from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, Lanes, if_below, load, store
 from kcomplex.runtime.powers import log2
@@ -46,8 +46,8 @@ _RATES = np.array(
     [0.7, 0.4, 0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.002, 0.0005] + [0] * 6, np.float32
 )
 _RECENT, _SLOWEST = 3, 9
-_BIAS, _DOUBT, _NEIGHBOUR, _LEVEL, _CHANGE, _DISCORD = range(10, 16)
-STEADY_CLUE_WEIGHTS = np.array([0] * _DOUBT + [0.8, 0, 0, 0, 0], np.float32)
+_BIAS, _FIT_VARIANCE, _NEIGHBOUR, _LEVEL, _CHANGE, _DISCORD = range(10, 16)
+STEADY_CLUE_WEIGHTS = np.array([0] * _FIT_VARIANCE + [0.8, 0, 0, 0, 0], np.float32)
 FIRST_CLUE_WEIGHTS = np.array(
     [0, 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0, 0, 0.8, 0, 0, 0, 0], np.float32
 )
@@ -58,8 +58,8 @@ _SURPRISE, _BLENDED, _USUAL_LEVEL, _USUAL_CHANGE, _COUNT = range(5)  # Of `Serie
 class SeriesPredictor(NamedTuple):
     """All that has been learnt of a series."""
 
-    squares: RLS
-    echo: NLMS
+    rls: RLS
+    nlms: NLMS
     lags: NDArray[np.int64]  # By channel and regressor, how far back two values to subtract lie.
     trends: NDArray[np.int64]  # By channel, which regressor is the trend.
     picks: NDArray[np.int64]  # By channel and lane, which of the filters' predictions it takes.
@@ -83,8 +83,8 @@ def new_series(channels: int, period: int, *, large: bool, steady: bool) -> Seri
         lags.append([*pairs, (0, 0), *past][:MAX_SIZE])
         picks.append(_picks([size for size, _ in filters], 2 + len(near), len(pairs) + 1))
     return SeriesPredictor(
-        squares=new_squares(channels, filters),
-        echo=new_echo(channels),
+        rls=new_rls(channels, filters),
+        nlms=new_nlms(channels),
         lags=np.array(lags),
         trends=np.array(trends),
         picks=np.array(picks),
@@ -132,9 +132,9 @@ def foresee_series(
     channel: int,
 ) -> tuple[float, float, int]:
     """The centre, a first guess at the spread, and the situation, for the value `history[at]`."""
-    squares, channels, running = series.squares, series.trends.size, series.running[channel]
-    regressors, lags, last = squares.regressors, series.lags[channel], history[at - channels]
-    for place in range(1, squares.sizes[0] - 1):
+    rls, channels, running = series.rls, series.trends.size, series.running[channel]
+    regressors, lags, last = rls.regressors, series.lags[channel], history[at - channels]
+    for place in range(1, rls.sizes[0] - 1):
         later, earlier = at - lags[place, 0], at - lags[place, 1]
         if earlier == at:
             earlier = channel - lags[place, 0] if lags[place, 0] < channels else channel
@@ -143,16 +143,16 @@ def foresee_series(
         else:
             regressors[place] = 0.0
     regressors[0], regressors[series.trends[channel]] = 1.0, running[_COUNT] * _TREND_STEP
-    predict(squares, channel)
+    predict(rls, channel)
     for lane in range(WIDTH):
         pick = unsigned(series.picks[channel, lane])
-        forecast.means[lane] = last + within(squares.predictions[pick], HUGE)
-        forecast.doubts[lane] = squares.doubts[pick]
+        forecast.means[lane] = last + within(rls.predictions[pick], HUGE)
+        forecast.fit_variances[lane] = rls.fit_variances[pick]
         forecast.marks[lane] = history[unsigned(max(at - lane * channels, channel))]
         forecast.trusts[lane] = _TRUST
     tracks, track = series.tracks, 2 * WIDTH * channel
-    running[_BLENDED], doubt = blend(forecast, load(tracks, track + WIDTH) * _KEENNESS)
-    centre = running[_BLENDED] + foresee_echo(series.echo, channel)
+    running[_BLENDED], fit_variance = blend(forecast, load(tracks, track + WIDTH) * _KEENNESS)
+    centre = running[_BLENDED] + predict_nlms(series.nlms, channel)
 
     recent, usual = np.float64(tracks[track + _RECENT]), np.float64(tracks[track + _SLOWEST])
     level, change = abs(last) + usual, abs(centre - last) + usual
@@ -162,7 +162,7 @@ def foresee_series(
     clues = forecast.clues
     store(clues, 0, load(tracks, track) / load(tracks, track + 1))
     clues[_SLOWEST], clues[_BIAS] = 1.0, 2.0
-    clues[_DOUBT] = math.sqrt(1 + min(doubt / (recent * recent), 1e12))
+    clues[_FIT_VARIANCE] = math.sqrt(1 + min(fit_variance / (recent * recent), 1e12))
     clues[_NEIGHBOUR] = 0.5 + series.running[channel - 1, _SURPRISE] if channel else 1.0
     clues[_LEVEL], clues[_CHANGE] = level / running[_USUAL_LEVEL], change / running[_USUAL_CHANGE]
     clues[_DISCORD] = 1 + abs(forecast.means[WIDTH - 2] - forecast.means[WIDTH - 1]) / recent
@@ -180,15 +180,15 @@ def learn_series(
     running, tracks, track = series.running[channel], series.tracks, 2 * WIDTH * channel
     variance = spread * spread + _OUTLIER_SHARE * error * error
     floor = _QUIET_SHARE * tracks[track + _SLOWEST - 1] * math.sqrt(variance)
-    fit(series.squares, channel, value - last, variance + floor)
-    learn_echo(series.echo, channel, value - running[_BLENDED], variance)
+    fit(series.rls, channel, value - last, variance + floor)
+    update_nlms(series.nlms, channel, value - running[_BLENDED], variance)
 
-    sizes, rates, youth = load(tracks, track), load(_RATES, 0), 1.5 / (running[_COUNT] + 2.5)
+    sizes, rates, warm_up = load(tracks, track), load(_RATES, 0), 1.5 / (running[_COUNT] + 2.5)
     if running[_COUNT] < _SETTLING_STEPS:
         most = _SETTLING_RATIO * tracks[track + 1]
         sizes = if_below(sizes, most, sizes, most)
     size = max(min(error, _MOST_SPREADS * spread), TINY)
-    store(tracks, track, sizes + (size - sizes) * if_below(rates, youth, youth, rates))
+    store(tracks, track, sizes + (size - sizes) * if_below(rates, warm_up, warm_up, rates))
     store(
         tracks, track + WIDTH, load(tracks, track + WIDTH) * series.regret_memory + (regrets + TINY)
     )

@@ -36,7 +36,7 @@ class _ToneFit(NamedTuple):
     weights: Floats  # Of the columns of `_design`.
 
 
-def find_chord(values: Floats) -> Sinusoids:
+def find_sinusoids(values: Floats) -> Sinusoids:
     """The tones that save more bits than they cost. NaN stands for a missing value."""
     largest = float(np.nanmax(np.abs(values)))
     if values.size < _MIN_VALUES or not 1e-200 < largest < 1e200:
@@ -62,9 +62,9 @@ def find_chord(values: Floats) -> Sinusoids:
             best_bits, best = bits, (view, frequencies, noise)
     if best is None:
         return Sinusoids()
-    chord = _stated(scaled, *best)
-    exponent = chord.exponent + unit
-    return Sinusoids(chord.tones, exponent) if abs(exponent) <= MAX_EXPONENT else Sinusoids()
+    sinusoids = _stated(scaled, *best)
+    exponent = sinusoids.exponent + unit
+    return Sinusoids(sinusoids.tones, exponent) if abs(exponent) <= MAX_EXPONENT else Sinusoids()
 
 
 def _search(stretch: Floats, view: _ToneTarget, count: int) -> tuple[float, Floats, float]:

@@ -58,14 +58,14 @@ def _turns(tangent: float, count: int) -> tuple[NDArray[np.float64], NDArray[np.
     return cosines[:count], sines[:count]
 
 
-def code_chord(coder: Coder, chord: Sinusoids) -> Sinusoids:
+def code_sinusoids(coder: Coder, sinusoids: Sinusoids) -> Sinusoids:
     """Code a channel's tones: one bit if it has none."""
-    count = coder.natural(len(chord.tones))
+    count = coder.natural(len(sinusoids.tones))
     require(count <= MAX_TONES, "there are too many tones")
-    exponent = coder.integer(chord.exponent) if count else 0
+    exponent = coder.integer(sinusoids.exponent) if count else 0
     require(abs(exponent) <= MAX_EXPONENT, "an amplitude is out of range")
     coded = []
-    for tone in chord.tones or [Tone()] * count:
+    for tone in sinusoids.tones or [Tone()] * count:
         digits = coder.uniform(tone.digits, MAX_DIGITS + 1)
         tangent = code_scale(coder, digits, tone.tangent)
         require(tangent < 1e30, "a frequency is out of range")

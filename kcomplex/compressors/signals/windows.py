@@ -81,13 +81,13 @@ def solve(
 ) -> float:
     """Eliminate the matrix of products at `lane`; return its weighted sum of squared errors.
 
-    Row k of `results` gets the prediction from the first k regressors, and its doubt.
+    Row k of `results` gets the prediction from the first k regressors, and its variance.
     """
     factors, inverses, novelties = windows.factors, MATRIX, MATRIX + WIDTH
-    prediction, doubt, pivot = 0.0, 0.0, np.float32(1)
+    prediction, fit_variance, pivot = 0.0, 0.0, np.float32(1)
     for order in range(WIDTH):
         at = order * WIDTH
-        results[order, 0], results[order, 1] = prediction, doubt
+        results[order, 0], results[order, 1] = prediction, fit_variance
         row, novelty = summed(windows, spot, lane + at), regressors[order]
         least = _RIDGE + _ROUNDING * windows.right[unsigned(spot.column + lane + at + order)]
         for before in range(order):
@@ -99,5 +99,5 @@ def solve(
         inverse = np.float32(1) / (pivot + least)
         factors[inverses + order], factors[novelties + order] = inverse, novelty
         prediction += factors[at + TARGET] * inverse * novelty
-        doubt += novelty * inverse * novelty
+        fit_variance += novelty * inverse * novelty
     return float(pivot)
