@@ -1,6 +1,8 @@
-"""exp and log from IEEE arithmetic alone. The C library's differ between machines."""
+"""exp, log, sin and cos from IEEE arithmetic alone. The C library's differ between machines."""
 
 import math
+
+import numpy as np
 
 from kcomplex.runtime.jit import lean_kernel
 
@@ -30,3 +32,21 @@ def exact_log(x: float) -> float:
     for odd in range(15, 0, -2):
         series = 1.0 / odd + series * ratio * ratio
     return twos * LN2 + 2 * ratio * series
+
+
+@lean_kernel
+def exact_sin_cos(turns: float) -> tuple[float, float]:
+    """The sine and cosine of 2π · turns to about 15 places, the same bits on every machine.
+
+    The angle is in turns since whole ones can be dropped without error. It must be finite.
+    """
+    fraction = turns - np.floor(turns)
+    quarters = math.floor(4 * fraction + 0.5)
+    angle, sine, cosine = (fraction - quarters / 4) * math.tau, 1.0, 1.0
+    for even in range(16, 0, -2):
+        sine = 1.0 - sine * angle * angle / (even * (even + 1))
+        cosine = 1.0 - cosine * angle * angle / (even * (even - 1))
+    sine *= angle
+    if quarters & 1:
+        sine, cosine = cosine, -sine
+    return (-sine, -cosine) if quarters & 2 else (sine, cosine)

@@ -42,6 +42,7 @@ _MAX_COUNT = 60_000
 _BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts for.
 _SURE = 1e-6  # No estimate comes closer to 0 or 1.
 _FIRST_RATE, _LAST_RATE, _RATE_PIXELS = 0.02, 0.002, 1000.0
+_CHUNK = 1 << 18
 
 
 class _Learned(NamedTuple):
@@ -94,7 +95,7 @@ def code_picture(
     inside = canvas[_REACH + 1 :, :width]
     inside[:] = pixels ^ outside
     learned = _nothing_learned(pixels.size)
-    for part in chunks(canvas.size, start=(_REACH + 1) * canvas.shape[1]):
+    for part in chunks(canvas.size, _CHUNK, start=(_REACH + 1) * canvas.shape[1]):
         start, stop = part.start, part.stop
         _code_chunk(coder.tape(stop - start), canvas.ravel(), width, start, stop, learned)
     return inside ^ np.uint8(outside)
