@@ -87,7 +87,7 @@ def structure(
     if denoised:
         from kcomplex.denoising.denoise import denoise
 
-        clean = denoise(document.values, bits=bits, progress=True, n_jobs=jobs)
+        clean = denoise(document.values, bits=bits, seed=seed, progress=True, n_jobs=jobs)
         write_document(document._replace(values=clean), denoised)
     if as_json:
         print_json({"path": str(path), "read_as": document.kind} | result.to_dict())

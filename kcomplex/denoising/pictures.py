@@ -102,11 +102,11 @@ def _surest(counts: NDArray[np.int64], value: int) -> NDArray[np.bool_]:
     """The contexts that most surely hold `value`, enough to cover a fair share of those that do."""
     totals = counts.sum(axis=1)
     wrong = counts[:, 1 - value] + 1
-    doubts = (wrong + 1.5 * np.sqrt(wrong)) / (totals + 2)  # Rare contexts are not trusted.
-    totals = totals * (doubts < 0.5)
-    order = np.argsort(doubts, kind="stable")
+    error_rates = (wrong + 1.5 * np.sqrt(wrong)) / (totals + 2)  # Rare contexts are not trusted.
+    totals = totals * (error_rates < 0.5)
+    order = np.argsort(error_rates, kind="stable")
     last = np.searchsorted(np.cumsum(totals[order]), _SURE_SHARE * totals.sum())
-    return np.asarray((doubts <= doubts[order[last]]) & (totals > 0))
+    return np.asarray((error_rates <= error_rates[order[last]]) & (totals > 0))
 
 
 def _reconciled(zeros: _Errors, ones: _Errors) -> tuple[float, float]:

@@ -25,7 +25,7 @@ _LARGE, _LARGE_SHARE = 3.0, 0.0027  # A size of coefficient, and how often noise
 _LEAST_SQUARES = {1: 5.0, 2: 2.0}
 _WINDOWS = (32, 128, 512, 2048, 8192)
 _OVERLAP = 8
-_DOUBT = 2.0  # Stein's estimate is noisy and favours what fits best, so freedom is charged double.
+_PENALTY = 2.0  # Stein's estimate is noisy and favours what fits best, so freedom costs double.
 
 
 class _ShiftedBasis(NamedTuple):
@@ -93,7 +93,7 @@ def _stein_weights(signal: Values, estimates: Values, freedoms: Values) -> Value
     errors = estimates - signal
     gram, weights = errors @ errors.T, np.full(len(estimates), 1 / len(estimates))
     for _ in range(200):  # Move weight from the worst estimate to the best, as far as it pays.
-        slopes = gram @ weights + _DOUBT * freedoms
+        slopes = gram @ weights + _PENALTY * freedoms
         best, worst = slopes.argmin(), np.where(weights > 0, slopes, -np.inf).argmax()
         curvature = gram[best, best] + gram[worst, worst] - 2 * gram[best, worst]
         moved = min(weights[worst], (slopes[worst] - slopes[best]) / max(curvature, 1e-9))

@@ -30,7 +30,7 @@ _MAX_STATES, _MAX_STICKY_SYMBOLS, _MAX_SYMBOLS = 16, 32, 8
 _CLEAN_CELLS = 1 << 16  # Of the largest chain without noise that is tried.
 _SAMPLE, _LARGE_SAMPLE, _PIECES = 1 << 14, 1 << 18, 8
 _HEAT_STEPS, _STEPS, _SETTLED_BITS = 6, 60, 0.02
-_WORK = 1e8  # Multiplications for one climb, at most.
+_WORK = 1e8  # Multiplications for one run of Baum-Welch, at most.
 _FIRST_NOISE, _FIRST_STAY = 0.15, 0.98
 _MARGIN_BITS = 6  # By which noise must win: chance does that once in 64 times, at most.
 _EXPLAINED = 0.95  # The share that a noisy chain must match of what any clean one saves.
@@ -44,7 +44,7 @@ class _NoisyChain(NamedTuple):
     """A fitted chain with noise. A state is the last `order` clean symbols, the newest last."""
 
     bits: float  # Parameters included.
-    machine: HMM
+    hmm: HMM
     order: int
 
 
@@ -55,9 +55,9 @@ def denoise_string(symbols: Symbols, seed: int, n_jobs: int | None) -> NDArray[n
         with tracker.portion(indices.size):
             clean = repeated_template(symbols, seed)
         with tracker.portion(indices.size):
-            machine = _noisy_chain(symbols) if clean is None else None
-        if machine is not None:
-            likeliest, workers = functools.partial(_likeliest, machine), Workers(n_jobs, tracker)
+            hmm = _noisy_chain(symbols) if clean is None else None
+        if hmm is not None:
+            likeliest, workers = functools.partial(_likeliest, hmm), Workers(n_jobs, tracker)
             clean = by_tiles(likeliest, indices[None], _TILE, _TILE_MARGIN, workers).ravel()
     return clean if clean is not None and is_random(clean != indices) else indices
 
@@ -115,27 +115,27 @@ def _noisy_chain(symbols: Symbols) -> HMM | None:
     sample, whole = _sample(indices, _SAMPLE), _sample(indices, _LARGE_SAMPLE)
     chains = list(_chains(sample, size))
     leaders = {min(chains, key=lambda chain: chain.bits).order, 1}
-    finalists = [_climb(each, whole, _STEPS) for each in chains if each.order in leaders]
+    finalists = [_train(each, whole, _STEPS) for each in chains if each.order in leaders]
     best = min(finalists, key=lambda chain: chain.bits)
     if best.order == 1:  # Then there is evidence enough to tell each symbol's errors apart.
-        best = min(best, _climb(best, whole, _STEPS, alike=False), key=lambda chain: chain.bits)
+        best = min(best, _train(best, whole, _STEPS, alike=False), key=lambda chain: chain.bits)
     clean = _clean_bits(whole, size, best.order)
     saved = clean[0] - best.bits
     if best.bits > min(clean[: best.order + 1]) - _MARGIN_BITS:
         return None
     if saved + _MARGIN_BITS < _EXPLAINED * (clean[0] - min(clean)):
         return None
-    return best.machine if _is_faithful(best.machine) else None
+    return best.hmm if _is_faithful(best.hmm) else None
 
 
-def _is_faithful(machine: HMM) -> bool:
+def _is_faithful(hmm: HMM) -> bool:
     """Whether each state gives its own symbol more often than any other."""
-    states, size = machine.emissions.shape
-    return bool((machine.emissions.argmax(axis=1) == np.arange(states) % size).all())
+    states, size = hmm.emissions.shape
+    return bool((hmm.emissions.argmax(axis=1) == np.arange(states) % size).all())
 
 
-def _likeliest(machine: HMM, tile: NDArray[np.int32]) -> NDArray[np.int32]:
-    votes = posteriors(machine, tile).reshape(tile.size, -1, machine.emissions.shape[1])
+def _likeliest(hmm: HMM, tile: NDArray[np.int32]) -> NDArray[np.int32]:
+    votes = posteriors(hmm, tile).reshape(tile.size, -1, hmm.emissions.shape[1])
     return np.asarray(votes.sum(axis=1).argmax(axis=1)[None], np.int32)
 
 
@@ -159,29 +159,29 @@ def _chains(string: NDArray[np.int32], size: int) -> Iterator[_NoisyChain]:
             following = (states[:, None] * size + np.arange(size)) % states.size
             transitions[states[:, None], following] = rows
             start = _NoisyChain(math.inf, normalised(HMM(transitions, emissions)), order)
-            heats.append(_climb(start, string, _HEAT_STEPS))
-        yield _climb(min(heats, key=lambda chain: chain.bits), string, _STEPS // 2)
+            heats.append(_train(start, string, _HEAT_STEPS))
+        yield _train(min(heats, key=lambda chain: chain.bits), string, _STEPS // 2)
 
 
-def _climb(
+def _train(
     chain: _NoisyChain, string: NDArray[np.int32], steps: int, *, alike: bool = True
 ) -> _NoisyChain:
     """Expectation-maximisation. With `alike`, all errors are equally likely."""
-    machine, last = chain.machine, math.inf
-    states, size = machine.emissions.shape
+    hmm, last = chain.hmm, math.inf
+    states, size = hmm.emissions.shape
     own = np.eye(size)[np.arange(states) % size]
     allowed = np.arange(states)[:, None] % (states // size) == np.arange(states) // size
     for _ in range(max(2, min(steps, int(_WORK / (string.size * states * states))))):
-        bits, (transitions, emissions) = expected_counts(machine, string)
+        bits, (transitions, emissions) = expected_counts(hmm, string)
         kept = float((emissions * own).sum())
         noise_bits = _parameter_bits(np.array([[kept, string.size - kept]]) if alike else emissions)
         if alike:
             emissions = own * kept + (1 - own) * max(string.size - kept, 0) / (size - 1)
-        machine = normalised(HMM(transitions * allowed, emissions))
+        hmm = normalised(HMM(transitions * allowed, emissions))
         if last - bits < _SETTLED_BITS:
             break
         last = bits
-    return _NoisyChain(bits + noise_bits + _parameter_bits(transitions), machine, chain.order)
+    return _NoisyChain(bits + noise_bits + _parameter_bits(transitions), hmm, chain.order)
 
 
 def _parameter_bits(counts: Floats) -> float:

@@ -18,7 +18,7 @@ _MOST_FIGURES = 12  # The cells of up to this many columns have their frequency 
 def plot_transitions(selection: MarkovSelection, ax: Axes | None = None) -> Axes:
     """A grid of frequencies, for the commonest contexts and symbols."""
     model = selection.best_model
-    spelling, counts = model.spelling, model.table.source
+    alphabet, counts = model.source_alphabet, model.table.source
     totals = counts.totals
     rows = _commonest(totals, _MOST_CONTEXTS)
     columns = _commonest(np.bincount(counts.symbols, counts.counts), _MOST_SYMBOLS)
@@ -34,12 +34,12 @@ def plot_transitions(selection: MarkovSelection, ax: Axes | None = None) -> Axes
         for (y, x), share in np.ndenumerate(shares):
             colour = "white" if share > 0.6 * top else "black"
             ax.text(x, y, f"{share:.2f}", ha="center", va="center", color=colour, size="small")
-    pasts = [label(spelling.shown(np.array(contexts[row], int)), 28) for row in rows]
-    symbols = [label(spelling.shown(np.array([column])), 12) for column in columns]
+    pasts = [label(alphabet.shown(np.array(contexts[row], int)), 28) for row in rows]
+    symbols = [label(alphabet.shown(np.array([column])), 12) for column in columns]
     upright = max(map(len, symbols)) * len(symbols) > _MOST_LETTERS
     ax.set_yticks(range(len(rows)), pasts if model.order else ["any"], size="small")
     ax.set_xticks(range(len(columns)), symbols, size="small", rotation=90 * upright)
-    ax.set_xlabel(_named("next symbol", len(columns), spelling.size))
+    ax.set_xlabel(_named("next symbol", len(columns), alphabet.size))
     ax.set_ylabel(_named("context, oldest symbol first", len(rows), np.count_nonzero(totals)))
     ax.set_title(label(model.description, 80), size="medium")
     return ax

@@ -30,7 +30,7 @@ def may_follow_rule(data: Data) -> bool:
     return (
         _has_few_bytes(raw)
         or is_numeric_text(raw)
-        or may_echo(values.reshape(-1))
+        or may_repeat_or_mirror(values.reshape(-1))
         or (raw.size >= _SAMPLE_BYTES and data.kind is not Kind.TEXT and _may_be_words(raw))
     )
 
@@ -50,7 +50,7 @@ def is_numeric_text(raw: NDArray[np.uint8]) -> bool:
     )
 
 
-def may_echo(values: NDArray[Any]) -> bool:
+def may_repeat_or_mirror(values: NDArray[Any]) -> bool:
     """Whether the end of flat values repeats or mirrors what came before."""
     return may_repeat(values) or _may_mirror(values)
 

@@ -1,4 +1,4 @@
-"""A whole rule as a model: program = spelling, kind, parameters, exceptions."""
+"""A whole rule as a model: program = representation, kind, parameters, exceptions."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +43,7 @@ class Program(Model):
     """The data that a rule writes, with so many exceptions anywhere."""
 
     form: Form
-    spelling: Representation
+    representation: Representation
     rule: Generator
     exceptions: Exceptions
     clean: NDArray[Any]  # The rule's terms.
@@ -65,35 +65,37 @@ class Program(Model):
         return dict(vars(self.rule))
 
     def write(self, coder: Coder) -> None:
-        frame = self.spelling.code(coder).frame
+        frame = self.representation.code(coder).frame
         code_rule(coder, frame, self.rule)
         self.exceptions.code(coder, frame.size)
 
     def encode(self, coder: Coder, data: Data) -> None:
-        self.exceptions.code_terms(coder, self.clean, self.spelling.terms(data))
+        self.exceptions.code_terms(coder, self.clean, self.representation.terms(data))
 
     def decode(self, coder: Coder) -> Data:
-        values = self.spelling.written(self.exceptions.code_terms(coder, self.clean))
+        values = self.representation.written(self.exceptions.code_terms(coder, self.clean))
         # Other numerals make a text of another length, which is cut or continued to fit.
         fitting = values.size == self.form.size
         return self.form.filled(values if fitting else np.resize(values, self.form.size))
 
     @property
     def centre(self) -> Data:
-        values = self.spelling.written(self.clean)
+        values = self.representation.written(self.clean)
         whole = values.size == self.form.size
         return self.form.filled(values) if whole else Data(self.form.kind, values)
 
     def costs(self, data: Data, model_bits: float, data_bits: float) -> NDArray[np.float64]:
         """Bits by value: the rule's go to the start, and the exceptions' to where they stand."""
-        frame, costs = self.spelling.frame, np.zeros(self.form.size)
+        frame, costs = self.representation.frame, np.zeros(self.form.size)
         spelt = -(-self.rule.spelt_terms(frame) * costs.size // frame.size)
         costs[:spelt] = model_bits / spelt
         if (centre := self.centre).form == data.form:
             places = np.flatnonzero(sort_keys(centre.values) != sort_keys(data.values))
         else:  # Numerals of other lengths have moved what follows, so the places are approximate.
             places = (
-                np.flatnonzero(self.spelling.terms(data) != self.clean) * costs.size // frame.size
+                np.flatnonzero(self.representation.terms(data) != self.clean)
+                * costs.size
+                // frame.size
             )
         costs[places] += data_bits / max(places.size, 1)
         return costs
@@ -101,7 +103,7 @@ class Program(Model):
     def residuals(self, data: Data) -> Data | None:
         if self.clean.dtype.kind == "O":
             return None
-        return Data(Kind.ARRAY, self.spelling.terms(data) ^ self.clean)
+        return Data(Kind.ARRAY, self.representation.terms(data) ^ self.clean)
 
 
 def code_rule(coder: Coder, frame: TermForm, rule: Generator | None = None) -> Generator:
@@ -112,8 +114,8 @@ def code_rule(coder: Coder, frame: TermForm, rule: Generator | None = None) -> G
 
 def read_program(coder: Coder, form: Form) -> Program:
     """Read what `Program.write` wrote, and run the rule."""
-    spelling = Representation(form).code(coder)
-    frame = spelling.frame
+    representation = Representation(form).code(coder)
+    frame = representation.frame
     rule = code_rule(coder, frame)
     exceptions = Exceptions().code(coder, frame.size)
-    return Program(form, spelling, rule, exceptions, generated(rule, frame, frame.size))
+    return Program(form, representation, rule, exceptions, generated(rule, frame, frame.size))

@@ -23,7 +23,7 @@ from kcomplex.families.rules.layers import (
     numerators_of,
 )
 from kcomplex.families.rules.layout import MAX_EDGE, TextLayout, find_layout
-from kcomplex.families.rules.probes import is_numeric_text, may_echo
+from kcomplex.families.rules.probes import is_numeric_text, may_repeat_or_mirror
 from kcomplex.families.rules.representation import Representation
 from kcomplex.families.rules.texts import Figures, Lines, Numerals, as_text, find_numerals
 from kcomplex.io.headers import BITS, headed_layout
@@ -43,22 +43,22 @@ _FRAME_BYTES = 16  # Rows no longer than this are a sound's frames, and are read
 class Sense(Flag):
     """What terms may mean, which says what solvers are worth running on them."""
 
-    ECHOES = auto()  # Only whether two are equal matters.
+    REPEATS = auto()  # Only whether two are equal matters.
     SYMBOLS = auto()  # They are letters or digits of a small alphabet.
     NUMBERS = auto()
-    ALL = ECHOES | SYMBOLS | NUMBERS
+    ALL = REPEATS | SYMBOLS | NUMBERS
 
 
 class Reading(NamedTuple):
-    """A spelling, and what its terms may mean."""
+    """A representation, and what its terms may mean."""
 
-    spelling: Representation
+    representation: Representation
     sense: Sense
     brief: bool = False
 
 
 def readings(data: Data) -> Iterator[Reading]:
-    """Spellings that suit the data at a glance. `Representation.terms` has the last word."""
+    """Representations that suit the data at a glance. `Representation.terms` has the last word."""
     plain, values = Representation(data.form), data.values.reshape(-1)
     if data.kind is Kind.ARRAY:
         yield from _of_array(plain, values)
@@ -69,12 +69,12 @@ def readings(data: Data) -> Iterator[Reading]:
     text = as_text(values)
     for numerals, numbers in _numerals(text) if numeric else ():
         yield from _of_integers(plain.then(numerals), numbers)
-    for spelling, characters in _characters(plain, text, values):
+    for representation, characters in _characters(plain, text, values):
         if numeric:
-            # Echoes state an alphabet, as counting does, which keeps short strings on one scale.
-            figures = spelling.then(Figures(_has_capitals(characters)))
+            # Repeats state an alphabet, as counting does, which keeps short strings on one scale.
+            figures = representation.then(Figures(_has_capitals(characters)))
             yield Reading(figures, Sense.SYMBOLS | Sense.NUMBERS)
-        yield from _of_symbols(spelling, characters, Sense.ECHOES if numeric else Sense.ALL)
+        yield from _of_symbols(representation, characters, Sense.REPEATS if numeric else Sense.ALL)
     if data.kind is Kind.BYTES and not numeric and _is_binary(values):
         yield Reading(plain, Sense.ALL)
         yield from _of_packed(plain)
@@ -90,14 +90,14 @@ def _of_samples(plain: Representation, raw: NDArray[np.uint8]) -> Iterator[Readi
     row_bytes = array.width * math.prod(array.shape[1:])
     row_bytes *= array.type == BITS or row_bytes > _FRAME_BYTES
     lines = Lines(TextLayout(as_text(raw[: array.start]), width=row_bytes, first=row_bytes))
-    spelling, values = plain.then(lines), raw[array.start :]
+    representation, values = plain.then(lines), raw[array.start :]
     if array.type == BITS:
-        yield from _of_packed(spelling)
+        yield from _of_packed(representation)
         return
     if array.width > 1:
         words = Words(np.dtype(f"{'>' if array.big_endian else '<'}u{array.width}"))
-        spelling, values = spelling.then(words), words.unwrap(values)
-    yield from _of_integers(spelling, values)
+        representation, values = representation.then(words), words.unwrap(values)
+    yield from _of_integers(representation, values)
 
 
 def _numerals(text: str) -> Iterator[tuple[Numerals, NDArray[Any]]]:
@@ -132,7 +132,7 @@ def _characters(
     else:
         yield plain, values
         return
-    if may_echo(values):
+    if may_repeat_or_mirror(values):
         yield plain, values
 
 
@@ -165,7 +165,7 @@ def _of_array(plain: Representation, values: NDArray[Any]) -> Iterator[Reading]:
         if enough.any():
             yield Reading(plain.then(Scaled(denominators[enough.argmax()])), Sense.ALL)
     for dtype in Words.types(plain.form):
-        yield Reading(plain.then(Words(dtype)), Sense.ECHOES if kind in "fc" else Sense.ALL)
+        yield Reading(plain.then(Words(dtype)), Sense.REPEATS if kind in "fc" else Sense.ALL)
     if kind != "b":
         yield from _of_symbols(plain, values, Sense.ALL)
 
@@ -183,10 +183,10 @@ def _common_denominator(floats: NDArray[Any]) -> int:
     return common
 
 
-def _of_integers(spelling: Representation, values: NDArray[Any]) -> Iterator[Reading]:
-    yield Reading(spelling, Sense.ALL)
+def _of_integers(representation: Representation, values: NDArray[Any]) -> Iterator[Reading]:
+    yield Reading(representation, Sense.ALL)
     if values.dtype.kind != "O":
-        yield from _of_symbols(spelling, values, Sense.ALL)
+        yield from _of_symbols(representation, values, Sense.ALL)
 
 
 def _of_packed(plain: Representation) -> Iterator[Reading]:
@@ -195,7 +195,9 @@ def _of_packed(plain: Representation) -> Iterator[Reading]:
             yield Reading(plain.then(BitPacking(low_first)), Sense.SYMBOLS, brief=True)
 
 
-def _of_symbols(spelling: Representation, values: NDArray[Any], sense: Sense) -> Iterator[Reading]:
+def _of_symbols(
+    representation: Representation, values: NDArray[Any], sense: Sense
+) -> Iterator[Reading]:
     symbols = as_symbols(Data(Kind.ARRAY, values), min(MAX_SYMBOLS, values.size * 3 // 4))
     if symbols is None:
         return
@@ -207,12 +209,12 @@ def _of_symbols(spelling: Representation, values: NDArray[Any], sense: Sense) ->
         if alphabet.dtype.kind in "iu" and alphabet[usual].tolist() == list(range(count)):
             return  # They are their own ranks.
         layer = AlphabetLayer(alphabet[usual], None if usual.all() else alphabet[~usual])
-        sense = sense if sense is Sense.ECHOES else Sense.ECHOES | Sense.SYMBOLS
-        yield Reading(spelling.then(layer), sense)
+        sense = sense if sense is Sense.REPEATS else Sense.REPEATS | Sense.SYMBOLS
+        yield Reading(representation.then(layer), sense)
         if usual.all():
             return
     figures = alphabet.size in (10, 16) and alphabet[0] != 0 and sense is Sense.ALL
     yield Reading(
-        spelling.then(AlphabetLayer(alphabet)),
-        Sense.ECHOES | Sense.SYMBOLS if figures else Sense.ECHOES,
+        representation.then(AlphabetLayer(alphabet)),
+        Sense.REPEATS | Sense.SYMBOLS if figures else Sense.REPEATS,
     )

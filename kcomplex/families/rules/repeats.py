@@ -224,7 +224,7 @@ def _code_part(coder: Coder, frame: TermForm, part: Part) -> Part:
 
 
 def _shortest_part(values: NDArray[Any], frame: TermForm) -> Part:
-    """A part as an exact echo of its own, if it is one."""
+    """A part as an exact repeat of its own, if it is one."""
     size, unit = values.size, values.itemsize
     if size < _NESTED_TERMS:
         return Literal(values)

@@ -32,7 +32,7 @@ class Representation:
     layers: tuple[Layer, ...] = ()
 
     def then(self, layer: Layer) -> "Representation":
-        """This spelling with one more layer inside."""
+        """This representation with one more layer inside."""
         return Representation(self.form, (*self.layers, layer))
 
     @property
@@ -45,18 +45,18 @@ class Representation:
 
     @property
     def frame(self) -> TermForm:
-        """What the spelling tells of the terms."""
+        """What the representation tells of the terms."""
         radix = self.layers[-1].radix if self.layers else 0
         room_bits = 8 * self.form.size * self.form.dtype.itemsize + MAX_TERM_BITS
         return TermForm(self.forms[-1], 2 if self.form.dtype.kind == "b" else radix, room_bits)
 
     def code(self, coder: Coder) -> "Representation":
-        """Code the layers, and return the spelling that is in the code."""
+        """Code the layers, and return the representation that is in the code."""
         coded, form = Representation(self.form), self.form
         for depth in range(_MAX_LAYERS + 1):
             weights = [kind.weight(form) * (depth < _MAX_LAYERS) for kind in _LAYERS]
             weights.append(24 * (form.dtype.kind in "iuO") if form.kind is Kind.ARRAY else 2)
-            require(any(weights), "a spelling has too many layers")
+            require(any(weights), "a representation has too many layers")
             own = self.layers[depth] if depth < len(self.layers) else None
             index = coder.choice(_LAYERS.index(type(own)) if own else len(_LAYERS), weights)
             if index == len(_LAYERS):

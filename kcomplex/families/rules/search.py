@@ -14,7 +14,7 @@ from kcomplex.families.rules.automaton import Automaton
 from kcomplex.families.rules.digits import Digits
 from kcomplex.families.rules.exceptions import MAX_EXCEPTIONS, find_exceptions
 from kcomplex.families.rules.polynomial import PolynomialSequence
-from kcomplex.families.rules.probes import LEAST_TERMS, MAX_PERIOD, may_echo
+from kcomplex.families.rules.probes import LEAST_TERMS, MAX_PERIOD, may_repeat_or_mirror
 from kcomplex.families.rules.program import Program, code_rule
 from kcomplex.families.rules.readings import Sense, readings
 from kcomplex.families.rules.recurrence import Recurrence
@@ -37,8 +37,8 @@ _SOLVERS: dict[type[Generator], Sense] = {
     Recurrence: Sense.NUMBERS,
     RegisterStates: Sense.NUMBERS,
     Xorshift: Sense.NUMBERS,
-    Repetition: Sense.ECHOES,
-    Halves: Sense.ECHOES,
+    Repetition: Sense.REPEATS,
+    Halves: Sense.REPEATS,
 }
 _GLANCE_VALUES = 1 << 13
 _GLANCE_ROWS = 8
@@ -48,7 +48,7 @@ _FIRST_CHECKS = (1 << 9, 1 << 13)
 _EARLY_EXCEPTIONS = 8
 _TINY_BITS = 24  # Shorter data cannot rule chance out, and the contest of lengths alone decides.
 _SURE_BITS = 24
-_EXCEPTION_DOUBT_BITS = 5  # Exceptions give chance many more ways to look like a rule.
+_EXCEPTION_MARGIN_BITS = 5  # Exceptions give chance many more ways to look like a rule.
 _COUNTED_SPAN = 256
 
 
@@ -57,12 +57,12 @@ def find_rules(data: Data) -> list[Fit]:
     if data.values.size > 2 * _GLANCE_VALUES and not _shows_promise(data):
         return []
     fits: list[Fit] = []
-    for spelling, terms, kind in _attempts(data):
+    for representation, terms, kind in _attempts(data):
         best = min(fits, key=lambda fit: fit.bits, default=None)
         # Once a rule is known, a rival that is longer than all of it need not be run.
         rules = _plausible(kind, terms, best.bits if best else math.inf)
         for rule in itertools.islice(rules, _FULL_RUNS):
-            if fit := _fit(spelling, terms, rule):
+            if fit := _fit(representation, terms, rule):
                 fits.append(fit)
                 if not fit.data_bits:
                     break
@@ -70,11 +70,13 @@ def find_rules(data: Data) -> list[Fit]:
 
 
 def _shows_promise(data: Data) -> bool:
-    """Whether the start of long data follows a rule, or its end echoes its start."""
+    """Whether the start of long data follows a rule, or its end repeats its start."""
     flat = data.values.reshape(-1)
     stretch = flat[flat.size // 4 :][: MAX_PERIOD + 1].tobytes()
     varied = stretch[flat.itemsize :] != stretch[: -flat.itemsize]  # Blank data passes any probe.
-    if varied and (may_echo(flat) or Halves.may_fit(flat) or Automaton.may_be_square(flat)):
+    if varied and (
+        may_repeat_or_mirror(flat) or Halves.may_fit(flat) or Automaton.may_be_square(flat)
+    ):
         return True
     attempts = _attempts(Data(data.kind, _opening(data)))
     return any(next(_plausible(kind, terms, math.inf), None) for _, terms, kind in attempts)
@@ -99,16 +101,16 @@ def _opening(data: Data) -> NDArray[Any]:
 
 
 def _attempts(data: Data) -> Iterator[tuple[Representation, Terms, type[Generator]]]:
-    for spelling, sense, brief in readings(data):
+    for representation, sense, brief in readings(data):
         try:
-            terms = Terms(spelling.terms(data), spelling.frame, brief)
+            terms = Terms(representation.terms(data), representation.frame, brief)
         except ValueError:
             continue
         if terms.values.size >= LEAST_TERMS:
             for kind, needed in _SOLVERS.items():
                 if needed in sense:
                     advance(0)
-                    yield spelling, terms, kind
+                    yield representation, terms, kind
 
 
 def _plausible(kind: type[Generator], terms: Terms, most_bits: float) -> Iterator[Generator]:
@@ -147,22 +149,22 @@ def _rule_bits(rule: Generator, terms: Terms) -> float:
     return coder.ideal_bits
 
 
-def _fit(spelling: Representation, terms: Terms, rule: Generator) -> Fit | None:
+def _fit(representation: Representation, terms: Terms, rule: Generator) -> Fit | None:
     values = terms.values
     if (clean := _checked(rule, terms, values.size)) is None:
         return None
     exceptions = find_exceptions(clean, values)
     coder = Coder()
-    spelling.code(coder)
-    spelling_bits = coder.ideal_bits
+    representation.code(coder)
+    representation_bits = coder.ideal_bits
     code_rule(coder, terms.frame, rule)
     exceptions.code(coder, values.size)
     parameter_bits = coder.ideal_bits
     exceptions.code_terms(coder, clean, values)
-    doubt_bits = _EXCEPTION_DOUBT_BITS if exceptions.changes else 0
-    if not _is_significant(rule, terms, coder.ideal_bits - spelling_bits + doubt_bits):
+    margin_bits = _EXCEPTION_MARGIN_BITS if exceptions.changes else 0
+    if not _is_significant(rule, terms, coder.ideal_bits - representation_bits + margin_bits):
         return None
-    program = Program(spelling.form, spelling, rule, exceptions, clean)
+    program = Program(representation.form, representation, rule, exceptions, clean)
     return Fit(program, parameter_bits, coder.ideal_bits - parameter_bits)
 
 
@@ -172,14 +174,16 @@ def _is_significant(rule: Generator, terms: Terms, rule_bits: float) -> bool:
     low = values.min()
     span = int(values.max()) - int(low) + 1
     chance_bits = values.size * math.log2(span)
-    echo = isinstance(rule, Repetition | Halves)
-    if chance_bits <= _TINY_BITS and (echo or (span > 4 and not isinstance(rule, Substitution))):
+    is_repeat = isinstance(rule, Repetition | Halves)
+    if chance_bits <= _TINY_BITS and (
+        is_repeat or (span > 4 and not isinstance(rule, Substitution))
+    ):
         return True
     if span <= _COUNTED_SPAN:
         counts = np.bincount((values - low).astype(np.uint8))
         counts = counts[counts > 0]
         entropy_bits = float(counts @ np.log2(values.size / counts))
         chance_bits = min(chance_bits, entropy_bits + span / 2 * math.log2(values.size))
-    if echo and not terms.frame.radix:  # The draws' range would have to be stated too.
+    if is_repeat and not terms.frame.radix:  # The draws' range would have to be stated too.
         rule_bits -= integer_bits(int(low)) + natural_bits(span - 1)
     return chance_bits - rule_bits >= min(chance_bits / 16, _SURE_BITS)

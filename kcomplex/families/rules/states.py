@@ -22,7 +22,7 @@ _CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
-class WordMachine(Generator):
+class WordGenerator(Generator):
     """A state of `width` bits, and a step that maps it to the next."""
 
     width: int = 1
@@ -48,7 +48,7 @@ class WordMachine(Generator):
         return states
 
     def seeded(self, states: list[int]) -> Self:
-        """The machine with its first state, found backwards from a few sound steps."""
+        """The generator with its first state, found backwards from a few sound steps."""
         sound = bytes(self.step(old) == new for old, new in itertools.pairwise(states))
         start = max(sound.find(b"\1" * 4), 0) + 2
         state = states[start]
@@ -69,7 +69,7 @@ def _states(terms: Terms) -> tuple[list[int], int]:
 
 
 @dataclass(frozen=True)
-class RegisterStates(WordMachine):
+class RegisterStates(WordGenerator):
     """A shift, then `feed` added if the bits under `taps` have the parity `odd`.
 
     One bit of taps makes Galois's form of shift register, and one bit of feed makes Fibonacci's.
@@ -150,7 +150,7 @@ def _parity_mask(equations: Iterable[tuple[int, bool]]) -> int | None:
 
 
 @dataclass(frozen=True)
-class Xorshift(WordMachine):
+class Xorshift(WordGenerator):
     """Marsaglia's generator: the state is added to shifts of itself, in alternate directions."""
 
     shifts: tuple[int, ...] = (1, -1, 1)  # Positive to the left.

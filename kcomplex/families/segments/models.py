@@ -14,7 +14,7 @@ from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
 from kcomplex.families.segments.walks import Walk, code_walk, exponentials, nearest_walk
-from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolModel, read_spelling
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolModel, read_alphabet
 from kcomplex.model.model import Model
 from kcomplex.model.noise import Noise, NoisyModel, code_noise
 from kcomplex.numerics.partitions.costs import Bounds, Cost
@@ -143,8 +143,8 @@ class SymbolPieces(SymbolModel):
 
     family = "piecewise"
 
-    def __init__(self, spelling: Alphabet, bounds: Bounds, table: ProbabilityTable) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, bounds: Bounds, table: ProbabilityTable) -> None:
+        super().__init__(alphabet)
         self.bounds, self.table = bounds, table
 
     @property
@@ -153,7 +153,11 @@ class SymbolPieces(SymbolModel):
 
     @property
     def description(self) -> str:
-        own = "coin" if self.spelling.size == 2 else f"mix of {self.spelling.size:,} symbols"
+        own = (
+            "coin"
+            if self.source_alphabet.size == 2
+            else f"mix of {self.source_alphabet.size:,} symbols"
+        )
         return _described(self.bounds, own)
 
     @property
@@ -169,7 +173,7 @@ class SymbolPieces(SymbolModel):
         super().write(coder)
 
     def write_parameters(self, coder: Coder) -> None:
-        code_table(coder, self.order, self.spelling.size, self.form.size, self.table)
+        code_table(coder, self.order, self.source_alphabet.size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         return code_symbols(coder, self.table, self._rows(), indices)
@@ -182,7 +186,7 @@ class SymbolPieces(SymbolModel):
         return np.repeat(np.arange(self.order, dtype=np.int32), np.diff(self.bounds))
 
     def _with_names(self, shares: Floats) -> dict[str, Any]:
-        symbols = self.spelling.phrase(range(self.spelling.size))
+        symbols = self.source_alphabet.phrase(range(self.source_alphabet.size))
         return {"breaks": self.bounds[1:-1].copy(), "symbols": symbols, "shares": shares}
 
 
@@ -191,9 +195,9 @@ def read_pieces(coder: Coder, form: Form) -> Model:
     cost, bounds = _code_outline(coder, form.size)
     pieces = bounds.size - 1
     if cost is Cost.SYMBOLS:
-        spelling = read_spelling(coder, form)
-        require(pieces * spelling.size <= MAX_CELLS, "a table is too large")
-        return SymbolPieces(spelling, bounds, code_table(coder, pieces, spelling.size, form.size))
+        alphabet = read_alphabet(coder, form)
+        require(pieces * alphabet.size <= MAX_CELLS, "a table is too large")
+        return SymbolPieces(alphabet, bounds, code_table(coder, pieces, alphabet.size, form.size))
     require(form.is_numeric, "only numbers have a mean")
     grid, noise = code_grid(coder), code_noise(coder, form.size)
     require(1e-9 < noise.scale < 1e19, "a scale is out of range")

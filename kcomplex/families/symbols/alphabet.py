@@ -28,13 +28,13 @@ class Alphabet(NamedTuple):
     """How data of one form is written as indices into an alphabet."""
 
     form: Form
-    alphabet: NDArray[Any]
+    values: NDArray[Any]
     bits: float = 0.0  # The length of the alphabet's code.
 
     @property
     def size(self) -> int:
         """The number of symbols in the alphabet."""
-        return self.alphabet.size
+        return self.values.size
 
     @property
     def length(self) -> int:
@@ -42,23 +42,23 @@ class Alphabet(NamedTuple):
         return self.form.size
 
     def indices(self, data: Data) -> Indices:
-        """Spell data; ValueError if it has a symbol from outside the alphabet."""
+        """Data as indices; ValueError if it has a symbol from outside the alphabet."""
         symbols = as_symbols(data)
         assert symbols is not None
-        if symbols.alphabet.tobytes() == self.alphabet.tobytes():
+        if symbols.alphabet.tobytes() == self.values.tobytes():
             return symbols.indices
-        places = {key: place for place, key in enumerate(_keys(self.alphabet))}
+        places = {key: place for place, key in enumerate(_keys(self.values))}
         known = np.array([places.get(key, -1) for key in _keys(symbols.alphabet)], np.int32)
         check_possible(known.min(initial=0) >= 0)
         return known[symbols.indices]
 
     def data(self, indices: NDArray[Any]) -> Data:
         """The reverse of `indices`."""
-        return self.form.filled(self.alphabet[indices])
+        return self.form.filled(self.values[indices])
 
     def phrase(self, indices: Iterable[int]) -> Any:
         """Some symbols as the user knows them: a str, bytes, or a tuple of values."""
-        values = self.alphabet[list(indices)]
+        values = self.values[list(indices)]
         if self.form.kind is Kind.ARRAY:
             return tuple(values.tolist())
         return Data(self.form.kind, values).restore()
@@ -66,7 +66,7 @@ class Alphabet(NamedTuple):
     def shown(self, indices: NDArray[Any]) -> str:
         """Some symbols for a description, cut short if they are many."""
         phrase = self.phrase(indices[:_SHOWN_SYMBOLS].tolist())
-        if self.alphabet.dtype.kind == "b" and indices.size > 1:
+        if self.values.dtype.kind == "b" and indices.size > 1:
             text = "".join("01"[each] for each in phrase)
         elif isinstance(phrase, tuple):
             words = [f"{each:g}" if isinstance(each, float) else printable(each) for each in phrase]
@@ -77,17 +77,17 @@ class Alphabet(NamedTuple):
 
 
 def spell(form: Form, symbols: Symbols) -> Alphabet:
-    """The spelling over the data's own alphabet."""
+    """The data's own alphabet, with the length of its code."""
     coder = Coder()
     code_alphabet(coder, form, symbols.alphabet)
     return Alphabet(form, symbols.alphabet, coder.ideal_bits)
 
 
-def read_spelling(coder: Coder, form: Form) -> Alphabet:
+def read_alphabet(coder: Coder, form: Form) -> Alphabet:
     """Read the alphabet that `SymbolModel.write` begins with."""
-    alphabet = code_alphabet(coder, form)
-    require(alphabet.size <= MAX_ALPHABET, "an alphabet is too large")
-    return Alphabet(form, alphabet)
+    values = code_alphabet(coder, form)
+    require(values.size <= MAX_ALPHABET, "an alphabet is too large")
+    return Alphabet(form, values)
 
 
 def _keys(alphabet: NDArray[Any]) -> list[bytes]:
@@ -103,13 +103,13 @@ def plural(count: int, noun: str) -> str:
 class SymbolModel(Model):
     """A model that states its alphabet, and then knows the data only as indices into it."""
 
-    def __init__(self, spelling: Alphabet) -> None:
-        self.spelling, self.form = spelling, spelling.form
+    def __init__(self, alphabet: Alphabet) -> None:
+        self.source_alphabet, self.form = alphabet, alphabet.form
 
     @property
     def alphabet(self) -> NDArray[Any]:
         """The symbols, in the order that the parameters have them. Characters are code points."""
-        return self.spelling.alphabet
+        return self.source_alphabet.values
 
     @abstractmethod
     def write_parameters(self, coder: Coder) -> None:
@@ -128,17 +128,17 @@ class SymbolModel(Model):
         self.write_parameters(coder)
 
     def encode(self, coder: Coder, data: Data) -> None:
-        self.code(coder, self.spelling.indices(data))
+        self.code(coder, self.source_alphabet.indices(data))
 
     def decode(self, coder: Coder) -> Data:
-        return self.spelling.data(self.code(coder, None))
+        return self.source_alphabet.data(self.code(coder, None))
 
     def refined_bits(self, data: Data) -> float:
-        indices = self.spelling.indices(data)
+        indices = self.source_alphabet.indices(data)
         predictions = self.predict(indices)
         if predictions is None:
             return super().refined_bits(data)
-        return refined_bits(indices, self.spelling.size, *predictions)
+        return refined_bits(indices, self.source_alphabet.size, *predictions)
 
     def fit(self, data_bits: float, parameter_bits: float | None = None) -> Fit:
         """The model with its lengths. `parameter_bits`, if known, leave out the alphabet's."""
@@ -146,7 +146,7 @@ class SymbolModel(Model):
             coder = Coder()
             self.write_parameters(coder)
             parameter_bits = coder.ideal_bits
-        return Fit(self, self.spelling.bits + parameter_bits, data_bits)
+        return Fit(self, self.source_alphabet.bits + parameter_bits, data_bits)
 
 
 class SymbolFamily(Family):
@@ -156,12 +156,12 @@ class SymbolFamily(Family):
 
     @abstractmethod
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterable[Fit]:
         """Models of every size for this string."""
 
     @abstractmethod
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> SymbolModel:
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> SymbolModel:
         """Read what `SymbolModel.write_parameters` wrote."""
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterable[Fit]:
@@ -171,4 +171,4 @@ class SymbolFamily(Family):
         return self.search(spell(data.form, symbols), symbols.indices, effort, rng)
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:
-        return self.read_parameters(coder, read_spelling(coder, setting.form))
+        return self.read_parameters(coder, read_alphabet(coder, setting.form))

@@ -30,14 +30,14 @@ _FLOOR = 1e-9
 
 
 class HMMFit(NamedTuple):
-    """Where a climb ended."""
+    """Where a run of Baum-Welch ended."""
 
     bits: float
     counts: HMM
 
 
 def normalised(counts: HMM) -> HMM:
-    """The maximum-likelihood machine for these counts, in which nothing is quite impossible."""
+    """The maximum-likelihood HMM for these counts, in which nothing is quite impossible."""
     return HMM(*((each + _FLOOR) / (each + _FLOOR).sum(1, keepdims=True) for each in counts))
 
 
@@ -54,7 +54,7 @@ class BaumWelch:
             starts = np.linspace(0, indices.size - _PIECE_LENGTH, _SAMPLE_PIECES).astype(int)
             self.sample = np.concatenate([indices[at : at + _PIECE_LENGTH] for at in starts])
 
-    def machines(self) -> Iterator[HMM]:
+    def fits(self) -> Iterator[HMM]:
         """Expected counts for 2, 3, ... states, until two in a row gain nothing or work ends."""
         length = self.indices.size
         seen = np.bincount(self.indices).astype(np.float64)
@@ -69,29 +69,29 @@ class BaumWelch:
                 return
 
     def _grown(self, counts: HMM) -> HMMFit:
-        machine, usage = normalised(counts), counts.emissions.sum(axis=1)
+        hmm, usage = normalised(counts), counts.emissions.sum(axis=1)
         busiest = np.argsort(-usage, kind="stable").tolist()
         splits = [(busiest[0], stay) for stay in _STAYS] + [(each, 0.9) for each in busiest[1:3]]
-        starts = [self._split(machine, state, stay) for state, stay in splits]
+        starts = [self._split(hmm, state, stay) for state, stay in splits]
         starts.append(self._random(len(usage) + 1))
-        heats = [self._climb(start, self.sample, _HEAT_CYCLES) for start in starts]
-        leader = min(heats, key=lambda climb: climb.bits)
+        heats = [self._train(start, self.sample, _HEAT_CYCLES) for start in starts]
+        leader = min(heats, key=lambda fit: fit.bits)
         finalists = [normalised(leader.counts)]
         if self.sample is not self.indices:
-            settled = self._climb(finalists[0], self.sample, _FINAL_CYCLES // 2)
+            settled = self._train(finalists[0], self.sample, _FINAL_CYCLES // 2)
             # What the sample lacks must not be so unlikely that the whole cannot revive it.
             finalists = [normalised(HMM(*(each + 0.1 for each in settled.counts)))]
         if len(usage) == 1:  # Long, faint regimes do not show in short pieces.
-            slow = self._split(machine, 0, _SLOW_STAY, _CONTRAST / 4)
-            rivals = [self._climb(start, self.indices, 2) for start in (*finalists, slow)]
-            finalists = [normalised(min(rivals, key=lambda climb: climb.bits).counts)]
-        return self._climb(finalists[0], self.indices, _FINAL_CYCLES)
+            slow = self._split(hmm, 0, _SLOW_STAY, _CONTRAST / 4)
+            rivals = [self._train(start, self.indices, 2) for start in (*finalists, slow)]
+            finalists = [normalised(min(rivals, key=lambda fit: fit.bits).counts)]
+        return self._train(finalists[0], self.indices, _FINAL_CYCLES)
 
-    def _split(self, machine: HMM, state: int, stay: float, contrast: float = _CONTRAST) -> HMM:
-        """The machine with one state as two, which lean opposite ways in a random direction."""
-        count = len(machine.transitions)
+    def _split(self, hmm: HMM, state: int, stay: float, contrast: float = _CONTRAST) -> HMM:
+        """The HMM with one state as two, which lean opposite ways in a random direction."""
+        count = len(hmm.transitions)
         copies, halves = [*range(count), state], [state, count]
-        transitions, emissions = machine.transitions[copies][:, copies], machine.emissions[copies]
+        transitions, emissions = hmm.transitions[copies][:, copies], hmm.emissions[copies]
         transitions[:, halves] /= 2
         transitions[np.ix_(halves, halves)] *= 2 * np.array([[stay, 1 - stay], [1 - stay, stay]])
         lean = self.rng.normal(size=self.size)
@@ -106,36 +106,36 @@ class BaumWelch:
         emissions = shares * self.rng.exponential(size=(states, self.size)) ** 2
         return normalised(HMM(transitions, emissions))
 
-    def _climb(self, machine: HMM, indices: NDArray[np.int32], cycles: int) -> HMMFit:
+    def _train(self, hmm: HMM, indices: NDArray[np.int32], cycles: int) -> HMMFit:
         """Take two steps, leap along the curve that they trace, and step again if that helped."""
-        reach, last = 4.0, self._step(machine, indices)
-        settled_bits = _SETTLED_BITS * sum(each.size for each in machine)
+        reach, last = 4.0, self._step(hmm, indices)
+        settled_bits = _SETTLED_BITS * sum(each.size for each in hmm)
         for _ in range(cycles):
             if self.work_left <= 0:
                 break
             once = normalised(last.counts)
             second = self._step(once, indices)
             twice = normalised(second.counts)
-            leap, length = _extrapolate(machine, once, twice, reach)
+            leap, length = _extrapolate(hmm, once, twice, reach)
             third = self._step(leap, indices)
             helped = third.bits < second.bits
             reach = reach * 4 if helped and length == reach else reach if helped else length / 2
-            machine = normalised(third.counts) if helped else twice
-            before, last = last, self._step(machine, indices)
+            hmm = normalised(third.counts) if helped else twice
+            before, last = last, self._step(hmm, indices)
             if before.bits - last.bits < settled_bits:
                 break
         return last
 
-    def _step(self, machine: HMM, indices: NDArray[np.int32]) -> HMMFit:
-        states = len(machine.transitions)
+    def _step(self, hmm: HMM, indices: NDArray[np.int32]) -> HMMFit:
+        states = len(hmm.transitions)
         work = (indices.size + _PASS_SYMBOLS) * states * (states + 3)
         self.work_left -= work
         advance(work / self.budget)
-        return HMMFit(*expected_counts(machine, indices))
+        return HMMFit(*expected_counts(hmm, indices))
 
 
 def _extrapolate(start: HMM, once: HMM, twice: HMM, reach: float) -> tuple[HMM, float]:
-    """The leap, and its length in steps. In square roots, any point is a machine."""
+    """The leap, and its length in steps. In square roots, any point is an HMM."""
     roots: list[Floats] = [np.sqrt(np.hstack(each)) for each in (start, once, twice)]
     slope, bend = roots[1] - roots[0], roots[2] - 2 * roots[1] + roots[0]
     length = max(1.0, min(math.sqrt((slope**2).sum() / ((bend**2).sum() + 1e-30)), reach))

@@ -22,19 +22,19 @@ class HMM(NamedTuple):
     emissions: Floats  # By state and symbol.
 
 
-def posteriors(machine: HMM, indices: NDArray[Any]) -> Floats:
+def posteriors(hmm: HMM, indices: NDArray[Any]) -> Floats:
     """The probability of each state at each position, given the whole string.
 
     Examples
     --------
     >>> sticky = np.array([[0.9, 0.1], [0.1, 0.9]])
-    >>> posteriors(Machine(sticky, sticky), np.array([0, 0, 1, 0, 0, 1, 1, 1])).argmax(1).tolist()
+    >>> posteriors(HMM(sticky, sticky), np.array([0, 0, 1, 0, 0, 1, 1, 1])).argmax(1).tolist()
     [0, 0, 0, 0, 0, 1, 1, 1]
     """
-    sweep = _Sweep(machine)
+    sweep = _Sweep(hmm)
     string = np.array(indices, np.int32).reshape(-1)
-    if string.size and not 0 <= string.min() <= string.max() < machine.emissions.shape[1]:
-        raise ValueError("indices has a symbol that the machine's emissions lack")
+    if string.size and not 0 <= string.min() <= string.max() < hmm.emissions.shape[1]:
+        raise ValueError("indices has a symbol that the HMM's emissions lack")
     states, chances = np.empty((string.size, sweep.belief.size)), np.empty(string.size)
     chunks = [slice(start, start + _CHUNK) for start in range(0, string.size, _CHUNK)]
     for chunk in chunks:
@@ -44,21 +44,21 @@ def posteriors(machine: HMM, indices: NDArray[Any]) -> Floats:
     return states
 
 
-def predictive_chances(machine: HMM, indices: NDArray[np.int32]) -> Floats:
+def predictive_chances(hmm: HMM, indices: NDArray[np.int32]) -> Floats:
     """The probability of each symbol, given those before it."""
-    sweep, chances = _Sweep(machine), np.empty(indices.size)
+    sweep, chances = _Sweep(hmm), np.empty(indices.size)
     states = np.empty((min(_CHUNK, indices.size), sweep.belief.size))
     for start in range(0, indices.size, _CHUNK):
         sweep.forward(indices[start : start + _CHUNK], states, chances[start:])
     return chances
 
 
-def expected_counts(machine: HMM, indices: NDArray[np.int32]) -> tuple[float, HMM]:
+def expected_counts(hmm: HMM, indices: NDArray[np.int32]) -> tuple[float, HMM]:
     """The string's bits, and how often each transition and emission is expected to have occurred.
 
     To bound the memory, evidence flows backward only within a chunk.
     """
-    sweep, bits, room = _Sweep(machine), 0.0, min(_CHUNK, indices.size)
+    sweep, bits, room = _Sweep(hmm), 0.0, min(_CHUNK, indices.size)
     states, chances = np.empty((room, sweep.belief.size)), np.empty(room)
     for start in range(0, indices.size, _CHUNK):
         chunk = indices[start : start + _CHUNK]
@@ -66,15 +66,15 @@ def expected_counts(machine: HMM, indices: NDArray[np.int32]) -> tuple[float, HM
         bits += surprise_bits(chances[: chunk.size])
         sweep.ahead[:] = 1
         sweep.backward(chunk, states, chances)
-    return bits, HMM(sweep.pairs * machine.transitions, sweep.emitted.T)
+    return bits, HMM(sweep.pairs * hmm.transitions, sweep.emitted.T)
 
 
 class _Sweep:
     """What passes from one chunk of a string to the next."""
 
-    def __init__(self, machine: HMM) -> None:
-        self.transitions = np.array(machine.transitions, np.float64, order="C")
-        self.by_symbol = np.array(machine.emissions.T, np.float64, order="C")
+    def __init__(self, hmm: HMM) -> None:
+        self.transitions = np.array(hmm.transitions, np.float64, order="C")
+        self.by_symbol = np.array(hmm.emissions.T, np.float64, order="C")
         count = self.by_symbol.shape[1]
         if self.transitions.shape != (count, count):
             raise ValueError("transitions must be square, with a row for each row of emissions")

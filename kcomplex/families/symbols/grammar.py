@@ -43,21 +43,23 @@ class Grammar(SymbolModel):
 
     family = "grammar"
 
-    def __init__(self, spelling: Alphabet, lexicon: Lexicon, table: ProbabilityTable) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, lexicon: Lexicon, table: ProbabilityTable) -> None:
+        super().__init__(alphabet)
         self.lexicon, self.table = lexicon, table
 
     @property
     def order(self) -> int:
         """The number of rules."""
-        return self.lexicon.lengths.size - self.spelling.size
+        return self.lexicon.lengths.size - self.source_alphabet.size
 
     @property
     def description(self) -> str:
         lengths, phrases = self.lexicon.lengths, self.lexicon.phrases()
         worth = self.table.probabilities[0] * np.minimum(lengths - 1, _TELLING_LENGTH) ** 2
         leaders = [each for each in np.argsort(-worth, kind="stable")[:_EXAMPLES] if worth[each]]
-        shown = ", ".join(self.spelling.shown(phrases[each, : lengths[each]]) for each in leaders)
+        shown = ", ".join(
+            self.source_alphabet.shown(phrases[each, : lengths[each]]) for each in leaders
+        )
         return f"a lexicon of {plural(self.order, 'phrase')}" + f", such as {shown}" * bool(leaders)
 
     @property
@@ -66,7 +68,7 @@ class Grammar(SymbolModel):
         shares, lengths = self.table.probabilities[0], self.lexicon.lengths
         phrases, found = self.lexicon.phrases(), dict[Any, float]()
         for token in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]:
-            phrase = self.spelling.phrase(phrases[token, : lengths[token]].tolist())
+            phrase = self.source_alphabet.phrase(phrases[token, : lengths[token]].tolist())
             found[phrase] = found.get(phrase, 0.0) + float(shares[token])
         return found
 
@@ -78,7 +80,7 @@ class Grammar(SymbolModel):
         return tokens, shares[tokens]
 
     def write_parameters(self, coder: Coder) -> None:
-        code_lexicon(coder, self.spelling, self.lexicon)
+        code_lexicon(coder, self.source_alphabet, self.lexicon)
         code_table(coder, 1, self.lexicon.lengths.size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
@@ -94,7 +96,7 @@ class Grammar(SymbolModel):
 
     def refined_bits(self, data: Data) -> float:
         """Of the tokens, among which it shows that phrases depend on one another."""
-        tokens, chances = self.parse(self.spelling.indices(data))
+        tokens, chances = self.parse(self.source_alphabet.indices(data))
         return refined_bits(tokens, self.lexicon.lengths.size, np.zeros_like(tokens), chances)
 
 
@@ -123,31 +125,31 @@ class Grammars(SymbolFamily):
     name = "grammar"
 
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         offered, last = 0, None
-        for lexicon, counts in merge_rounds(indices, spelling.size):
+        for lexicon, counts in merge_rounds(indices, alphabet.size):
             last = lexicon, counts
-            if (rules := counts.size - spelling.size) >= _SPACING[effort] * offered:
+            if (rules := counts.size - alphabet.size) >= _SPACING[effort] * offered:
                 offered = rules
-                yield _fit(spelling, indices, lexicon, counts)[0]
+                yield _fit(alphabet, indices, lexicon, counts)[0]
         for _ in range(1 + _REFITS[effort] if last else 0):
             assert last is not None
-            fit, last = _fit(spelling, indices, *last)
+            fit, last = _fit(alphabet, indices, *last)
             yield fit
 
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> Grammar:
-        lexicon = code_lexicon(coder, spelling)
-        table = code_table(coder, 1, lexicon.lengths.size, spelling.length)
-        return Grammar(spelling, lexicon, table)
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> Grammar:
+        lexicon = code_lexicon(coder, alphabet)
+        table = code_table(coder, 1, lexicon.lengths.size, alphabet.length)
+        return Grammar(alphabet, lexicon, table)
 
 
 def _fit(
-    spelling: Alphabet, indices: Indices, lexicon: Lexicon, counts: NDArray[np.int64]
+    alphabet: Alphabet, indices: Indices, lexicon: Lexicon, counts: NDArray[np.int64]
 ) -> tuple[Fit, tuple[Lexicon, NDArray[np.int64]]]:
     """The model for these counts of tokens; and its lexicon, with the counts of its own parse."""
     lexicon, weights = lexicon.tidied(counts)
-    model = Grammar(spelling, lexicon, quantise(weights, spelling.length))
+    model = Grammar(alphabet, lexicon, quantise(weights, alphabet.length))
     tokens, chances = model.parse(indices)
     counts = np.bincount(tokens, minlength=weights.size)
     return model.fit(surprise_bits(chances)), (lexicon, counts)

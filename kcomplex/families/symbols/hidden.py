@@ -45,8 +45,8 @@ class HiddenChain(SymbolModel):
 
     family = "hidden"
 
-    def __init__(self, spelling: Alphabet, tables: Tables, seen: Indices | None = None) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, tables: Tables, seen: Indices | None = None) -> None:
+        super().__init__(alphabet)
         self.tables, self._seen = tables, seen
 
     @property
@@ -82,21 +82,21 @@ class HiddenChain(SymbolModel):
         if self._seen is None or emissions.max(axis=1).min() <= 0.5 or symbols.size == 1:
             return None
         votes = posteriors(self.parameters, self._seen) @ np.eye(symbols.size)[places]
-        return self.spelling.data(symbols[votes.argmax(axis=1)])
+        return self.source_alphabet.data(symbols[votes.argmax(axis=1)])
 
     def write_parameters(self, coder: Coder) -> None:
-        _code_tables(coder, self.spelling, self.tables)
+        _code_tables(coder, self.source_alphabet, self.tables)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
         transitions, emissions = self.parameters
         # Sums of whole numbers are exact, so an impossible range has exactly no weight.
-        before = np.zeros((self.spelling.size + 1, self.order), np.int64)
+        before = np.zeros((self.source_alphabet.size + 1, self.order), np.int64)
         before[1:] = np.ceil(emissions.T * _SUMS_SCALE).astype(np.int64).cumsum(axis=0)
         beliefs = np.full((2, self.order), 1 / self.order)
         for start in range(0, coded.size, _CHUNK):
             chunk = coded[start : start + _CHUNK]
-            tape = coder.tape(chunk.size * self.spelling.size.bit_length())
+            tape = coder.tape(chunk.size * self.source_alphabet.size.bit_length())
             check_possible(_code_chunk(tape, chunk, transitions, before, beliefs))
             advance(0)
         return coded
@@ -105,14 +105,14 @@ class HiddenChain(SymbolModel):
         return np.zeros(indices.size, np.int8), predictive_chances(self.parameters, indices)
 
 
-def _code_tables(coder: Coder, spelling: Alphabet, tables: Tables | None = None) -> Tables:
+def _code_tables(coder: Coder, alphabet: Alphabet, tables: Tables | None = None) -> Tables:
     transitions, emissions = tables or (None, None)
     states = coder.natural(transitions.levels.size - 2 if transitions else 0) + 2
     require(states <= MAX_STATES, "a hidden chain has too many states")
-    require(states * spelling.size <= spelling.length, "a hidden chain is larger than its data")
+    require(states * alphabet.size <= alphabet.length, "a hidden chain is larger than its data")
     return Tables(
-        code_table(coder, states, states, spelling.length, transitions),
-        code_table(coder, states, spelling.size, spelling.length, emissions),
+        code_table(coder, states, states, alphabet.length, transitions),
+        code_table(coder, states, alphabet.size, alphabet.length, emissions),
     )
 
 
@@ -154,24 +154,24 @@ class Hidden(SymbolFamily):
     name = "hidden"
 
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
-        for counts in BaumWelch(indices, spelling.size, effort, rng).machines():
+        for counts in BaumWelch(indices, alphabet.size, effort, rng).fits():
             emissions = counts.emissions
-            ranks = np.argsort(emissions @ np.arange(spelling.size) / emissions.sum(axis=1))
+            ranks = np.argsort(emissions @ np.arange(alphabet.size) / emissions.sum(axis=1))
             full = HMM(counts.transitions[ranks][:, ranks], emissions[ranks])
             sparse = HMM(*(np.where(each < _NEVER, 0, each) for each in full))
             for fineness in _FINENESSES:
-                fit = _fit(spelling, indices, sparse, fineness)
-                yield fit if math.isfinite(fit.bits) else _fit(spelling, indices, full, fineness)
+                fit = _fit(alphabet, indices, sparse, fineness)
+                yield fit if math.isfinite(fit.bits) else _fit(alphabet, indices, full, fineness)
 
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> HiddenChain:
-        return HiddenChain(spelling, _code_tables(coder, spelling))
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> HiddenChain:
+        return HiddenChain(alphabet, _code_tables(coder, alphabet))
 
 
-def _fit(spelling: Alphabet, indices: Indices, counts: HMM, fineness: float) -> Fit:
-    tables = Tables(*(quantise(each, spelling.length, fineness) for each in counts))
-    model = HiddenChain(spelling, tables, indices)
+def _fit(alphabet: Alphabet, indices: Indices, counts: HMM, fineness: float) -> Fit:
+    tables = Tables(*(quantise(each, alphabet.length, fineness) for each in counts))
+    model = HiddenChain(alphabet, tables, indices)
     return model.fit(surprise_bits(predictive_chances(model.parameters, indices)))
 
 

@@ -1,4 +1,4 @@
-"""Symbols in no order: the set of all data, all strings over an alphabet, types, and dice."""
+"""Symbols in no order: the set of all data, all strings over an alphabet, types, categoricals."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from kcomplex.families.symbols.alphabet import (
     Indices,
     SymbolModel,
     plural,
-    read_spelling,
+    read_alphabet,
     spell,
 )
 from kcomplex.model.model import Family, Fit, Model, parameter_bits
@@ -48,7 +48,7 @@ class _ValueKind(IntEnum):
     EVERYTHING = 0
     STRINGS = 1
     TYPE_CLASS = 2
-    DIE = 3
+    CATEGORICAL = 3
 
 
 def _code_sort(coder: Coder, sort: _ValueKind = _ValueKind.EVERYTHING) -> _ValueKind:
@@ -132,21 +132,21 @@ class _Unordered(SymbolModel):
 class Categorical(_Unordered):
     """Independent symbols from one distribution; without a `table`, all strings of them."""
 
-    def __init__(self, spelling: Alphabet, table: ProbabilityTable | None = None) -> None:
-        super().__init__(spelling)
-        self.sort = _ValueKind.STRINGS if table is None else _ValueKind.DIE
-        self.table = uniform_table(spelling.size) if table is None else table
+    def __init__(self, alphabet: Alphabet, table: ProbabilityTable | None = None) -> None:
+        super().__init__(alphabet)
+        self.sort = _ValueKind.STRINGS if table is None else _ValueKind.CATEGORICAL
+        self.table = uniform_table(alphabet.size) if table is None else table
 
     @property
     def description(self) -> str:
-        spelling, shares = self.spelling, self.parameters
-        if spelling.size == 1:
-            return f"the constant {spelling.shown(np.array([0]))}"
+        alphabet, shares = self.source_alphabet, self.parameters
+        if alphabet.size == 1:
+            return f"the constant {alphabet.shown(np.array([0]))}"
         if self.sort is _ValueKind.STRINGS:
-            return f"any string of {spelling.length:,} over an alphabet of {spelling.size:,}"
-        if spelling.size == 2:
-            return f"a coin that gives {spelling.shown(np.array([1]))} with chance {shares[1]:.3g}"
-        return f"independent symbols from a distribution over {spelling.size:,}"
+            return f"any string of {alphabet.length:,} over an alphabet of {alphabet.size:,}"
+        if alphabet.size == 2:
+            return f"a coin that gives {alphabet.shown(np.array([1]))} with chance {shares[1]:.3g}"
+        return f"independent symbols from a distribution over {alphabet.size:,}"
 
     @property
     def parameters(self) -> NDArray[np.float64]:
@@ -158,8 +158,8 @@ class Categorical(_Unordered):
         return np.asarray(self.table.source.shares()[0])
 
     def write_parameters(self, coder: Coder) -> None:
-        if self.sort is _ValueKind.DIE:
-            code_table(coder, 1, self.spelling.size, self.form.size, self.table)
+        if self.sort is _ValueKind.CATEGORICAL:
+            code_table(coder, 1, self.source_alphabet.size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         return code_symbols(coder, self.table, np.zeros(self.form.size, np.int8), indices)
@@ -174,16 +174,16 @@ class TypeClass(_Unordered):
 
     sort = _ValueKind.TYPE_CLASS
 
-    def __init__(self, spelling: Alphabet, counts: NDArray[np.int64]) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, counts: NDArray[np.int64]) -> None:
+        super().__init__(alphabet)
         self.counts = counts
 
     @property
     def description(self) -> str:
-        if self.spelling.size == 2:
-            symbol = self.spelling.shown(np.array([1]))
+        if self.source_alphabet.size == 2:
+            symbol = self.source_alphabet.shown(np.array([1]))
             return f"any string with {symbol} in exactly {plural(self.counts[1], 'place')}"
-        return f"any order of the same symbols, of {self.spelling.size:,} kinds"
+        return f"any order of the same symbols, of {self.source_alphabet.size:,} kinds"
 
     @property
     def parameters(self) -> NDArray[np.int64]:
@@ -197,10 +197,10 @@ class TypeClass(_Unordered):
         return (math.lgamma(self.form.size + 1) - repeats) / math.log(2)
 
     def write_parameters(self, coder: Coder) -> None:
-        _code_counts(coder, self.spelling, self.counts)
+        _code_counts(coder, self.source_alphabet, self.counts)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
-        size = self.spelling.size
+        size = self.source_alphabet.size
         if indices is not None:
             check_possible(np.array_equal(np.bincount(indices, minlength=size), self.counts))
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
@@ -213,11 +213,11 @@ class TypeClass(_Unordered):
 
 
 def _code_counts(
-    coder: Coder, spelling: Alphabet, counts: NDArray[np.int64] | None = None
+    coder: Coder, alphabet: Alphabet, counts: NDArray[np.int64] | None = None
 ) -> NDArray[np.int64]:
     """Code the running totals of the counts, each between two that are known."""
-    before = [0] * (spelling.size + 1) if counts is None else [0, *np.cumsum(counts).tolist()]
-    before[-1], pending = spelling.length, [(0, spelling.size)]
+    before = [0] * (alphabet.size + 1) if counts is None else [0, *np.cumsum(counts).tolist()]
+    before[-1], pending = alphabet.length, [(0, alphabet.size)]
     while pending:
         low, high = pending.pop()
         if high - low > 1:
@@ -262,29 +262,29 @@ class Independent(Family):
         if (symbols := as_symbols(data, most)) is None:
             yield everything
             return
-        spelling = spell(form, symbols)
-        strings = Categorical(spelling).fit(form.size * math.log2(spelling.size))
+        alphabet = spell(form, symbols)
+        strings = Categorical(alphabet).fit(form.size * math.log2(alphabet.size))
         # That bits are held as "0" and "1", or in int64, is no structure: their curve starts at n.
-        if spelling.bits > _TRIFLING_BITS or everything.bits < strings.bits + _TRIFLING_BITS:
+        if alphabet.bits > _TRIFLING_BITS or everything.bits < strings.bits + _TRIFLING_BITS:
             yield everything
         yield strings
-        if spelling.size > 1:
+        if alphabet.size > 1:
             counts = np.bincount(symbols.indices)
             for table in coarsenings(sparse_counts(counts), form.size, most=8):
-                yield Categorical(spelling, table).fit(table.data_bits, table.parameter_bits)
-            type_class = TypeClass(spelling, counts)
+                yield Categorical(alphabet, table).fit(table.data_bits, table.parameter_bits)
+            type_class = TypeClass(alphabet, counts)
             yield type_class.fit(type_class.data_bits)
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         form, sort = setting.form, _code_sort(coder)
         if sort is _ValueKind.EVERYTHING:
             return Everything(form, _code_width(coder, form))
-        spelling = read_spelling(coder, form)
+        alphabet = read_alphabet(coder, form)
         if sort is _ValueKind.TYPE_CLASS:
-            return TypeClass(spelling, _code_counts(coder, spelling))
+            return TypeClass(alphabet, _code_counts(coder, alphabet))
         if sort is _ValueKind.STRINGS:
-            return Categorical(spelling)
-        return Categorical(spelling, code_table(coder, 1, spelling.size, form.size))
+            return Categorical(alphabet)
+        return Categorical(alphabet, code_table(coder, 1, alphabet.size, form.size))
 
 
 IID = Independent()

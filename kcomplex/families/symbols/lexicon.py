@@ -58,15 +58,15 @@ class Lexicon:
         The last may run past the string's end.
         """
         room = int(self.lengths.sum()) + 1
-        slots, ends = (
+        hash_table, ends = (
             np.zeros((2 << room.bit_length(), 2), np.int64),
             np.full((room, 2), -1, np.int32),
         )
-        _plant(self.phrases(), self.lengths, token_bits, slots, ends)
+        _plant(self.phrases(), self.lengths, token_bits, hash_table, ends)
         rest_bits, tokens = np.zeros(indices.size + 1), np.zeros(indices.size, np.int32)
         for stop in range(indices.size, 0, -_CHUNK):
             span = max(0, stop - _CHUNK), stop
-            _choose(indices, span, slots, ends, token_bits, rest_bits, tokens)
+            _choose(indices, span, hash_table, ends, token_bits, rest_bits, tokens)
             advance(0)
         check_possible(np.isfinite(rest_bits[0]))
         return tokens[: _follow(tokens, self.lengths)]
@@ -94,11 +94,11 @@ class Lexicon:
         return Lexicon(self.size, generations), renamed
 
 
-def code_lexicon(coder: Coder, spelling: Alphabet, lexicon: Lexicon | None = None) -> Lexicon:
+def code_lexicon(coder: Coder, alphabet: Alphabet, lexicon: Lexicon | None = None) -> Lexicon:
     """Code each generation's size, then for each token the set of those that it is joined to."""
-    known, size = lexicon.generations if lexicon else [], spelling.size
+    known, size = lexicon.generations if lexicon else [], alphabet.size
     generations: list[Pairs] = []
-    tokens, most_tokens = size, size + min(MAX_RULES, spelling.length)
+    tokens, most_tokens = size, size + min(MAX_RULES, alphabet.length)
     while coder.flag(len(generations) < len(known)):
         pairs = known[len(generations)] if lexicon else None
         count = coder.natural(0 if pairs is None else len(pairs) - 1) + 1
@@ -119,7 +119,7 @@ def _plant(
     phrases: NDArray[np.uint16],
     lengths: NDArray[np.int64],
     token_bits: NDArray[np.float64],
-    slots: NDArray[np.int64],
+    hash_table: NDArray[np.int64],
     ends: Indices,
 ) -> None:
     """Make the trie. `ends` gets the cheapest tokens that end at each node, and that reach it."""
@@ -128,10 +128,10 @@ def _plant(
         if token_bits[token] < np.inf:
             node = 0
             for place in range(lengths[token]):
-                slot = claim(slots, ((node + 1) << _SYMBOL_BITS) + phrases[token, place])
-                if slots[slot, VALUE] == 0:
-                    slots[slot, VALUE], nodes = nodes, nodes + 1
-                node = slots[slot, VALUE]
+                slot = claim(hash_table, ((node + 1) << _SYMBOL_BITS) + phrases[token, place])
+                if hash_table[slot, VALUE] == 0:
+                    hash_table[slot, VALUE], nodes = nodes, nodes + 1
+                node = hash_table[slot, VALUE]
                 for role in range(_ENDING if place == lengths[token] - 1 else _REACHING, 2):
                     if ends[node, role] < 0 or token_bits[token] < token_bits[ends[node, role]]:
                         ends[node, role] = token
@@ -141,7 +141,7 @@ def _plant(
 def _choose(
     indices: Indices,
     span: tuple[int, int],
-    slots: NDArray[np.int64],
+    hash_table: NDArray[np.int64],
     ends: Indices,
     token_bits: NDArray[np.float64],
     rest_bits: NDArray[np.float64],
@@ -151,10 +151,10 @@ def _choose(
     for at in range(span[1] - 1, span[0] - 1, -1):
         node, least, chosen = 0, np.inf, 0
         for reach in range(at, indices.size):
-            slot = find(slots, ((node + 1) << _SYMBOL_BITS) + indices[reach])
-            if slots[slot, KEY] == 0:
+            slot = find(hash_table, ((node + 1) << _SYMBOL_BITS) + indices[reach])
+            if hash_table[slot, KEY] == 0:
                 break
-            node = slots[slot, VALUE]
+            node = hash_table[slot, VALUE]
             token = ends[node, _REACHING if reach == indices.size - 1 else _ENDING]
             bits = token_bits[token] + rest_bits[reach + 1] if token >= 0 else np.inf
             least, chosen = min(least, bits), token if bits < least else chosen

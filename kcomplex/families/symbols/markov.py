@@ -43,8 +43,8 @@ class Chain(SymbolModel):
 
     family = "markov"
 
-    def __init__(self, spelling: Alphabet, order: int, table: ProbabilityTable) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, order: int, table: ProbabilityTable) -> None:
+        super().__init__(alphabet)
         self._order, self.table = order, table
 
     @property
@@ -53,31 +53,32 @@ class Chain(SymbolModel):
 
     @property
     def description(self) -> str:
-        return f"a Markov chain of order {self.order} over {plural(self.spelling.size, 'symbol')}"
+        symbols = plural(self.source_alphabet.size, "symbol")
+        return f"a Markov chain of order {self.order} over {symbols}"
 
     @property
     def parameters(self) -> NDArray[np.float64]:
         """`parameters[a, b, c]` is the probability of symbol c after a and then b, at order 2."""
-        return self.table.probabilities.reshape((self.spelling.size,) * (self.order + 1))
+        return self.table.probabilities.reshape((self.source_alphabet.size,) * (self.order + 1))
 
     @property
     def estimates(self) -> NDArray[np.float64]:
-        return self.table.source.shares().reshape((self.spelling.size,) * (self.order + 1))
+        return self.table.source.shares().reshape((self.source_alphabet.size,) * (self.order + 1))
 
     def context(self, row: int) -> list[int]:
         """The symbols that lead to a row, the oldest first."""
-        size = self.spelling.size
+        size = self.source_alphabet.size
         return [row // size**back % size for back in reversed(range(self.order))]
 
     def rows(self, indices: Indices) -> NDArray[np.int64]:
         """The row at each position, or -1 where the past is too short."""
-        size = self.spelling.size
+        size = self.source_alphabet.size
         rows = np.full(indices.size, -1)
         rows[self.order :] = _grams(indices, size, self.order) // size
         return rows
 
     def write_parameters(self, coder: Coder) -> None:
-        size = self.spelling.size
+        size = self.source_alphabet.size
         coder.choice(self.order, _ORDER_WEIGHTS)
         code_table(coder, size**self.order, size, self.form.size, self.table)
 
@@ -109,19 +110,19 @@ def order_bits(order: int) -> float:
     return math.log2(sum(_ORDER_WEIGHTS) / _ORDER_WEIGHTS[order])
 
 
-def highest_order(spelling: Alphabet, most_contexts: int = MAX_CONTEXTS) -> int:
+def highest_order(alphabet: Alphabet, most_contexts: int = MAX_CONTEXTS) -> int:
     """The highest order that data of this length and alphabet can be given."""
-    most = min(most_contexts, _CONTEXTS_PER_SYMBOL * spelling.length + 256)
+    most = min(most_contexts, _CONTEXTS_PER_SYMBOL * alphabet.length + 256)
     order = 0
-    while 1 < spelling.size ** (order + 1) <= most and order + 1 < spelling.length:
+    while 1 < alphabet.size ** (order + 1) <= most and order + 1 < alphabet.length:
         order += 1
     return order
 
 
-def usual_order(spelling: Alphabet) -> int:
+def usual_order(alphabet: Alphabet) -> int:
     """The highest order that is tried by default."""
-    contexts = min(_USUAL_CONTEXTS, _CONTEXTS_PER_SYMBOL * spelling.length)
-    return min(highest_order(spelling, contexts), _USUAL_ORDER)
+    contexts = min(_USUAL_CONTEXTS, _CONTEXTS_PER_SYMBOL * alphabet.length)
+    return min(highest_order(alphabet, contexts), _USUAL_ORDER)
 
 
 def transition_counts(indices: Indices, size: int, top: int) -> list[Counts]:
@@ -136,10 +137,10 @@ def transition_counts(indices: Indices, size: int, top: int) -> list[Counts]:
     return found[::-1]
 
 
-def fit_chain(spelling: Alphabet, order: int, table: ProbabilityTable) -> Fit:
+def fit_chain(alphabet: Alphabet, order: int, table: ProbabilityTable) -> Fit:
     """The chain with a table that was quantised from `transition_counts`."""
-    data_bits = table.data_bits + order * math.log2(spelling.size)
-    return Chain(spelling, order, table).fit(data_bits, order_bits(order) + table.parameter_bits)
+    data_bits = table.data_bits + order * math.log2(alphabet.size)
+    return Chain(alphabet, order, table).fit(data_bits, order_bits(order) + table.parameter_bits)
 
 
 def _grams(indices: Indices, size: int, order: int) -> NDArray[np.int64]:
@@ -181,25 +182,25 @@ class Markov(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
         shortest = math.inf
-        orders = transition_counts(indices, spelling.size, usual_order(spelling))
+        orders = transition_counts(indices, alphabet.size, usual_order(alphabet))
         for order, counts in enumerate(orders):
-            tables = coarsenings(counts, spelling.length, most=4)
-            finest = fit_chain(spelling, order, next(tables))
+            tables = coarsenings(counts, alphabet.length, most=4)
+            finest = fit_chain(alphabet, order, next(tables))
             yield finest
             if finest.bits < shortest:
                 shortest = finest.bits
-                yield from (fit_chain(spelling, order, table) for table in tables)
+                yield from (fit_chain(alphabet, order, table) for table in tables)
             elif finest.parameter_bits > shortest:
                 return
             advance(1 / len(orders))
 
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> Chain:
-        order, size = coder.choice(0, _ORDER_WEIGHTS), spelling.size
-        require(order <= highest_order(spelling), "an order is too high")
-        return Chain(spelling, order, code_table(coder, size**order, size, spelling.length))
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> Chain:
+        order, size = coder.choice(0, _ORDER_WEIGHTS), alphabet.size
+        require(order <= highest_order(alphabet), "an order is too high")
+        return Chain(alphabet, order, code_table(coder, size**order, size, alphabet.length))
 
 
 MARKOV = Markov()

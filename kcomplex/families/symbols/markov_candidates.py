@@ -46,8 +46,8 @@ class MarkovCandidates(Candidates):
 
     slow = ()
 
-    def __init__(self, data: Data, spelling: Alphabet, candidates: list[Candidate]) -> None:
-        self.subject, self.spelling, self._candidates = Subject(data), spelling, candidates
+    def __init__(self, data: Data, alphabet: Alphabet, candidates: list[Candidate]) -> None:
+        self.subject, self.alphabet, self._candidates = Subject(data), alphabet, candidates
         self.names = [("tree" if each.tree else "markov", each.order) for each in candidates]
         self._fixed_bits = np.array([each.opening_bits + each.shape_bits for each in candidates])
         # The shape states a tree's depth. One more bit tells trees from chains.
@@ -56,13 +56,13 @@ class MarkovCandidates(Candidates):
     def fit(self, index: int) -> Fit:
         order, counts, _, tree, _ = self._candidates[index]
         if tree:
-            return tree.fit(self.spelling)
-        return fit_chain(self.spelling, order, quantise(counts, self.spelling.length))
+            return tree.fit(self.alphabet)
+        return fit_chain(self.alphabet, order, quantise(counts, self.alphabet.length))
 
     def likelihoods(self) -> Likelihoods:
         bits = self._fixed_bits + [entropy_bits(each.counts) for each in self._candidates]
         rows = np.array([each.counts.starts.size - 1.0 for each in self._candidates])
-        return Likelihoods(bits, rows * (self.spelling.size - 1))
+        return Likelihoods(bits, rows * (self.alphabet.size - 1))
 
     def mixture(self) -> NDArray[np.float64]:
         """Krichevsky and Trofimov's, which for a large alphabet is mixed with other priors."""
@@ -73,7 +73,7 @@ class MarkovCandidates(Candidates):
         """With the exact multinomial normaliser of each row, given how often its context occurs."""
         tallies = [_tally(each.counts.totals) for each in self._candidates]
         totals = {total for tally in tallies for total in tally}
-        regrets = {total: multinomial_regret(total, self.spelling.size) for total in totals}
+        regrets = {total: multinomial_regret(total, self.alphabet.size) for total in totals}
         bits = [sum(regrets[total] * rows for total, rows in each.items()) for each in tallies]
         return np.asarray(self._name_bits + self._likelihoods.bits + bits)
 
@@ -128,7 +128,7 @@ def _mixture_bits(counts: Counts) -> float:
 def without_empty_orders(chains: list[Candidate]) -> list[Candidate]:
     """The chains, less the highest if their contexts barely recur and predict nothing.
 
-    Such a chain is a fair die that has no parameter to learn, and so beats order 0 on a true one.
+    Such a chain is uniform, with no parameter to learn, and so beats order 0 on uniform data.
     """
     top = len(chains) - 1
     while top and _is_empty(chains[top].counts):
@@ -151,14 +151,14 @@ def _left_out_bits(counts: Counts) -> float:
 class ContextCounting(NamedTuple):
     """The counting of all chains up to order `top`, or of all trees up to that depth."""
 
-    spelling: Alphabet
+    alphabet: Alphabet
     indices: Indices
     top: int
     trees: bool
 
     def run(self) -> list[Candidate]:
         """The candidates, the simplest first."""
-        size, symbol_bits = self.spelling.size, math.log2(self.spelling.size)
+        size, symbol_bits = self.alphabet.size, math.log2(self.alphabet.size)
         if not self.trees:
             orders = enumerate(transition_counts(self.indices, size, self.top))
             return [Candidate(order, counts, order * symbol_bits) for order, counts in orders]
@@ -166,7 +166,7 @@ class ContextCounting(NamedTuple):
         pruner, depth = Pruner(suffixes), self.top
         while (kept := pruner.best(1.0, depth).kept)[1:].any():
             tree = cut(suffixes, kept, self.indices)
-            opening_bits, shape_bits = tree.opening * symbol_bits, tree.shape_bits(self.spelling)
+            opening_bits, shape_bits = tree.opening * symbol_bits, tree.shape_bits(self.alphabet)
             found.append(Candidate(tree.shape.depth, tree.counts, opening_bits, tree, shape_bits))
             depth = tree.shape.depth - 1
         return found[::-1]

@@ -42,8 +42,8 @@ class Phases(SymbolModel):
 
     family = "periodic"
 
-    def __init__(self, spelling: Alphabet, table: ProbabilityTable) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, table: ProbabilityTable) -> None:
+        super().__init__(alphabet)
         self.table = table
 
     @property
@@ -70,11 +70,11 @@ class Phases(SymbolModel):
         shares = self.parameters
         if shares.max(axis=1).mean() <= 0.5:
             return None
-        return self.spelling.data(shares.argmax(axis=1)[self._rows])
+        return self.source_alphabet.data(shares.argmax(axis=1)[self._rows])
 
     def write_parameters(self, coder: Coder) -> None:
-        code_period(coder, self.spelling, self.order, by_phase=True)
-        code_table(coder, self.order, self.spelling.size, self.form.size, self.table)
+        code_period(coder, self.source_alphabet, self.order, by_phase=True)
+        code_table(coder, self.order, self.source_alphabet.size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         return code_symbols(coder, self.table, self._rows, indices)
@@ -95,48 +95,48 @@ class Periodic(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
-        periods = likely_periods(indices, spelling.size, _CANDIDATES[effort])
+        periods = likely_periods(indices, alphabet.size, _CANDIDATES[effort])
         unordered_bits = entropy_bits(sparse_counts(np.bincount(indices)))
         shortest, leader = unordered_bits, None
         for period in periods:
-            counts = phase_counts(indices, spelling.size, period)
+            counts = phase_counts(indices, alphabet.size, period)
             template = majority(counts)
-            if template.min() < template.max():  # A constant one is a die in disguise.
-                (whole,) = fit_template(spelling, counts, template)
+            if template.min() < template.max():  # A constant one is the iid model.
+                (whole,) = fit_template(alphabet, counts, template)
                 yield whole
-                if whole.bits - spelling.bits < shortest:
-                    shortest, leader = whole.bits - spelling.bits, (counts, whole)
-            if _LEAST_REPEATS * period * spelling.size <= spelling.length:
-                for table in coarsenings(counts, spelling.length, most=2):
-                    yield Phases(spelling, table).fit(table.data_bits)
+                if whole.bits - alphabet.bits < shortest:
+                    shortest, leader = whole.bits - alphabet.bits, (counts, whole)
+            if _LEAST_REPEATS * period * alphabet.size <= alphabet.length:
+                for table in coarsenings(counts, alphabet.length, most=2):
+                    yield Phases(alphabet, table).fit(table.data_bits)
             advance(0.5 / len(periods))
         if leader:
-            yield from _variants(spelling, *leader, unordered_bits)
+            yield from _variants(alphabet, *leader, unordered_bits)
 
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> SymbolModel:
-        period, by_phase = code_period(coder, spelling)
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> SymbolModel:
+        period, by_phase = code_period(coder, alphabet)
         if by_phase:
-            return Phases(spelling, code_table(coder, period, spelling.size, spelling.length))
-        return read_template(coder, spelling, period)
+            return Phases(alphabet, code_table(coder, period, alphabet.size, alphabet.length))
+        return read_template(coder, alphabet, period)
 
 
 def _variants(
-    spelling: Alphabet, counts: Counts, whole: Fit, unordered_bits: float
+    alphabet: Alphabet, counts: Counts, whole: Fit, unordered_bits: float
 ) -> Iterator[Fit]:
     """The template as the mixer codes it, if that is shorter; and its parts."""
     template, mixed = majority(counts), False
-    if spelling.size <= MIXED_SYMBOLS and template.size > _WORTH_MIXING_BITS:
-        (shrunk,) = fit_template(spelling, counts, template, mixed=True)
+    if alphabet.size <= MIXED_SYMBOLS and template.size > _WORTH_MIXING_BITS:
+        (shrunk,) = fit_template(alphabet, counts, template, mixed=True)
         if mixed := shrunk.bits < whole.bits - _WORTH_MIXING_BITS:
             yield (whole := shrunk)
     # In a part, a bit spent on anything else must buy as much as a bit of the template would.
-    price = (unordered_bits - whole.data_bits) / (whole.parameter_bits - spelling.bits)
+    price = (unordered_bits - whole.data_bits) / (whole.parameter_bits - alphabet.bits)
     parts = part_lengths(template.size)
     stride = -(-len(parts) // max(_LEAST_PARTS, _PART_SYMBOLS // template.size))
     for known in parts[stride - 1 :: stride]:
-        yield from fit_template(spelling, counts, template[:known], mixed=mixed, price=price)
+        yield from fit_template(alphabet, counts, template[:known], mixed=mixed, price=price)
         advance(0.5 * stride / len(parts))
 
 

@@ -37,7 +37,7 @@ def refined_bits(
     `states` are any whole numbers that a decoder knows at each position, such as the model's rows.
     """
     lengths = np.array(next(each for most, each in _CONTEXTS.items() if alphabet_size <= most))
-    slots = np.zeros((1 << min(_SLOT_BITS, indices.size.bit_length() + 5), 2), np.int64)
+    hash_table = np.zeros((1 << min(_SLOT_BITS, indices.size.bit_length() + 5), 2), np.int64)
     # For each number of contexts that were seen before: weights, and last how often that was so.
     weights = np.zeros((lengths.size + 1, lengths.size + 2))
     for known, row in enumerate(weights):
@@ -46,7 +46,9 @@ def refined_bits(
     mixed, opinions, filled = chances.copy(), np.zeros(lengths.size + 1), 0
     for start in range(0, indices.size, _CHUNK):
         span = start, min(start + _CHUNK, indices.size)
-        filled = _refine(indices, states, mixed, span, lengths, slots, filled, weights, opinions)
+        filled = _refine(
+            indices, states, mixed, span, lengths, hash_table, filled, weights, opinions
+        )
         advance(0)
     return surprise_bits(mixed)
 
@@ -58,29 +60,29 @@ def _refine(
     chances: NDArray[np.float64],
     span: tuple[int, int],
     lengths: NDArray[np.int64],
-    slots: NDArray[np.int64],
+    hash_table: NDArray[np.int64],
     filled: int,
     weights: NDArray[np.float64],
     opinions: NDArray[np.float64],
 ) -> int:
     """Replace the model's chances by the code's; return how many slots are in use."""
     for at in range(span[0], span[1]):
-        if 4 * filled > 3 * len(slots):  # Starting afresh bounds the memory.
-            for slot in range(len(slots)):
-                slots[slot, KEY] = slots[slot, VALUE] = filled = 0
+        if 4 * filled > 3 * len(hash_table):  # Starting afresh bounds the memory.
+            for slot in range(len(hash_table)):
+                hash_table[slot, KEY] = hash_table[slot, VALUE] = filled = 0
         opinions[0], context, back, known = chances[at], scramble(signed(states[at])), 0, 0
         for length in lengths:
             while back < min(length, at):
                 back += 1
                 context = scramble(context + indices[at - back] + 1)
             # Contexts have negative keys, and may collide. A cell's key is exact, so sums are 1.
-            slot = claim(slots, ~(context << 8 | length))
-            distinct = slots[slot, VALUE] >> _DISTINCT_SHIFT
-            seen = slots[slot, VALUE] - (distinct << _DISTINCT_SHIFT)
-            cell = claim(slots, (slot + 1) << 32 | indices[at])
-            count = slots[cell, VALUE]
-            slots[cell, VALUE] += 1
-            slots[slot, VALUE] += 1 if count else 1 + (1 << _DISTINCT_SHIFT)
+            slot = claim(hash_table, ~(context << 8 | length))
+            distinct = hash_table[slot, VALUE] >> _DISTINCT_SHIFT
+            seen = hash_table[slot, VALUE] - (distinct << _DISTINCT_SHIFT)
+            cell = claim(hash_table, (slot + 1) << 32 | indices[at])
+            count = hash_table[cell, VALUE]
+            hash_table[cell, VALUE] += 1
+            hash_table[slot, VALUE] += 1 if count else 1 + (1 << _DISTINCT_SHIFT)
             filled += (count == 0) + (seen == 0)
             if seen == 0:
                 break

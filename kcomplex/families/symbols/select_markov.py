@@ -46,8 +46,8 @@ class MarkovSelection(Selection[MarkovCandidates]):
     @property
     def alphabet(self) -> list[Any]:
         """The symbols that occur, in the order that all probabilities are given in."""
-        spelling = self.candidates.spelling
-        return list(spelling.phrase(range(spelling.size)))
+        alphabet = self.candidates.alphabet
+        return list(alphabet.phrase(range(alphabet.size)))
 
     @property
     def best_model(self) -> Chain | ContextTree:
@@ -63,7 +63,7 @@ class MarkovSelection(Selection[MarkovCandidates]):
 
         model = self.best_model
         used = np.flatnonzero(model.table.levels)
-        contexts = [model.spelling.phrase(model.context(row)) for row in used.tolist()]
+        contexts = [model.source_alphabet.phrase(model.context(row)) for row in used.tolist()]
         index = pandas.Index(contexts, dtype=object, name="context", tupleize_cols=False)
         return pandas.DataFrame(model.table.source.take(used).shares(), index, self.alphabet)
 
@@ -148,19 +148,19 @@ def select_markov(
     depth = MAX_DEPTH if max_order is None else check_count("max_order", max_order)
     data = as_data(sequence, "sequence")
     symbols = _symbols(data)
-    spelling = spell(data.form, symbols)
-    top = usual_order(spelling) if max_order is None else min(depth, highest_order(spelling))
-    searches = [ContextCounting(spelling, symbols.indices, top, trees=False)]
-    if trees and spelling.size > 1:
-        searches.append(ContextCounting(spelling, symbols.indices, depth, trees=True))
-    n_jobs = n_jobs if spelling.length >= _THREADED_LENGTH else 1
+    alphabet = spell(data.form, symbols)
+    top = usual_order(alphabet) if max_order is None else min(depth, highest_order(alphabet))
+    searches = [ContextCounting(alphabet, symbols.indices, top, trees=False)]
+    if trees and alphabet.size > 1:
+        searches.append(ContextCounting(alphabet, symbols.indices, depth, trees=True))
+    n_jobs = n_jobs if alphabet.length >= _THREADED_LENGTH else 1
     with Tracker(progress, len(searches), "Counting contexts") as tracker:
         chains, *others = parallel_map(
             ContextCounting.run, searches, n_jobs=n_jobs, tracker=tracker
         )
     chains = without_empty_orders(chains) if max_order is None else chains
     candidates = chains + [candidate for each in others for candidate in each]
-    return MarkovSelection(MarkovCandidates(data, spelling, candidates), criterion)
+    return MarkovSelection(MarkovCandidates(data, alphabet, candidates), criterion)
 
 
 def _symbols(data: Data) -> Symbols:

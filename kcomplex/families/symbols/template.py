@@ -43,10 +43,10 @@ class Template(SymbolModel):
     family = "periodic"
 
     def __init__(
-        self, spelling: Alphabet, period: int, template: Indices, flaws: NoiseChannel, mixed: bool
+        self, alphabet: Alphabet, period: int, template: Indices, channel: NoiseChannel, mixed: bool
     ) -> None:
-        super().__init__(spelling)
-        self.period, self.template, self.flaws, self.mixed = period, template, flaws, mixed
+        super().__init__(alphabet)
+        self.period, self.template, self.channel, self.mixed = period, template, channel, mixed
 
     @property
     def order(self) -> int:
@@ -55,11 +55,11 @@ class Template(SymbolModel):
 
     @property
     def description(self) -> str:
-        seen, known = self.flaws.misses.source, self.template.size
+        seen, known = self.channel.misses.source, self.template.size
         share = seen.counts @ seen.symbols / max(seen.counts.sum(), 1)
         noise = f"with {100 * share:.3g}% changed" if share else "exactly"
         part = "a" if known == self.period else f"the first {known:,} of a"
-        shown = self.spelling.shown(self.template)
+        shown = self.source_alphabet.shown(self.template)
         return f"{part} template of {self.period:,} symbols ({shown}), repeated {noise}"
 
     @property
@@ -69,56 +69,58 @@ class Template(SymbolModel):
         return {
             "period": self.period,
             "template": Data(self.form.kind, template).restore(),
-            "change": self.flaws.misses.probabilities[:, 1].squeeze()[()],
+            "change": self.channel.misses.probabilities[:, 1].squeeze()[()],
         }
 
     @property
     def centre(self) -> Data:
         """The template, repeated. Where it says nothing stands the likeliest symbol."""
-        filler = self.flaws.gaps.probabilities.argmax()
-        return self.spelling.data(np.where(self._expected < 0, filler, self._expected))
+        filler = self.channel.gaps.probabilities.argmax()
+        return self.source_alphabet.data(np.where(self._expected < 0, filler, self._expected))
 
     def write_parameters(self, coder: Coder) -> None:
-        code_period(coder, self.spelling, self.period, by_phase=False)
-        _code_template(coder, self.spelling, self.period, self)
+        code_period(coder, self.source_alphabet, self.period, by_phase=False)
+        _code_template(coder, self.source_alphabet, self.period, self)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
-        size, expected, flaws = self.spelling.size, self._expected, self.flaws
+        size, expected, channel = self.source_alphabet.size, self._expected, self.channel
         coded = np.zeros(expected.size, np.int32) if indices is None else self._shifted(indices)
 
         def part(table: ProbabilityTable, rows: NDArray[Any], symbols: NDArray[Any]) -> Indices:
             return code_symbols(coder, table, rows, None if indices is None else symbols)
 
         inside, outside = np.flatnonzero(expected >= 0), np.flatnonzero(expected < 0)
-        rows = _rows(flaws.misses, expected[inside])
-        missed = inside[part(flaws.misses, rows, coded[inside] > 0) > 0]
-        rows = _rows(flaws.shifts, expected[missed])
-        coded[missed] = part(flaws.shifts, rows, coded[missed] - 1) + 1
-        coded[outside] = part(flaws.gaps, np.zeros_like(outside), coded[outside])
+        rows = _rows(channel.misses, expected[inside])
+        missed = inside[part(channel.misses, rows, coded[inside] > 0) > 0]
+        rows = _rows(channel.shifts, expected[missed])
+        coded[missed] = part(channel.shifts, rows, coded[missed] - 1) + 1
+        coded[outside] = part(channel.gaps, np.zeros_like(outside), coded[outside])
         return np.asarray((coded + np.maximum(expected, 0)) % size)
 
     def residuals(self, data: Data) -> Data | None:
         if self.template.size < self.period:
             return None  # They would be mostly the data itself, which is measured anyway.
-        shifted = self._shifted(self.spelling.indices(data))
-        return Data(Kind.ARRAY, shifted.astype(np.min_scalar_type(self.spelling.size - 1)))
+        shifted = self._shifted(self.source_alphabet.indices(data))
+        return Data(Kind.ARRAY, shifted.astype(np.min_scalar_type(self.source_alphabet.size - 1)))
 
     def refined_bits(self, data: Data) -> float:
         """Of the shifts from the template, among which bursts of errors show."""
-        shifted, expected = self._shifted(self.spelling.indices(data)), self._expected
-        (misses, shifts, gaps), known = self.flaws, np.maximum(expected, 0)
+        shifted, expected = self._shifted(self.source_alphabet.indices(data)), self._expected
+        (misses, shifts, gaps), known = self.channel, np.maximum(expected, 0)
         rows = _rows(misses, known)
         inside = chances(misses, rows, shifted > 0)
         inside *= np.where(shifted > 0, chances(shifts, _rows(shifts, known), shifted - 1), 1)
         found = np.where(expected < 0, chances(gaps, np.zeros_like(shifted), shifted), inside)
-        return refined_bits(shifted, self.spelling.size, np.where(expected < 0, -1, rows), found)
+        return refined_bits(
+            shifted, self.source_alphabet.size, np.where(expected < 0, -1, rows), found
+        )
 
     def undivided_bits(self, data: Data) -> float | None:
         if not self.mixed:
             return None
         coder = Coder()
-        write_bytes(coder, self.spelling.indices(data).astype(np.uint8))
-        return self.spelling.bits + coder.ideal_bits
+        write_bytes(coder, self.source_alphabet.indices(data).astype(np.uint8))
+        return self.source_alphabet.bits + coder.ideal_bits
 
     @property
     def _expected(self) -> Indices:
@@ -128,7 +130,7 @@ class Template(SymbolModel):
         return np.resize(period, self.form.size)
 
     def _shifted(self, indices: Indices) -> Indices:
-        return np.asarray((indices - np.maximum(self._expected, 0)) % self.spelling.size)
+        return np.asarray((indices - np.maximum(self._expected, 0)) % self.source_alphabet.size)
 
 
 def _rows(table: ProbabilityTable, expected: Indices) -> Indices:
@@ -136,11 +138,11 @@ def _rows(table: ProbabilityTable, expected: Indices) -> Indices:
 
 
 def code_period(
-    coder: Coder, spelling: Alphabet, period: int = 2, *, by_phase: bool = False
+    coder: Coder, alphabet: Alphabet, period: int = 2, *, by_phase: bool = False
 ) -> tuple[int, bool]:
     """Code a period, and whether each phase has a distribution in place of a template's symbol."""
     period = coder.natural(period - 2) + 2
-    require(period <= spelling.length, "a period is longer than its data")
+    require(period <= alphabet.length, "a period is longer than its data")
     return period, coder.flag(by_phase, odds_against=3)
 
 
@@ -149,15 +151,15 @@ def part_lengths(period: int) -> list[int]:
     return sorted({period * part // _PARTS for part in range(_PARTS)} - {0})
 
 
-def read_template(coder: Coder, spelling: Alphabet, period: int) -> Template:
+def read_template(coder: Coder, alphabet: Alphabet, period: int) -> Template:
     """Read what follows the period."""
-    return _code_template(coder, spelling, period, None)
+    return _code_template(coder, alphabet, period, None)
 
 
 def _code_template(
-    coder: Coder, spelling: Alphabet, period: int, model: Template | None
+    coder: Coder, alphabet: Alphabet, period: int, model: Template | None
 ) -> Template:
-    size, length = spelling.size, spelling.length
+    size, length = alphabet.size, alphabet.length
     require(size > 1, "a template has only one symbol")
     known, parts = model.template.size if model else period, part_lengths(period)
     if coder.flag(known < period):
@@ -172,14 +174,14 @@ def _code_template(
     else:
         template = read_bytes(coder, known).astype(np.int32)
         require(template.max() < size, "a symbol is not in the alphabet")
-    misses, shifts, gaps = model.flaws if model else (None, None, None)
+    misses, shifts, gaps = model.channel if model else (None, None, None)
     misses = code_table(coder, size if _code_by_symbol(coder, misses) else 1, 2, length, misses)
     if 2 < size <= _MOST_CONFUSED and _code_by_symbol(coder, shifts):
         shifts = code_table(coder, size, size - 1, length, shifts)
     else:
         shifts = _code_optional(coder, size - 1, length, shifts)
     gaps = _code_optional(coder, size if known < period else 1, length, gaps)
-    return Template(spelling, period, template, NoiseChannel(misses, shifts, gaps), mixed)
+    return Template(alphabet, period, template, NoiseChannel(misses, shifts, gaps), mixed)
 
 
 def _code_by_symbol(coder: Coder, table: ProbabilityTable | None) -> bool:
@@ -197,14 +199,14 @@ def _code_optional(
 
 
 def fit_template(
-    spelling: Alphabet, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
+    alphabet: Alphabet, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
 ) -> list[Fit]:
     """The model with this whole or partial template, from the counts by phase.
 
-    Each bit that is spent on the flaws must save `price` bits of data. Where a distribution for the
+    Each bit spent on the channel must save `price` bits of data. Where a distribution for the
     gaps only just does, the smaller model without it follows.
     """
-    size, length, edge = spelling.size, spelling.length, counts.starts[template.size]
+    size, length, edge = alphabet.size, alphabet.length, counts.starts[template.size]
 
     def cost(table: ProbabilityTable) -> float:
         return price * table.parameter_bits + table.data_bits
@@ -233,7 +235,7 @@ def fit_template(
         choices.append((uniform_table(size), uniform_bits))
     period, known_bits = counts.starts.size - 1, misses.data_bits + shift_bits
     return [
-        Template(spelling, period, template, NoiseChannel(misses, shifts, gaps), mixed).fit(
+        Template(alphabet, period, template, NoiseChannel(misses, shifts, gaps), mixed).fit(
             known_bits + bits
         )
         for gaps, bits in choices

@@ -72,14 +72,14 @@ def _shape(starts: NDArray[np.int64], edges: NDArray[np.int32], size: int) -> Tr
     return TreeShape(starts, edges, np.where(has_row, np.cumsum(has_row) - 1, -1))
 
 
-def code_shape(coder: Coder, spelling: Alphabet, shape: TreeShape | None = None) -> TreeShape:
+def code_shape(coder: Coder, alphabet: Alphabet, shape: TreeShape | None = None) -> TreeShape:
     """Code the number of nodes, and then the set of each one's children."""
     nodes = coder.natural(shape.edges.size if shape else 0) + 1
-    require(nodes <= 5 * spelling.length, "a tree is larger than its data")
-    sets = shape and Counts(shape.starts, shape.edges, np.ones(nodes - 1), spelling.size)
-    sets = code_sets(coder, (nodes, spelling.size), nodes, sets)
+    require(nodes <= 5 * alphabet.length, "a tree is larger than its data")
+    sets = shape and Counts(shape.starts, shape.edges, np.ones(nodes - 1), alphabet.size)
+    sets = code_sets(coder, (nodes, alphabet.size), nodes, sets)
     require(sets.symbols.size == nodes - 1, "a tree has the wrong number of nodes")
-    shape = _shape(sets.starts, sets.symbols, spelling.size)
+    shape = _shape(sets.starts, sets.symbols, alphabet.size)
     require(shape.depth <= MAX_DEPTH, "a tree is too deep, or in pieces")
     return shape
 
@@ -89,8 +89,8 @@ class ContextTree(SymbolModel):
 
     family = "tree"
 
-    def __init__(self, spelling: Alphabet, shape: TreeShape, table: ProbabilityTable) -> None:
-        super().__init__(spelling)
+    def __init__(self, alphabet: Alphabet, shape: TreeShape, table: ProbabilityTable) -> None:
+        super().__init__(alphabet)
         self.shape, self.table = shape, table
 
     @property
@@ -101,7 +101,7 @@ class ContextTree(SymbolModel):
     @property
     def description(self) -> str:
         contexts = plural(int(np.count_nonzero(self.table.levels)), "context")
-        symbols = plural(self.spelling.size, "symbol")
+        symbols = plural(self.source_alphabet.size, "symbol")
         return f"a context tree of depth {self.order} with {contexts} over {symbols}"
 
     @property
@@ -126,8 +126,10 @@ class ContextTree(SymbolModel):
         return self.shape.walk(indices)
 
     def write_parameters(self, coder: Coder) -> None:
-        code_shape(coder, self.spelling, self.shape)
-        code_table(coder, self.shape.row_count, self.spelling.size, self.form.size, self.table)
+        code_shape(coder, self.source_alphabet, self.shape)
+        code_table(
+            coder, self.shape.row_count, self.source_alphabet.size, self.form.size, self.table
+        )
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
@@ -147,7 +149,7 @@ class ContextTree(SymbolModel):
 
     def _by_context(self, dense: NDArray[np.float64]) -> dict[Any, NDArray[np.float64]]:
         used = np.flatnonzero(self.table.levels).tolist()
-        return {self.spelling.phrase(self.context(row)): dense[row] for row in used}
+        return {self.source_alphabet.phrase(self.context(row)): dense[row] for row in used}
 
 
 class CountedTree(NamedTuple):
@@ -157,17 +159,17 @@ class CountedTree(NamedTuple):
     counts: Counts
     opening: int  # How many symbols have no row.
 
-    def fit(self, spelling: Alphabet, fineness: float = 1.0) -> Fit:
+    def fit(self, alphabet: Alphabet, fineness: float = 1.0) -> Fit:
         """The model, with its rows quantised."""
-        table = quantise(self.counts, spelling.length, fineness)
-        data_bits = table.data_bits + self.opening * math.log2(spelling.size)
-        parameter_bits = self.shape_bits(spelling) + table.parameter_bits
-        return ContextTree(spelling, self.shape, table).fit(data_bits, parameter_bits)
+        table = quantise(self.counts, alphabet.length, fineness)
+        data_bits = table.data_bits + self.opening * math.log2(alphabet.size)
+        parameter_bits = self.shape_bits(alphabet) + table.parameter_bits
+        return ContextTree(alphabet, self.shape, table).fit(data_bits, parameter_bits)
 
-    def shape_bits(self, spelling: Alphabet) -> float:
+    def shape_bits(self, alphabet: Alphabet) -> float:
         """The length of `code_shape`."""
         coder = Coder()
-        code_shape(coder, spelling, self.shape)
+        code_shape(coder, alphabet, self.shape)
         return coder.ideal_bits
 
 
@@ -239,21 +241,21 @@ class Trees(SymbolFamily):
     most_symbols = 4096
 
     def search(
-        self, spelling: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
+        self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
-        suffixes = grow(indices, spelling.size)
+        suffixes = grow(indices, alphabet.size)
         path = Pruner(suffixes).path()
         for pruning in path:
             tree = cut(suffixes, pruning.kept, indices)
-            yield tree.fit(spelling)
+            yield tree.fit(alphabet)
             if pruning.penalty > _COARSE_PENALTY:
-                yield tree.fit(spelling, 1 / pruning.penalty)
+                yield tree.fit(alphabet, 1 / pruning.penalty)
             advance(1 / len(path))
 
-    def read_parameters(self, coder: Coder, spelling: Alphabet) -> ContextTree:
-        shape = code_shape(coder, spelling)
-        table = code_table(coder, shape.row_count, spelling.size, spelling.length)
-        return ContextTree(spelling, shape, table)
+    def read_parameters(self, coder: Coder, alphabet: Alphabet) -> ContextTree:
+        shape = code_shape(coder, alphabet)
+        table = code_table(coder, shape.row_count, alphabet.size, alphabet.length)
+        return ContextTree(alphabet, shape, table)
 
 
 TREE = Trees()

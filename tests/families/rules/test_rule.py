@@ -112,7 +112,7 @@ def rows(items, width, space):
     return "\n".join(lines)
 
 
-SPELLINGS = {
+REPRESENTATIONS = {
     "digits": PI,
     "point": "3." + PI[1:] + "\n",
     "fraction": PI[1:].encode(),
@@ -166,9 +166,9 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("name", SPELLINGS)
+@pytest.mark.parametrize("name", REPRESENTATIONS)
 def test_a_rule_is_found_however_it_is_written(name):
-    estimate = rule_of(SPELLINGS[name])
+    estimate = rule_of(REPRESENTATIONS[name])
     assert "exception" not in estimate.method
     assert estimate.bits <= 400
 
@@ -285,8 +285,8 @@ def test_damaged_rules_end(words):
 
 
 @pytest.mark.parametrize("name", ["grouped", "table", "ninth powers", "decimals", "words", "names"])
-def test_damaged_spellings_end(name):
-    check_damaged(rule_of(SPELLINGS[name]).witness.code, rounds=60)
+def test_damaged_representations_end(name):
+    check_damaged(rule_of(REPRESENTATIONS[name]).witness.code, rounds=60)
 
 
 def test_a_rule_is_the_structure_and_its_exceptions_the_noise():
