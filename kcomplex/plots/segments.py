@@ -18,7 +18,7 @@ _WINDOWS = 200
 
 def plot_segments(selection: SegmentSelection, ax: Axes | None = None) -> Axes:
     """The series, the model of each segment, and a rule at each break."""
-    ax, series = axes_for(ax, 8), selection.candidates.ladder.problem.series
+    ax, series = axes_for(ax, 8), selection.candidates.path.problem.series
     times, index = np.arange(series.size), selection.index
     ax.set_xlabel("index")
     if index is not None and index.dtype.kind in "iufM" and index.is_monotonic_increasing:
@@ -56,15 +56,15 @@ def _draw_numbers(
         band = 2 * np.repeat(selection.best.estimates["scales"], 2)
         for sign, name in ((1, "± 2σ"), (-1, None)):
             ax.plot(times[ends], fitted[ends] + sign * band, color=RED, linewidth=1, label=name)
-    if strays := selection.outliers[:: 1 + len(selection.outliers) // _MOST_POINTS]:
-        ax.plot(times[strays], values[strays], "x", color=RED, markersize=4, label="outlier")
+    if outliers := selection.outliers[:: 1 + len(selection.outliers) // _MOST_POINTS]:
+        ax.plot(times[outliers], values[outliers], "x", color=RED, markersize=4, label="outlier")
     ax.set_ylabel(label(selection.name))
 
 
 def _draw_symbols(
     ax: Axes, selection: SegmentSelection, times: NDArray[Any], ends: NDArray[np.int64]
 ) -> None:
-    series, estimates = selection.candidates.ladder.problem.series, selection.best.estimates
+    series, estimates = selection.candidates.path.problem.series, selection.best.estimates
     edges = np.linspace(0, series.size, min(_WINDOWS, 1 + series.size // 20) + 1).astype(np.int64)
     windows = series.summaries(edges)
     shares, middles = estimates["shares"], times[(edges[:-1] + edges[1:]) // 2]

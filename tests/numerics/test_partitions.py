@@ -8,7 +8,7 @@ from kcomplex.families.segments import fpop
 from kcomplex.families.segments.series import SummedSeries
 from kcomplex.numerics.partitions.costs import Cost, pooled
 from kcomplex.numerics.partitions.merging import merged
-from kcomplex.numerics.partitions.pelt import exhaustive, ladder, optimal
+from kcomplex.numerics.partitions.pelt import exhaustive, optimal, partitions_by_size
 
 COSTS = [Cost.MEAN, Cost.VARIANCE, Cost.TREND, Cost.SYMBOLS]
 
@@ -104,6 +104,6 @@ def test_best_cuts_are_best(cost):
 
 def test_a_ladder_without_work_has_every_size_and_keeps_the_least_length():
     series = drawn(Cost.MEAN, 300, 0)
-    rungs = ladder(Cost.MEAN, atoms_of(series), 4, 3000.0, range(1, 30), work=0)
+    rungs = partitions_by_size(Cost.MEAN, atoms_of(series), 4, 3000.0, range(1, 30), work=0)
     assert [each.size - 1 for each in rungs] == list(range(1, 30))
     assert min(np.diff(each).min() for each in rungs) >= 4

@@ -1,4 +1,4 @@
-"""Spikes: gross errors in single values of a series, which the later values do not follow.
+"""Additive outliers: gross errors in single values, which the later values do not follow.
 
 They hide its lags. A shock that the series does follow hides none, and stays. The two are told
 apart as by Chang, Tiao and Chen: by which takes more off an autoregression's sum of squares.
@@ -26,8 +26,8 @@ Mended = tuple[NDArray[np.int64], Outliers]  # A series in grid steps, and where
 
 _MOST_ROUNDS = 12
 _MOST_ITERATIONS = 30
-_SLACK = 0.98  # Without memory a spike and a shock are one thing, and rounding must not choose.
-_SETTLED = 0.01  # The share of the spikes that may still change.
+_SLACK = 0.98  # In white noise an outlier is also an innovation: rounding must not choose.
+_CONVERGED = 0.01  # The share of the outliers that may still change.
 
 
 class _Pilot:
@@ -75,8 +75,8 @@ class _Pilot:
         return np.convolve(values, self._taps)[: values.size]
 
 
-def without_spikes(steps: NDArray[np.int64]) -> Iterator[Mended]:
-    """Up to two guesses. A run of spikes passes for a shock, unless it is far from all values."""
+def without_outliers(steps: NDArray[np.int64]) -> Iterator[Mended]:
+    """Up to two guesses. A run of outliers passes for an innovation, unless far from all values."""
     far = gross((steps - steps[0]).astype(np.float64))
     # A run that lasts to the end may be a new level, which forecasts must not ignore.
     lasting = far == steps.size - far.size + np.arange(far.size)
@@ -88,7 +88,7 @@ def without_spikes(steps: NDArray[np.int64]) -> Iterator[Mended]:
 
 
 def _mended(steps: NDArray[np.int64], places: NDArray[np.intp]) -> Mended | None:
-    """The series with each spike replaced by a draw from its law given the other values.
+    """The series with each outlier replaced by a draw from its law given the other values.
 
     The law's mean would be smoother than the series is, and would so suggest lags of its own.
     """
@@ -103,7 +103,7 @@ def _mended(steps: NDArray[np.int64], places: NDArray[np.intp]) -> Mended | None
         values -= np.median(values)
         errors, pulls = pilot.errors(values), pilot.pulls(values)
         scale, reach, gains = robust_scale(errors), reach_of(errors), pulls**2 / pilot.precisions
-        # A spike or a shock also disturbs its neighbours, but none as much as its own place.
+        # An outlier of either kind disturbs its neighbours, but less than its own place.
         largest = maximum_filter1d(np.maximum(gains, _SLACK * errors**2), 2 * pilot.lags + 1)
         suspects = np.union1d(places, np.flatnonzero((gains > reach**2) & (gains >= largest)))
         if not may_set_aside(suspects, steps):
@@ -117,7 +117,7 @@ def _mended(steps: NDArray[np.int64], places: NDArray[np.intp]) -> Mended | None
         cleared = suspects[np.abs(misses) < 2 / 3 * reach]
         mended[cleared] = steps[cleared]
         before, places = places, np.setdiff1d(suspects, cleared)
-        calm = np.setxor1d(before, places).size <= _SETTLED * places.size
+        calm = np.setxor1d(before, places).size <= _CONVERGED * places.size
         calm_rounds = calm_rounds + 1 if calm else 0
         if calm_rounds == 2:
             break

@@ -9,12 +9,12 @@ import numpy as np
 from kcomplex.bounds.explanation import Subject
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data
-from kcomplex.families.arma.additive_outliers import Mended, without_spikes
+from kcomplex.families.arma.additive_outliers import Mended, without_outliers
 from kcomplex.families.arma.likelihood import (
     Solution,
     StandardSeries,
-    climb,
     evaluate,
+    fit_ml,
     prior_curvature,
     standardised,
 )
@@ -61,8 +61,8 @@ class ArmaCandidates(Candidates):
     ) -> None:
         self.subject, self.grid, self.orders = Subject(data), grid, orders
         self.names, self._n_jobs = [("arma", order) for order in orders], n_jobs
-        # What is fitted. A witness codes the data itself, spikes and all.
-        self.steps, self.strays = mended or (grid.steps(data.values), NO_STRAYS)
+        # What is fitted. A witness codes the data itself, outliers and all.
+        self.steps, self.outliers = mended or (grid.steps(data.values), NO_STRAYS)
         self.series = standardised(self.steps)
         self._by_likelihood = criterion in PENALISED
         self._estimates: dict[Order, Solution] = {}
@@ -87,8 +87,24 @@ class ArmaCandidates(Candidates):
         if order not in self._estimates:
             judged = (self.maxima if self._by_likelihood else self.modes)[order]
             start = evaluate(self.series, order[0], judged.point)
-            self._estimates[order] = climb(self.series, start, False, _FINE_TOLERANCE)
+            self._estimates[order] = fit_ml(self.series, start, False, _FINE_TOLERANCE)
         return self._estimates[order]
+
+    def scores(self, criterion: str) -> Floats:
+        """Each criterion judges the series that it would as `criterion=`.
+
+        The penalised likelihoods keep additive outliers, and the codes may set them aside.
+        """
+        penalised = criterion in PENALISED
+        if self.outliers.places.size if penalised else self._by_likelihood:
+            return self._counterpart.scores(criterion)
+        return super().scores(criterion)
+
+    @lazy
+    def _counterpart(self) -> "ArmaCandidates":
+        """The same orders, as the other kind of criterion fits them."""
+        criterion = "mixture" if self._by_likelihood else "bic"
+        return robust_candidates(self.subject.data, self.grid, self.orders, criterion, self._n_jobs)
 
     def fit(self, index: int) -> Fit:
         order, data = self.orders[index], self.subject.data
@@ -100,7 +116,9 @@ class ArmaCandidates(Candidates):
         nats = np.array([self.maxima[order].nats for order in self.orders])
         unit_bits = math.log2(self.series.spread) + math.log2(self.grid.precision)
         parameters = np.array([p + q + 2.0 for p, q in self.orders])
-        return Likelihoods(nats / _LN2 + self.steps.size * unit_bits + self.strays.bits, parameters)
+        return Likelihoods(
+            nats / _LN2 + self.steps.size * unit_bits + self.outliers.bits, parameters
+        )
 
     def mixture(self) -> Floats:
         """By Laplace's approximation around each mode."""
@@ -127,7 +145,7 @@ class ArmaCandidates(Candidates):
             return self._undefined()
         count, loss_bits = self.steps.size, partial(self._fold_bits, self.modes)
         bits = summed_losses(loss_bits, folds(count), count, self._n_jobs)
-        return as_lengths(bits) + self.strays.bits
+        return as_lengths(bits) + self.outliers.bits
 
     def _block_bits(self, block: slice) -> Floats:
         past = standardised(self.steps[: block.start])
@@ -144,7 +162,7 @@ class ArmaCandidates(Candidates):
         rest, bits = self.series._replace(held_out=fold), []
         for order in self.orders:
             start = evaluate(rest, order[0], modes[order].point)
-            solution = climb(rest, start, True, 10 * TOLERANCE)
+            solution = fit_ml(rest, start, True, 10 * TOLERANCE)
             bits.append(_loss_bits(self.series, solution, fold, rest.counted))
         return np.array(bits)
 
@@ -152,7 +170,7 @@ class ArmaCandidates(Candidates):
     def _preamble_bits(self) -> Floats:
         order_bits = np.array([count_bits(p) + count_bits(q) for p, q in self.orders])
         frame = frame_bits(self.series.origin, self.series.spread)
-        return np.asarray(order_bits + frame + self.strays.bits)
+        return np.asarray(order_bits + frame + self.outliers.bits)
 
     def _estimate_in_units(self, order: Order) -> dict[str, Any]:
         solution, (_, origin, spread, _) = self.estimate(order), self.series
@@ -163,7 +181,7 @@ class ArmaCandidates(Candidates):
 def robust_candidates(
     data: Data, grid: Grid, orders: list[Order], criterion: str, n_jobs: int | None
 ) -> ArmaCandidates:
-    """The orders fitted to the series as it is, or without its spikes if that code is shorter."""
+    """The orders fitted to the series as it is, or without its outliers if that code is shorter."""
     plain = ArmaCandidates(data, grid, orders, criterion, n_jobs)
     if criterion in PENALISED:  # These have their usual meaning.
         return plain
@@ -173,7 +191,7 @@ def robust_candidates(
         return plain
     others = (
         ArmaCandidates(data, grid, orders, criterion, n_jobs, each)
-        for each in without_spikes(plain.steps)
+        for each in without_outliers(plain.steps)
     )
     best = min([plain, *others], key=lambda each: each.scores("mixture").min())
     before, after = (each.leader.variance * each.series.spread**2 for each in (plain, best))

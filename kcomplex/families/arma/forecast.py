@@ -32,7 +32,7 @@ def forecast_variances(series: StandardSeries, solution: Solution, steps: int) -
     noise = solution.variance * np.cumsum(response * response)
 
     information = information_at(series, solution)
-    # The prior's curvature bounds the doubt along a ridge, as where AR and MA roots cancel.
+    # The prior's curvature bounds the variance along a ridge, as where AR and MA roots cancel.
     curvature = information + np.diag(prior_curvature(point) + 1e-9 * information.diagonal())
     recent = series.values[-_RECENT:]
     means = forecast_means(recent, p, point, steps)

@@ -88,7 +88,7 @@ class Solution(NamedTuple):
         return self.nats + self.point.size * math.log(count) / 2
 
     def cost(self, prior: bool) -> float:
-        """What a climb lowers: `nats`, and the point's own cost if there is a prior."""
+        """What `fit_ml` lowers: `nats`, and the point's own cost if there is a prior."""
         return self.nats + (prior_nats(self.point) if prior else 0.0)
 
 
@@ -127,7 +127,7 @@ def evaluate(series: StandardSeries, p: int, point: Floats) -> ScoringStep:
     return ScoringStep(Solution(p, point, *series.noise(*sums)), predicted)
 
 
-def climb(series: StandardSeries, start: ScoringStep, prior: bool, tolerance: float) -> Solution:
+def fit_ml(series: StandardSeries, start: ScoringStep, prior: bool, tolerance: float) -> Solution:
     """Levenberg and Marquardt's steps, until one promises to gain under `tolerance` nats."""
     here, damping = start, 0.1
     identity = np.eye(start.solution.point.size)
@@ -224,7 +224,7 @@ def _lag_gram(hidden: Floats, p: int, part: slice) -> Floats:
 
 
 def information_at(series: StandardSeries, solution: Solution) -> Floats:
-    """The whole matrix, which a solution has only if it comes from a climb."""
+    """The whole matrix, which a solution has only if it comes from `fit_ml`."""
     if solution.information is not None and solution.information.ndim == 2:
         return solution.information
     return score(series, evaluate(series, solution.p, solution.point))[1]

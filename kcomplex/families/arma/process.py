@@ -1,4 +1,4 @@
-"""A stationary ARMA process, and its exact prediction of each value from those before it.
+"""A stationary ARMA process, and its exact one-step predictions by a Kalman filter.
 
 The series is x = mean + θ(B) w, where w is the autoregression φ(B) w = e. Given the q values of w
 that precede the series, x determines all the others. So the filter carries an estimate of the last
@@ -19,12 +19,12 @@ Floats = NDArray[np.float64]
 
 _MOST_LAGS = 512  # Of an autoregression alone.
 _MOST_MIXED_LAGS = 64  # Of either part, when there is a moving average.
-_MOST_DOUBT = 1024  # Entries of `Filter.doubt`, all of which each value may have to revise.
-_CERTAIN = 1e-9  # Of the noise's variance: less doubt than this about the past is dropped.
+_MOST_COVARIANCE = 1024  # Entries of `Filter.cov_root`, all of which each value may revise.
+_CERTAIN = 1e-9  # Of the noise's variance: a smaller variance of the state is dropped.
 _CHUNK_WORK = 1 << 26
 
-# Registers. SETTLED is the index from which the filter is a plain recursion.
-_MEAN, _VARIANCE, _SETTLED = range(3)
+# Registers. STEADY is the index from which the filter is a plain recursion.
+_MEAN, _VARIANCE, _STEADY = range(3)
 
 
 class Process(NamedTuple):
@@ -58,7 +58,7 @@ class Filter(NamedTuple):
     ar: Floats  # Of the highest order that the values so far allow.
     ma: Floats
     hidden: Floats  # w, from max(p, q) places before the series.
-    doubt: Floats  # By lag, how the error of w depends on q independent unit variables,
+    cov_root: Floats  # By lag, how the error of w depends on q independent unit variables,
     exposure: Floats  # and how the next prediction's does.
 
 
@@ -79,16 +79,16 @@ def predictions(process: Process, values: Floats) -> Predictions:
     for start in range(0, values.size, chunk):
         run_filter(state, values[: start + chunk], start, means, variances)
         advance(0)
-    return Predictions(means, variances, int(min(state.registers[_SETTLED], values.size)), state)
+    return Predictions(means, variances, int(min(state.registers[_STEADY], values.size)), state)
 
 
 def check_order(p: int, q: int) -> None:
     """Refuse an order that would take too long to fit or to decode."""
     lags = max(p, q)
-    if lags > (_MOST_MIXED_LAGS if q else _MOST_LAGS) or lags * q > _MOST_DOUBT:
+    if lags > (_MOST_MIXED_LAGS if q else _MOST_LAGS) or lags * q > _MOST_COVARIANCE:
         raise ValueError(
             f"ARMA({p:,}, {q:,}) has too many lags: p may be {_MOST_LAGS} with max_q=0, and"
-            f" otherwise {_MOST_MIXED_LAGS}, with max(p, q) * q at most {_MOST_DOUBT:,}"
+            f" otherwise {_MOST_MIXED_LAGS}, with max(p, q) * q at most {_MOST_COVARIANCE:,}"
         )
 
 
@@ -128,9 +128,9 @@ def start_filter(
     p, q = ar_reflections.size, ma_reflections.size
     lags = max(p, q)
     registers, ar, ma = np.zeros(3), np.zeros(lags), np.zeros(lags)
-    doubt, exposure = np.zeros(lags * q), np.zeros(q)
-    state = Filter(registers, ar_reflections, ar, ma, hidden, doubt, exposure)
-    registers[_MEAN], registers[_SETTLED] = mean, hidden.size - lags
+    cov_root, exposure = np.zeros(lags * q), np.zeros(q)
+    state = Filter(registers, ar_reflections, ar, ma, hidden, cov_root, exposure)
+    registers[_MEAN], registers[_STEADY] = mean, hidden.size - lags
     for lag in range(lags):
         hidden[lag] = 0.0
     for order in range(q):
@@ -139,8 +139,8 @@ def start_filter(
         ma[lag] = -ma[lag]
     _pass(state, -1)
     for place in range(q):
-        _shift_doubt(doubt, q, ar, 1.0)
-        doubt[place] = math.sqrt(registers[_VARIANCE])
+        _shift_cov_root(cov_root, q, ar, 1.0)
+        cov_root[place] = math.sqrt(registers[_VARIANCE])
         _pass(state, place)
     return state
 
@@ -157,17 +157,17 @@ def run_filter(state: Filter, values: Floats, start: int, means: Floats, varianc
 @inlined
 def predict(state: Filter, at: int) -> tuple[float, float]:
     """The mean of the value at this index, and its variance over the noise's."""
-    registers, _, ar, ma, hidden, doubt, exposure = state
+    registers, _, ar, ma, hidden, cov_root, exposure = state
     lags, q, mean = ar.size, exposure.size, 0.0
     for back in range(lags):  # The oldest first, so that the sum need not wait for the newest.
         lag = lags - 1 - back
         mean += (ar[lag] + ma[lag]) * hidden[at + back]
     variance = registers[_VARIANCE]
-    if at < registers[_SETTLED]:
+    if at < registers[_STEADY]:
         for source in range(q):
             total = 0.0
             for lag in range(lags):
-                total += (ar[lag] + ma[lag]) * doubt[lag * q + source]
+                total += (ar[lag] + ma[lag]) * cov_root[lag * q + source]
             exposure[source] = total
             variance += total * total
     return registers[_MEAN] + mean, variance
@@ -177,7 +177,7 @@ def predict(state: Filter, at: int) -> tuple[float, float]:
 def absorb(state: Filter, at: int, value: float, mean: float, variance: float) -> None:
     """Take in the value for which `predict` has just given this mean and variance."""
     registers, _, _, ma, hidden, _, exposure = state
-    if at < registers[_SETTLED]:
+    if at < registers[_STEADY]:
         _revise(state, at, value - mean, variance)
     now, q, newest = at + ma.size, exposure.size, value - registers[_MEAN]
     for back in range(q):
@@ -188,33 +188,33 @@ def absorb(state: Filter, at: int, value: float, mean: float, variance: float) -
 @lean_kernel
 def _revise(state: Filter, at: int, error: float, variance: float) -> None:
     """Potter's square-root update: the plain one cancels ruinously near a unit root."""
-    registers, reflections, _, ma, hidden, doubt, exposure = state
+    registers, reflections, _, ma, hidden, cov_root, exposure = state
     lags, q, left = ma.size, exposure.size, 0.0
     gain, shrink = error / variance, 1 / (variance + math.sqrt(variance * registers[_VARIANCE]))
     for lag in range(lags if q else 0):
         covariance = 0.0
         for source in range(q):
-            covariance += doubt[lag * q + source] * exposure[source]
+            covariance += cov_root[lag * q + source] * exposure[source]
         hidden[at + lags - 1 - lag] += covariance * gain
         for source in range(q):
-            doubt[lag * q + source] -= shrink * covariance * exposure[source]
-            left += doubt[lag * q + source] * doubt[lag * q + source]
-    _shift_doubt(doubt, q, ma, -1.0)
+            cov_root[lag * q + source] -= shrink * covariance * exposure[source]
+            left += cov_root[lag * q + source] * cov_root[lag * q + source]
+    _shift_cov_root(cov_root, q, ma, -1.0)
     if at + q < reflections.size:
         _pass(state, at + q)
     elif left < _CERTAIN:
-        registers[_SETTLED] = at + 1
+        registers[_STEADY] = at + 1
 
 
 @lean_kernel
-def _shift_doubt(doubt: Floats, q: int, weights: Floats, sign: float) -> None:
+def _shift_cov_root(cov_root: Floats, q: int, weights: Floats, sign: float) -> None:
     """Make room for a new w, whose error is the weighted sum of the errors before it."""
     for source in range(q):
         total = 0.0
         for lag in range(weights.size - 1, -1, -1):
-            total += weights[lag] * doubt[lag * q + source]
-            doubt[lag * q + source] = doubt[max(lag - 1, 0) * q + source]
-        doubt[source] = sign * total
+            total += weights[lag] * cov_root[lag * q + source]
+            cov_root[lag * q + source] = cov_root[max(lag - 1, 0) * q + source]
+        cov_root[source] = sign * total
 
 
 @lean_kernel

@@ -1,4 +1,4 @@
-"""Fits of many orders to one series. Each order's neighbours give it places to start from."""
+"""Fits of many orders to one series, started from Burg's estimates and neighbouring orders."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ from kcomplex.families.arma.likelihood import (
     ScoringStep,
     Solution,
     StandardSeries,
-    climb,
     evaluate,
+    fit_ml,
 )
 from kcomplex.families.arma.process import Floats, reflections_of
 from kcomplex.runtime.jit import lean_kernel
@@ -22,7 +22,7 @@ Order = tuple[int, int]
 TOLERANCE = 1e-3  # Nats. It grows for orders that are far behind, on which no choice can turn.
 _REACH = 10.0  # Nats of BIC. An autoregression further behind keeps Burg's fit,
 _CHEAP = 1 << 17  # unless values times parameters squared are fewer than this.
-_NEGLIGIBLE = 0.1  # Nats. If a climb gains the leader less, the others keep Burg's fit too.
+_NEGLIGIBLE = 0.1  # Nats. If `fit_ml` gains the leader less, the others keep Burg's fit too.
 _SHORT = 1 << 13  # On a longer series only the most promising start is followed.
 _REGRESSED = 1 << 16  # Values that a first guess is made from.
 _MOST_REFLECTION = math.tanh(MAX_COORDINATE)
@@ -89,7 +89,7 @@ class OrderSearch:
             self._keep(guesses[order] if guesses else burg[order[0]])
         self._probe(min(self.found.values(), key=self._bic))
         for order in pure:
-            if self._deserves_climb(order):
+            if self._deserves_fit_ml(order):
                 self._improve(order, [self.found[order].point, *self._from_below(order)])
             advance(0.2 / len(pure))
         regression = None if guesses or not mixed else HannanRissanen(self.series, burg[-1], mixed)
@@ -127,7 +127,7 @@ class OrderSearch:
             gain = leader.cost(self.prior) - self.found[leader.order].cost(self.prior)
             self._trusts_burg = gain < _NEGLIGIBLE
 
-    def _deserves_climb(self, order: Order) -> bool:
+    def _deserves_fit_ml(self, order: Order) -> bool:
         cheap = self.series.counted * (order[0] + 1) ** 2 < _CHEAP
         return cheap or (self._is_near(order) and not self._trusts_burg)
 
@@ -146,10 +146,10 @@ class OrderSearch:
             if only_better and not cost(trial) < self.found[order].cost(self.prior) - TOLERANCE:
                 return
             tolerance = self._tolerance(trial.solution)
-            self._keep(solution := climb(self.series, trial, self.prior, tolerance))
+            self._keep(solution := fit_ml(self.series, trial, self.prior, tolerance))
             while (finer := self._tolerance(solution)) < tolerance / 8:  # It has caught up.
                 resumed, tolerance = evaluate(self.series, order[0], solution.point), finer
-                self._keep(solution := climb(self.series, resumed, self.prior, tolerance))
+                self._keep(solution := fit_ml(self.series, resumed, self.prior, tolerance))
 
     def _tolerance(self, solution: Solution) -> float:
         known = self.found.get(solution.order, solution)
@@ -178,7 +178,7 @@ class OrderSearch:
         for smaller, point in list(self._below(order)):
             known = self.found[order]
             if smaller.nats < known.nats - TOLERANCE:
-                if order[1] or self._deserves_climb(order):
+                if order[1] or self._deserves_fit_ml(order):
                     self._improve(order, [point])
                 else:
                     self._keep(known._replace(point=point, variance=smaller[2], nats=smaller.nats))

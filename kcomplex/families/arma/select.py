@@ -49,14 +49,19 @@ class ArmaSelection(Selection[ArmaCandidates]):
 
     @property
     def outliers(self) -> list[int]:
-        """The positions of the spikes that fit and forecast treat as missing. Usually none."""
-        return list(self.candidates.strays.places.tolist())
+        """The positions of the additive outliers, which fit and forecast treat as missing."""
+        return list(self.candidates.outliers.places.tolist())
 
     @property
-    def fitted_values(self) -> Floats:
+    def fitted(self) -> Floats:
         """The prediction of each value from those before it."""
         values = self.candidates.series.values
         return self._in_units(predictions(self._solution.process, values).means)
+
+    @property
+    def fitted_values(self) -> Floats:
+        """The same as `fitted`, by the name that is usual for time series."""
+        return self.fitted
 
     @overload
     def forecast(self, steps: int = 1, *, level: None = None) -> Floats: ...
@@ -125,7 +130,7 @@ def select_arma(
     """Choose the orders of a stationary ARMA model with a mean.
 
     Every order is scored on all the values, the first ones included, by the exact likelihood.
-    Gross spikes are treated as missing if that shortens the code; `outliers` lists them.
+    Additive outliers are treated as missing if that shortens the code; `outliers` lists them.
 
     Parameters
     ----------
@@ -156,7 +161,7 @@ def select_arma(
     >>> result.forecast(3).shape
     (3,)
     """
-    check_choice("criterion", criterion, CRITERIA)
+    check_choice("criterion", criterion, [name for name in CRITERIA if name != "nml"])
     check_jobs(n_jobs)
     data, grid = as_response(series, "series", precision)
     if (count := data.values.size) > MAX_VALUES:

@@ -85,11 +85,11 @@ def code_addresses(
     return np.array([*coded, 1 << depth])
 
 
-def address_bits(depth: int, ladder: list[NDArray[np.int64]]) -> NDArray[np.float64]:
+def address_bits(depth: int, partitions: list[NDArray[np.int64]]) -> NDArray[np.float64]:
     """The length of `code_addresses` for each of several sets of addresses."""
-    owners = np.repeat(np.arange(len(ladder)), [each.size - 2 for each in ladder])
-    lower = np.concatenate([each[:-2] for each in ladder])
-    upper = np.concatenate([each[1:-1] for each in ladder])
+    owners = np.repeat(np.arange(len(partitions)), [each.size - 2 for each in partitions])
+    lower = np.concatenate([each[:-2] for each in partitions])
+    upper = np.concatenate([each[1:-1] for each in partitions])
     digits = _leading_digit(upper - lower)
     before = np.where(lower == 0, _usual_digits(depth), np.roll(digits, 1))
     fineness = np.maximum(digits - roundness(upper), 0)
@@ -97,7 +97,7 @@ def address_bits(depth: int, ladder: list[NDArray[np.int64]]) -> NDArray[np.floa
     odds = weights.sum(axis=1)[before] / weights[before, digits]
     odds *= FINENESS_WEIGHTS.cumsum()[digits] / FINENESS_WEIGHTS[fineness]
     bits = np.log2(odds) + np.maximum(fineness - 1, 0)
-    return np.bincount(owners, bits, len(ladder)).astype(np.float64)
+    return np.bincount(owners, bits, len(partitions)).astype(np.float64)
 
 
 def roundness(addresses: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -11,7 +11,7 @@ from kcomplex.families.histogram.axis import address_bits, roundest, roundness
 from kcomplex.families.histogram.lengths import Binning
 from kcomplex.families.histogram.tally import Tally
 from kcomplex.numerics.partitions.costs import Cost, Summaries
-from kcomplex.numerics.partitions.pelt import ladder, optimal, sizes_around
+from kcomplex.numerics.partitions.pelt import optimal, partitions_by_size, sizes_around
 from kcomplex.runtime.jit import kernel, lean_kernel
 
 MAX_BINS = 1 << 16
@@ -22,7 +22,7 @@ _EXTRA_HALVINGS = 2  # Beyond those that gain, to give the edges some choice.
 _SURE_DEPTH = 12  # Stretches with under 2^-12 of the values are halved only while that gains.
 _WIDTH_NATS = 1.5  # The usual cost of stating the size of a bin's width.
 _SIZE_GROWTH = 1.15
-_LADDER_WORK = 1_000_000
+_PATH_WORK = 1_000_000
 
 
 def regular_binnings(tally: Tally, most: int) -> list[Binning]:
@@ -57,12 +57,12 @@ def irregular_binnings(
     sizes = sizes or {
         min(size, most, MAX_BINS) for size in sizes_around(likeliest, _SIZE_GROWTH, 2)
     }
-    rungs = ladder(Cost.BINS, atoms, 0, penalty, sizes, _LADDER_WORK)
-    chosen = [addresses[bounds] for bounds in rungs]
-    lengths = address_bits(tally.axis.depth, chosen).tolist() if rungs else []
+    partitions = partitions_by_size(Cost.BINS, atoms, 0, penalty, sizes, _PATH_WORK)
+    chosen = [addresses[bounds] for bounds in partitions]
+    lengths = address_bits(tally.axis.depth, chosen).tolist() if partitions else []
     return [
         Binning(edges[bounds], np.diff(below[bounds]), own, bits + natural_bits(bounds.size - 2))
-        for bounds, own, bits in zip(rungs, chosen, lengths, strict=True)
+        for bounds, own, bits in zip(partitions, chosen, lengths, strict=True)
     ]
 
 

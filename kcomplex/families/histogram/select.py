@@ -30,7 +30,7 @@ KINDS = ("regular", "irregular")
 _FOLDS = 5
 _MOST_DIGITS = 15  # That a float always holds.
 _DISTINCT_SHARE = 0.99  # Rounding that leaves this share of the values distinct does no harm.
-_DUST = 4  # Units in the last place that arithmetic on recorded values may have cost.
+_ROUNDING_ULPS = 4  # Units in the last place that arithmetic on recorded values may have cost.
 _REGULAR_REACH = 3  # Regular bins get this many times the irregular ones' number to prove better.
 
 
@@ -228,7 +228,7 @@ def _tallied(data: Data, precision: float | None) -> tuple[Data, Tally]:
     if tally is None or (
         tally.cells.size < _DISTINCT_SHARE * tally.total
         and np.abs(recorded.values - data.values).max()
-        > _DUST * max(finest, np.spacing(data.values.max()))
+        > _ROUNDING_ULPS * max(finest, np.spacing(data.values.max()))
     ):
         return _tallied(data, finest)
     return recorded, tally

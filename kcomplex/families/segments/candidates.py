@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.data.value import Data
-from kcomplex.families.segments.refine import Problem, settle
-from kcomplex.families.segments.search import PartitionPath, climb
+from kcomplex.families.segments.refine import Problem, refine
+from kcomplex.families.segments.search import PartitionPath, partition_path
 from kcomplex.model.model import Fit
 from kcomplex.numerics.partitions.costs import Bounds, Cost, log_gamma
 from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
@@ -26,17 +26,17 @@ class SegmentCandidates(Candidates):
     """Partitions with one kind of change, one for each number of segments."""
 
     def __init__(
-        self, data: Data, ladder: PartitionPath, fit: Callable[[int], Fit], resolution: float
+        self, data: Data, path: PartitionPath, fit: Callable[[int], Fit], resolution: float
     ) -> None:
-        self.subject, self.ladder, self._fit = Subject(data), ladder, fit
+        self.subject, self.path, self._fit = Subject(data), path, fit
         self._resolution = resolution  # One unit of the series, in the user's.
-        self.names = [("piecewise", size) for size in ladder.pieces.sizes.tolist()]
+        self.names = [("piecewise", size) for size in path.pieces.sizes.tolist()]
 
     def fit(self, index: int) -> Fit:
         return self._fit(index)
 
     def likelihoods(self) -> Likelihoods:
-        (series, cost, _), pieces = self.ladder.problem, self.ladder.pieces
+        (series, cost, _), pieces = self.path.problem, self.path.pieces
         bits = pieces.fitted_nats() / math.log(2) + series.size * math.log2(self._resolution)
         own = {Cost.MEAN: 1, Cost.SYMBOLS: series.symbols - 1}.get(cost, 2)
         shared = cost in (Cost.MEAN, Cost.TREND)
@@ -44,11 +44,11 @@ class SegmentCandidates(Candidates):
         return Likelihoods(bits + series.outlier_bits, (own + 1.0) * pieces.sizes - 1 + shared)
 
     def mixture(self) -> Floats:
-        return self.ladder.bits
+        return self.path.bits
 
     def nml(self) -> Floats:
         """For numbers, with each level and rise within the data's range, and σ above a bound."""
-        (series, cost, _), pieces = self.ladder.problem, self.ladder.pieces
+        (series, cost, _), pieces = self.path.problem, self.path.pieces
         counts, nats = pieces.counts, pieces.fitted_nats() + pieces.break_nats()
         if cost is Cost.SYMBOLS:
             lengths, places = np.unique(counts.astype(np.int64), return_inverse=True)
@@ -70,19 +70,19 @@ class SegmentCandidates(Candidates):
 
     def prequential(self) -> Floats:
         """The breaks are stated first; each value is then predicted from its segment's past."""
-        problem, pieces = self.ladder.problem, self.ladder.pieces
+        problem, pieces = self.path.problem, self.path.pieces
         if problem.cost is Cost.SYMBOLS:
             half = problem.series.symbols / 2
             nats = log_gamma(pieces.counts + half) - math.lgamma(half)
             nats -= (log_gamma(pieces.rows[:, 1:] + 0.5) - math.lgamma(0.5)).sum(axis=1)
             bits = pieces.totals(nats) / math.log(2)
         else:
-            bits = np.array([_online_bits(problem, bounds) for bounds in self.ladder.bounds])
+            bits = np.array([_online_bits(problem, bounds) for bounds in self.path.bounds])
         return np.asarray(bits + pieces.break_nats() / math.log(2) + problem.series.outlier_bits)
 
     def cv(self) -> Floats:
         """The values at odd places are segmented anew to predict the others, and the reverse."""
-        (series, cost, least), sizes = self.ladder.problem, self.ladder.pieces.sizes.tolist()
+        (series, cost, least), sizes = self.path.problem, self.path.pieces.sizes.tolist()
         pairs = series.size // 2
         if pairs < 2:
             return self._undefined()
@@ -92,9 +92,9 @@ class SegmentCandidates(Candidates):
             problem = Problem(
                 series._replace(values=known.copy()), cost, max(least // 2, min(least, 3))
             )
-            found, ladder = dict.fromkeys(sizes, math.nan), climb(settle(problem), sizes)
-            for index, bounds in enumerate(ladder.bounds):
-                found[bounds.size - 1] = _held_out_bits(ladder, index, held)
+            found, path = dict.fromkeys(sizes, math.nan), partition_path(refine(problem), sizes)
+            for index, bounds in enumerate(path.bounds):
+                found[bounds.size - 1] = _held_out_bits(path, index, held)
             bits += list(found.values())
         return bits + series.outlier_bits
 
@@ -137,11 +137,11 @@ def _online_bits(problem: Problem, bounds: Bounds) -> float:
     return bits
 
 
-def _held_out_bits(ladder: PartitionPath, index: int, held: Floats) -> float:
-    bounds, pieces = ladder.bounds[index], ladder.pieces
+def _held_out_bits(path: PartitionPath, index: int, held: Floats) -> float:
+    bounds, pieces = path.bounds[index], path.pieces
     owners = pieces.firsts[index] + np.repeat(np.arange(bounds.size - 1), np.diff(bounds))
-    if ladder.problem.cost is Cost.SYMBOLS:
-        whole = pieces.counts[owners] + ladder.problem.series.symbols / 2
+    if path.problem.cost is Cost.SYMBOLS:
+        whole = pieces.counts[owners] + path.problem.series.symbols / 2
         return float(np.log2(whole / (pieces.rows[owners, 1 + held.astype(np.intp)] + 0.5)).sum())
     lines = pieces.lines
     places = np.arange(held.size) - np.repeat((bounds[:-1] + bounds[1:] - 1) / 2, np.diff(bounds))

@@ -60,26 +60,26 @@ class Piecewise(Family):
         symbols = as_symbols(data, min(most, form.size // 2))
         if symbols and symbols.alphabet.size > 1:
             series = symbol_series(symbols.indices, symbols.alphabet.size)
-            ladder, _ = segmented(problems(series, (Cost.SYMBOLS,), least, False), work=_WORK)
+            path, _ = segmented(problems(series, (Cost.SYMBOLS,), least, False), work=_WORK)
             spelling = spell(form, symbols)
-            for index in _offered(ladder, _SYMBOL_MODELS):
-                yield symbol_fit(ladder, index, spelling)
+            for index in _offered(path, _SYMBOL_MODELS):
+                yield symbol_fit(path, index, spelling)
         if (not symbols or symbols.alphabet.size >= _FEWEST_NUMBERS) and (grid := exact_grid(data)):
             steps = grid.steps(data.values).ravel()
             found = problems(number_series(steps), NUMBER_COSTS, least, True)
-            ladder, _ = segmented(found, work=_WORK)
-            for index in _offered(ladder, _NUMBER_MODELS):
-                yield number_fit(ladder, index, form, grid, steps, index != ladder.bits.argmin())
+            path, _ = segmented(found, work=_WORK)
+            for index in _offered(path, _NUMBER_MODELS):
+                yield number_fit(path, index, form, grid, steps, index != path.bits.argmin())
 
     def read_model(self, coder: Coder, setting: Setting) -> Model:
         return read_pieces(coder, setting.form)
 
 
-def _offered(ladder: PartitionPath, most: int) -> list[int]:
-    """The best rung, its neighbours, and others below it. One piece is other families' business."""
-    best = int(ladder.bits.argmin())
+def _offered(path: PartitionPath, most: int) -> list[int]:
+    """The best partition, its neighbours, and smaller ones. One piece is for other families."""
+    best = int(path.bits.argmin())
     spread = np.linspace(1, max(best, 1), most - 2).round().astype(int).tolist()
-    return sorted({*spread, best - 1, best + 1} & set(range(1, len(ladder.bounds))))
+    return sorted({*spread, best - 1, best + 1} & set(range(1, len(path.bounds))))
 
 
 PIECEWISE = Piecewise()

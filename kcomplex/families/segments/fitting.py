@@ -29,23 +29,23 @@ _FARTHEST = 30.0  # Standard deviations, beyond which an outlier has no more say
 _LEAST_SCALE = 1 / 32
 
 
-def symbol_fit(ladder: PartitionPath, index: int, spelling: Alphabet) -> Fit:
-    """The model of one rung, for symbols."""
-    table = quantise(ladder.summaries(index)[:, 1:], spelling.length)
-    model = SymbolPieces(spelling, ladder.bounds[index], table)
+def symbol_fit(path: PartitionPath, index: int, spelling: Alphabet) -> Fit:
+    """The model of one partition, for symbols."""
+    table = quantise(path.summaries(index)[:, 1:], spelling.length)
+    model = SymbolPieces(spelling, path.bounds[index], table)
     return Fit(model, parameter_bits(model), table.data_bits)
 
 
 def number_fit(
-    ladder: PartitionPath,
+    path: PartitionPath,
     index: int,
     form: Form,
     grid: Grid,
     steps: NDArray[np.int64],
     quick: bool = False,
 ) -> Fit:
-    """The model of one rung, for numbers. If `quick`, a sample of residuals sets the noise."""
-    cost, bounds, fitted = ladder.problem.cost, ladder.bounds[index], fitted_shape(ladder, index)
+    """The model of one partition, for numbers. If `quick`, a sample of residuals sets the noise."""
+    cost, bounds, fitted = path.problem.cost, path.bounds[index], fitted_shape(path, index)
     model = NumberPieces(form, grid, cost, bounds, Noise(), (), fitted)
     residuals, usual = _residuals(steps, model), float(np.median(fitted.scales))
     if cost is Cost.VARIANCE:
@@ -56,7 +56,7 @@ def number_fit(
     noise, _ = fit_noise(sample)
     if not quick and sample.size < residuals.size:
         # A sample may miss the few outliers that rule out a light-tailed law.
-        laws: Iterable[Law] = Law if ladder.problem.series.outliers.size else [noise.law]
+        laws: Iterable[Law] = Law if path.problem.series.outliers.size else [noise.law]
         noise, _ = fit_noise(residuals, laws)
     wanted = fitted._replace(scales=fitted.scales * (noise.scale / usual))
     walks, shape = code_shape(Coder(), cost, bounds, noise.scale, wanted)
@@ -69,10 +69,10 @@ def number_fit(
     return Fit(model, parameter_bits(model), bits)
 
 
-def fitted_shape(ladder: PartitionPath, index: int) -> PieceParameters:
-    """The maximum-likelihood parameters of one rung, outliers aside, in steps of the grid."""
-    series, cost, _ = ladder.problem
-    pieces = Pieces(series, cost, [ladder.summaries(index)])
+def fitted_shape(path: PartitionPath, index: int) -> PieceParameters:
+    """The maximum-likelihood parameters of one partition, outliers aside, in steps of the grid."""
+    series, cost, _ = path.problem
+    pieces = Pieces(series, cost, [path.summaries(index)])
     levels, slopes, _, squares, _ = pieces.lines
     variances = squares / pieces.counts
     if cost is not Cost.VARIANCE:

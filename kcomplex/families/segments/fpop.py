@@ -1,4 +1,4 @@
-"""The exact search for changes of mean, by Maidstone, Hocking, Rigaill and Fearnhead's pruning.
+"""FPOP: the exact search for changes of mean, by Maidstone, Hocking, Rigaill and Fearnhead.
 
 A start of the last piece is kept only while there is some mean for which it is the best. About
 log n starts are, whether or not the series has breaks.

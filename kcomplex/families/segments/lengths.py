@@ -110,7 +110,7 @@ class Pieces:
     def _skew_nats(self, shorter: Floats) -> Floats:
         """What breaks cost besides under skewed noise, given the shorter piece beside each.
 
-        The mean of m such values strays further than a Gaussian's. By Cornish and Fisher's
+        The mean of m such values deviates further than a Gaussian's. By Cornish and Fisher's
         expansion, what chance gains once in e^L tries grows by about skewness * L^1.5 / √m.
         """
         tries = np.log1p(self.series.size / self.sizes)
@@ -173,7 +173,7 @@ class Pieces:
 
         The logarithms of the changes' sizes follow a hyperbolic secant law, whose centre is fitted
         and paid for. A wide one is Cauchy's law, under which one huge change does not make the
-        others dear. A narrow one doubts a faint change among changes that are all alike.
+        others dear. A narrow one penalises a faint change among changes that are all alike.
         """
         breaks, blurs = self.sizes - 1, errors + _before(errors)
         logs = np.log(changes * changes + blurs) / 2

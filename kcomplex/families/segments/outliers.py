@@ -1,4 +1,4 @@
-"""Values that stray from their neighbours and come straight back: no reason for a break."""
+"""Outliers, which leave their neighbours and come straight back: no reason for a break."""
 
 import math
 
@@ -27,23 +27,23 @@ def without_outliers(series: SummedSeries) -> SummedSeries | None:
     steps = np.abs(np.diff(values))
     scales = _local_scales(steps)
     suspects = np.flatnonzero(steps > _REACH * np.repeat(scales, _BLOCK)[: steps.size])
-    places, medians, strays = _strays(values, scales, suspects, _HALF_WINDOWS[0])
-    # Common outliers come in runs by chance, and those that stray a little less join in.
+    places, medians, deviations = _outliers(values, scales, suspects, _HALF_WINDOWS[0])
+    # Common outliers come in runs by chance, and those that deviate a little less join in.
     share = 2 * places.size / size
     for half in _HALF_WINDOWS:
         misses = size * math.comb(2 * half + 1, half) * share ** (half + 1)
         if misses < _MISSES or size < _VALUES_PER_HALF * half:
             break
     if half > _HALF_WINDOWS[0]:
-        places, medians, strays = _strays(values, scales, suspects, half)
+        places, medians, deviations = _outliers(values, scales, suspects, half)
     if not (count := places.size):
         return None
     # Each is stated by its place, and by its distance under a law that is fitted to the others.
-    excess = np.log(strays / _REACH)
+    excess = np.log(deviations / _REACH)
     spread = max(float(excess.mean()), 0.1)
-    nats = float(np.sum(np.log(strays * spread * math.sqrt(2 / math.pi)) + excess / spread))
+    nats = float(np.sum(np.log(deviations * spread * math.sqrt(2 / math.pi)) + excess / spread))
     nats += count * math.log(math.e * size / count) + _LEAST_GAIN_NATS
-    if float(np.square(strays).sum()) / 2 < nats:
+    if float(np.square(deviations).sum()) / 2 < nats:
         return None
     clean = values.copy()
     clean[places] = medians
@@ -56,7 +56,7 @@ def without_outliers(series: SummedSeries) -> SummedSeries | None:
     )
 
 
-def _strays(
+def _outliers(
     values: NDArray[np.float64], scales: NDArray[np.float64], suspects: NDArray[np.int64], half: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
     """The outliers near suspect steps: their places, their windows' medians, and how far off."""
@@ -68,9 +68,9 @@ def _strays(
     padded = np.concatenate((values[half:0:-1], values, values[-2 : -half - 2 : -1]))
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * half + 1)[places]
     windows.sort(axis=1)
-    strays = np.abs(values[places] - windows[:, half]) / scales[places // _BLOCK]
-    found = strays > _REACH
-    return places[found], windows[found, half], strays[found]
+    deviations = np.abs(values[places] - windows[:, half]) / scales[places // _BLOCK]
+    found = deviations > _REACH
+    return places[found], windows[found, half], deviations[found]
 
 
 def _local_scales(steps: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -34,7 +34,7 @@ _PARAMETER_NATS = 2.2  # About what a piece's parameter costs when its change is
 _GLANCE = 1 << 12
 _STEP_VARIANCE = 1.1  # σ² over the square of the median step between Gaussian neighbours.
 _DISPERSION_PER_KURTOSIS = 0.75  # 1/2 in the limit; the pieces found have soaked up some of it.
-_SETTLED_PENALTY = 1.25  # A penalty that is off by less than this factor is left to the ladder.
+_CONVERGED_PENALTY = 1.25  # A penalty that is off by less than this factor is left to the path.
 
 
 class Problem(NamedTuple):
@@ -55,7 +55,7 @@ class Problem(NamedTuple):
         return 2 * nats * (variance + self.series.least_variance(self.cost))
 
 
-class Settled(NamedTuple):
+class Refined(NamedTuple):
     """A partition that no single move improves, and the pool of cuts that it was chosen from."""
 
     problem: Problem
@@ -66,7 +66,7 @@ class Settled(NamedTuple):
     bits: float  # Of its mixture code, or that of one piece if shorter.
 
 
-def settle(problem: Problem) -> Settled:
+def refine(problem: Problem) -> Refined:
     """A partition that is optimal, or nearly, under the penalty that suits its own size."""
     series, cost, least = problem
     edges = _blocks(problem, _BLOCK)
@@ -96,15 +96,15 @@ def settle(problem: Problem) -> Settled:
         wanted = problem.penalty(len(rows), _variance(cost, rows))
         if (
             np.array_equal(bounds, before)
-            and max(wanted / penalty, penalty / wanted) < _SETTLED_PENALTY
+            and max(wanted / penalty, penalty / wanted) < _CONVERGED_PENALTY
         ):
             break
     if exact is not None:
         pool = union(pool, bounds, series.best_cuts(cost, bounds[:-1], bounds[1:], least))
-    return Settled(problem, bounds, pool, penalty, exact is not None, _bits(problem, rows))
+    return Refined(problem, bounds, pool, penalty, exact is not None, _bits(problem, rows))
 
 
-def sketch(problem: Problem, rival: Settled) -> tuple[float, int]:
+def sketch(problem: Problem, rival: Refined) -> tuple[float, int]:
     """A quick look from a rival's breaks: a code's length, and how many breaks are its own.
 
     Its own are placed only to within a block, so each may yet gain some bits.

@@ -15,14 +15,19 @@ from kcomplex.families.segments.lengths import Pieces
 from kcomplex.families.segments.refine import (
     ROUNDS,
     Problem,
-    Settled,
-    settle,
+    Refined,
+    refine,
     sketch,
     union,
     widened,
 )
 from kcomplex.numerics.partitions.costs import Bounds, Cost, Summaries, pooled
-from kcomplex.numerics.partitions.pelt import QUICK_WORK, exhaustive_work, ladder, sizes_around
+from kcomplex.numerics.partitions.pelt import (
+    QUICK_WORK,
+    exhaustive_work,
+    partitions_by_size,
+    sizes_around,
+)
 from kcomplex.runtime.progress import advance
 
 EXHAUSTIVE_WORK = 150_000_000  # Enough for 2,000 values in 60 pieces.
@@ -56,7 +61,7 @@ def segmented(
     They have at most `most` pieces. Exhaustive search is used if it takes at most `work`.
     """
     shortest: dict[Cost, float] = {}
-    leader: tuple[Settled, PartitionPath] | None = None
+    leader: tuple[Refined, PartitionPath] | None = None
     for problem in problems:
         bits, own, lowest = -math.inf, 0, leader[1].bits.min() if leader else math.inf
         if (
@@ -67,12 +72,12 @@ def segmented(
         ):
             bits, own = sketch(problem, leader[0])
         if bits < lowest + _CONTENDING_BITS + _UNPLACED_BITS * own:
-            settled = settle(problem)
-            bits = settled.bits
-            if bits < lowest + _CONTENDING_BITS + settled.bounds.size or most is not None:
-                found = climb(settled, _sizes(settled.bounds.size - 1, most))
+            refined = refine(problem)
+            bits = refined.bits
+            if bits < lowest + _CONTENDING_BITS + refined.bounds.size or most is not None:
+                found = partition_path(refined, _sizes(refined.bounds.size - 1, most))
                 bits = float(found.bits.min())
-                leader = (settled, found) if bits < lowest else leader
+                leader = (refined, found) if bits < lowest else leader
         shortest[problem.cost] = min(bits, shortest.get(problem.cost, math.inf))
         advance(1 / (len(problems) + 1))
     assert leader
@@ -80,17 +85,19 @@ def segmented(
     return chosen, shortest | {chosen.problem.cost: float(chosen.bits.min())}
 
 
-def climb(settled: Settled, sizes: Collection[int], work: int = QUICK_WORK) -> PartitionPath:
+def partition_path(
+    refined: Refined, sizes: Collection[int], work: int = QUICK_WORK
+) -> PartitionPath:
     """The best partitions of these sizes, one of which is 1, over the pool."""
-    problem, _, pool, penalty, _, _ = settled
+    problem, _, pool, penalty, _, _ = refined
     series, cost, least = problem
     atoms = series.summaries(pool)
-    rungs = ladder(cost, atoms, min(least, series.size), penalty, sizes, work)
-    rows, costs = zip(*(pooled(cost, atoms, each) for each in rungs), strict=True)
+    partitions = partitions_by_size(cost, atoms, min(least, series.size), penalty, sizes, work)
+    rows, costs = zip(*(pooled(cost, atoms, each) for each in partitions), strict=True)
     pieces = Pieces(series, cost, rows)
     totals = pieces.totals(np.concatenate(costs))
     return PartitionPath(
-        problem, [pool[each] for each in rungs], pieces, totals, pieces.mixture_bits()
+        problem, [pool[each] for each in partitions], pieces, totals, pieces.mixture_bits()
     )
 
 
@@ -99,40 +106,40 @@ def _sizes(likeliest: int, most: int | None) -> set[int]:
 
 
 def _perfected(
-    settled: Settled, found: PartitionPath, most: int | None, work: int
+    refined: Refined, found: PartitionPath, most: int | None, work: int
 ) -> PartitionPath:
-    """Improve the best rung until it stays the best, with the sizes next to it tried as well."""
-    series, _, least = problem = settled.problem
+    """Improve the best partition until it stays the best, also against the sizes next to it."""
+    series, _, least = problem = refined.problem
     for _ in range(ROUNDS if work >= EXHAUSTIVE_WORK else 1):
         best = int(found.bits.argmin())
         bounds, tried = found.bounds[best], found.pieces.sizes.tolist()
         sizes = _sizes(tried[best], most)
         needed = exhaustive_work(series.size, found.pieces.rows.shape[1], max(sizes))
         if series.size <= _EXHAUSTIVE_VALUES and needed <= work:
-            found = climb(settled._replace(pool=np.arange(series.size + 1)), sizes, work)
+            found = partition_path(refined._replace(pool=np.arange(series.size + 1)), sizes, work)
             if found.pieces.sizes[found.bits.argmin()] == tried[best]:
                 break
             continue
         flanked = sizes & {tried[best] - 1, tried[best] + 1} <= set(tried)
-        if flanked and np.array_equal(bounds, settled.bounds):
+        if flanked and np.array_equal(bounds, refined.bounds):
             break
-        penalty = _supporting_penalty(found, best) or settled.penalty
-        exact = exact_levels(series, least, penalty) if settled.exact else None
+        penalty = _supporting_penalty(found, best) or refined.penalty
+        exact = exact_levels(series, least, penalty) if refined.exact else None
         if exact is None:
-            pool = widened(problem, settled.pool, bounds, settled.bounds)
+            pool = widened(problem, refined.pool, bounds, refined.bounds)
         else:
-            pool = union(settled.pool, exact)
-        if pool.size == settled.pool.size and flanked:
+            pool = union(refined.pool, exact)
+        if pool.size == refined.pool.size and flanked:
             break
-        settled = settled._replace(
+        refined = refined._replace(
             bounds=bounds if exact is None else exact, pool=pool, penalty=penalty
         )
-        found = climb(settled, sizes)
+        found = partition_path(refined, sizes)
     return found
 
 
 def _supporting_penalty(found: PartitionPath, index: int) -> float | None:
-    """The penalty midway in the range under which this rung beats the others; None if none is."""
+    """The penalty midway in the range where this partition beats the others, if there is one."""
     others = np.arange(found.costs.size) != index
     sizes = found.pieces.sizes
     slopes = (found.costs[index] - found.costs[others]) / (sizes[others] - sizes[index])

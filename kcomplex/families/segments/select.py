@@ -58,31 +58,31 @@ class SegmentSelection(Selection[SegmentCandidates]):
     @property
     def kind(self) -> str:
         """What changes: "mean", "variance" (with the mean), "trend" or "symbols"."""
-        return KINDS[self.candidates.ladder.problem.cost]
+        return KINDS[self.candidates.path.problem.cost]
 
     @property
     def breaks(self) -> list[int]:
         """The first index of each segment after the first."""
-        breaks: list[int] = self.candidates.ladder.bounds[self.best_index][1:-1].tolist()
+        breaks: list[int] = self.candidates.path.bounds[self.best_index][1:-1].tolist()
         return breaks
 
     @property
     def outliers(self) -> list[int]:
-        """The indices of the values that were set aside as stray."""
-        places: list[int] = self.candidates.ladder.problem.series.outliers.tolist()
+        """The indices of the values that were set aside as outliers."""
+        places: list[int] = self.candidates.path.problem.series.outliers.tolist()
         return places
 
     @property
     def fitted(self) -> NDArray[np.float64] | None:
         """The segments' means or lines at each index; None unless the series is numbers."""
-        ladder, data = self.candidates.ladder, self.candidates.subject.data
-        bounds = ladder.bounds[self.best_index]
+        path, data = self.candidates.path, self.candidates.subject.data
+        bounds = path.bounds[self.best_index]
         if self.precision is None:
             return None
         if self.kind == "symbols":
             sums = np.add.reduceat(data.values.ravel().astype(np.float64), bounds[:-1])
             return np.repeat(sums / np.diff(bounds), np.diff(bounds))
-        return shape_means(fitted_shape(ladder, self.best_index), bounds) * self.precision
+        return shape_means(fitted_shape(path, self.best_index), bounds) * self.precision
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its segments and each candidate's score, ready for JSON."""
@@ -128,7 +128,7 @@ def select_segments(
     max_segments : int, optional
         The most segments to allow.
     robust : bool
-        Whether stray values may be set aside, if that is shorter than giving them segments.
+        Whether outliers may be set aside, if that is shorter than giving them segments.
     criterion : str
         What ranks the partitions of that kind: a column of the result's `table`.
     precision : float, optional
@@ -171,13 +171,13 @@ def select_segments(
         spelled = symbol_series(symbols.indices, symbols.alphabet.size)
         found += problems(spelled, (Cost.SYMBOLS,), least, False)
     with Tracker(progress, 1, "Segmenting") as tracker, tracker.portion(1):
-        ladder, shortest = segmented(found, most=most)
-    fit = functools.partial(_fit, ladder, data, grid, steps, symbols)
-    numeric = ladder.problem.cost is not Cost.SYMBOLS
-    resolution = ladder.problem.series.unit * grid.precision if numeric else 1.0
+        path, shortest = segmented(found, most=most)
+    fit = functools.partial(_fit, path, data, grid, steps, symbols)
+    numeric = path.problem.cost is not Cost.SYMBOLS
+    resolution = path.problem.series.unit * grid.precision if numeric else 1.0
     index = getattr(series, "index", None)
     return SegmentSelection(
-        SegmentCandidates(data, ladder, fit, resolution),
+        SegmentCandidates(data, path, fit, resolution),
         criterion,
         {KINDS[cost]: bits for cost, bits in shortest.items()},
         grid.precision if numbers else precision,
@@ -203,13 +203,13 @@ def _symbols(data: Data, only: bool) -> Symbols | None:
 
 
 def _fit(
-    ladder: PartitionPath,
+    path: PartitionPath,
     data: Data,
     grid: Grid,
     steps: NDArray[np.int64],
     symbols: Symbols | None,
     index: int,
 ) -> Fit:
-    if symbols and ladder.problem.cost is Cost.SYMBOLS:
-        return symbol_fit(ladder, index, spell(data.form, symbols))
-    return number_fit(ladder, index, data.form, grid, steps)
+    if symbols and path.problem.cost is Cost.SYMBOLS:
+        return symbol_fit(path, index, spell(data.form, symbols))
+    return number_fit(path, index, data.form, grid, steps)

@@ -1,4 +1,4 @@
-"""The cheapest partitions of a row of atoms: short pieces that are never divided.
+"""PELT: the cheapest partitions of a row of atoms, short pieces that are never divided.
 
 Nothing here knows what a piece costs, nor where the atoms came from. `least` is the fewest values
 that a piece may hold, and bounds count atoms.
@@ -31,8 +31,8 @@ _COLUMN_WORK = 3  # Of joining and costing, for each column of a summary.
 _BEAM, _LEAST_BEAM, _BEAM_CELLS = 128, 16, 1024
 _CHUNK_CELLS = 1 << 17
 _EDGE_SLACK = 12.0  # Nats by which a bin's edge may get cheaper as the bin grows.
-_SOFTENINGS = (1, 0.6, 0.3, 0.1, 0.01)  # Of the penalty, at the anchors of a ladder.
-_DENSE = 4  # Sizes on either side of the likeliest that a ladder leaves no gaps in.
+_SOFTENINGS = (1, 0.6, 0.3, 0.1, 0.01)  # Of the penalty, at the anchors of a path.
+_DENSE = 4  # Sizes on either side of the likeliest that a path leaves no gaps in.
 
 
 class _Open(NamedTuple):
@@ -166,7 +166,7 @@ def _recur(
             best[size, atom + 1], previous[size, atom + 1] = lowest, chosen
 
 
-def ladder(
+def partitions_by_size(
     cost: Cost,
     atoms: Summaries,
     least: int,

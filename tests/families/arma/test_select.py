@@ -143,7 +143,7 @@ def test_degenerate_series_are_continued(values, following):
         (lambda: kc.select_arma(["a", "b"]), TypeError, "numbers"),
         (lambda: kc.select_arma(SERIES, -1), ValueError, "max_p"),
         (lambda: kc.select_arma(SERIES, 99, 2), ValueError, "max_q=0"),
-        (lambda: kc.select_arma(SERIES, criterion="nml"), ValueError, "undefined"),
+        (lambda: kc.select_arma(SERIES, criterion="nml"), ValueError, "choose from"),
         (lambda: kc.select_arma(SERIES, 1, 0).forecast(2, level=95), ValueError, "0.95"),
     ],
 )
