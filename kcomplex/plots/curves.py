@@ -17,13 +17,14 @@ _BAND_STDS = 1.96
 
 def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     """The points and the predicted curve, with 95% bands for the curve and for new points."""
-    ax, sample = axes_for(ax), selection.candidates.sample
-    x, y = sample.axis.x, sample.axis.sorted(sample.data.values)
+    ax, x = axes_for(ax), selection.x
+    order = np.argsort(x, kind="stable")
+    x, y = x[order], selection.y[order]
     along = _spread(x)
     mean, std = selection.predict(along, return_std=True)
     curve_std = std * np.sqrt(np.maximum(1 - np.square(selection.noise_std / (std + 1e-300)), 0))
     if x.dtype.kind == "m":  # Matplotlib draws no durations.
-        unit = sample.axis.frame.unit
+        unit = selection.x_unit
         x, along = x / unit, along / unit
     elif x.dtype.kind == "M":
         tick_dates(ax)

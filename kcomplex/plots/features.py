@@ -11,16 +11,14 @@ _MOST_POINTS = 20_000
 
 def plot_features(selection: FeatureSelection, ax: Axes | None = None) -> Axes:
     """y against the predictions; against the one chosen column, or the row if there is none."""
-    ax, candidates, features = axes_for(ax), selection.candidates, selection.features
-    y = candidates.subject.data.values
+    ax, y, features = axes_for(ax), selection.y, selection.features
     rows = np.arange(0, y.size, -(-y.size // _MOST_POINTS))
-    values = candidates.matrix.values[rows]
-    predicted = selection.predict(values)
+    predicted = selection.fitted[rows]
     if len(features) > 1:
         places, name = predicted, "prediction"
     elif features:
-        places = values[:, selection.support][:, 0]
-        name = label(features[0]) if candidates.matrix.names else f"column {features[0]}"
+        places = selection.chosen_columns[rows, 0]
+        name = f"column {features[0]}" if isinstance(features[0], int) else label(features[0])
     else:
         places, name = rows.astype(np.float64), "row"
     ax.plot(places, y[rows], ".", color=GREY, markersize=5 if rows.size < 2000 else 1, label="data")

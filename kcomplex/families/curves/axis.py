@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.runtime.lazy import lazy
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
@@ -134,10 +134,8 @@ class Axis:
     def chunks(self, functions: int) -> Iterator[tuple[slice, "Axis"]]:
         """The axis in stretches short enough to tabulate this many functions on."""
         length = max(_LEAST_CHUNK, _CHUNK_VALUES // (functions + 4))
-        for start in range(0, self.places.size, length):
-            part = slice(start, start + length)
+        for part in chunks(self.places.size, length):
             yield part, Axis(self.x[part], self.places[part], self.frame)
-            advance(0)
 
 
 def _frame_of(x: NDArray[Any]) -> FormulaVariable:

@@ -17,6 +17,7 @@ from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.model.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods, weights_of
+from kcomplex.selection.gaussian import gaussian_bits
 
 _SLIGHT_WEIGHT = 1e-3  # Nested fits with less are left out of the average.
 
@@ -63,7 +64,7 @@ class CurveCandidates(Candidates):
 
     def likelihoods(self) -> Likelihoods:
         squares = self._by_leader(criteria.residual_squares)
-        bits = criteria.gaussian_bits(squares, self.sample.count) + self._unit_bits
+        bits = gaussian_bits(squares, self.sample.count) + self._unit_bits
         leaders = map(self.leader, range(len(self.names)))
         shapes = (nested.shape.prefix(nested.orders[candidate]) for _, nested, candidate in leaders)
         return Likelihoods(bits, np.array([shape.size + shape.searched + 1.0 for shape in shapes]))
@@ -75,7 +76,9 @@ class CurveCandidates(Candidates):
         return self._by_leader(lambda each: criteria.prequential_bits(each) + self._header(each))
 
     def cv(self) -> Floats:
-        return self._by_leader(criteria.cv_bits) + self._unit_bits
+        bits = self._by_leader(criteria.cv_bits)
+        # The density of an exact fit is over one a step, but no length is below zero.
+        return bits - min(0.0, float(np.fmin.reduce(bits)))
 
     def average(self) -> list[tuple[float, Posterior]]:
         """The fits that the mixture predicts with, and their weights."""

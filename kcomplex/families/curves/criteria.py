@@ -13,6 +13,7 @@ from kcomplex.coding.elementary import LN2
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
 from kcomplex.runtime.jit import lean_kernel, unsigned
+from kcomplex.selection.gaussian import gaussian_bits, nml_regret
 
 _EXACT_SHARE = (
     1e-12  # Of y's own sum of squares: a fit that leaves less, within rounding, is exact.
@@ -34,23 +35,6 @@ def fits_exactly(nested: NestedFits, candidate: int) -> bool:
     """Whether least squares leaves nothing but rounding error."""
     close = nested.evidence.squares[:, candidate].min() < nested.sample.floor
     return bool(close and residual_squares(nested)[candidate] <= _exact_squares(nested))
-
-
-def gaussian_bits(squares: Floats, count: int) -> Floats:
-    """-log2 of the greatest Gaussian likelihood of residuals with this sum of squares."""
-    return np.asarray(count / 2 * np.log2(2 * math.pi * math.e * squares / count))
-
-
-def nml_regret(count: int, size: int, fit_radius: float, least_residual: float) -> float:
-    """log2 of the integral of the maximised likelihood over all y within two bounds.
-
-    The fit is no longer than `fit_radius`, and the residual no shorter than `least_residual`.
-    """
-    spare = max(count - size, 1)
-    ball = size / 2 * math.log(math.pi) - math.lgamma(size / 2 + 1)
-    sphere = LN2 + spare / 2 * math.log(math.pi) - math.lgamma(spare / 2)
-    nats = ball + sphere + size * math.log(fit_radius / least_residual) - math.log(size)
-    return (nats - count / 2 * math.log(2 * math.pi * math.e / count)) / LN2
 
 
 def nml_bits(nested: NestedFits) -> Floats:

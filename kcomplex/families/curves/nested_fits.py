@@ -13,6 +13,7 @@ from kcomplex.families.curves.axis import Axis, Floats, Integers
 from kcomplex.families.curves.ridge import Evidence, folded, scan, solved
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import ORDER_BITS, Shape
+from kcomplex.numerics.least_squares import qr_update
 from kcomplex.runtime.lazy import lazy
 
 _FEW_POINTS = 1000  # Up to here QR costs little more than the normal equations.
@@ -101,11 +102,9 @@ class NestedFits:
 
     @lazy
     def _orthogonal(self) -> Floats:
-        upper = np.zeros((self.shape.size + 1, self.shape.size + 1))
+        upper = np.zeros((0, self.shape.size + 1))
         for part, stretch in self.sample.axis.chunks(self.shape.size):
-            rows = self.shape.table(self.sample, part, stretch).T
-            found = np.linalg.qr(np.vstack([upper, rows]) if part.start else rows, "r")
-            upper[: len(found)] = found
+            upper = qr_update(upper, self.shape.table(self.sample, part, stretch).T)
         return upper
 
     @lazy

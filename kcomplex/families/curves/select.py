@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kcomplex.data.grid import rounded
 from kcomplex.data.value import as_data
@@ -52,6 +52,27 @@ class CurveSelection(Selection[CurveCandidates]):
     def precision(self) -> float:
         """The step of the grid on which y is coded."""
         return self.candidates.sample.grid.precision
+
+    @property
+    def x(self) -> NDArray[Any]:
+        """The x of each point, in your order."""
+        axis = self.candidates.sample.axis
+        return axis.x[axis.unsorted(np.arange(axis.x.size, dtype=np.float64)).astype(np.intp)]
+
+    @property
+    def x_unit(self) -> Any:
+        """What one unit of x is in `formula`, if x holds dates or durations."""
+        return self.candidates.sample.axis.frame.unit
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The y of each point, in your order."""
+        return self.candidates.sample.data.values.copy()
+
+    @property
+    def fitted(self) -> Floats:
+        """The predicted curve at each point, in your order."""
+        return self.predict(self.x)
 
     @property
     def formula(self) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.families.linear.model import MAX_FEATURES, Floats, standardise
+from kcomplex.numerics.least_squares import qr_update
 from kcomplex.runtime.lazy import lazy
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import advance, chunks
 
 Indices = NDArray[np.intp]
 
@@ -89,10 +90,8 @@ def triangle_of(columns: Floats, y: Floats) -> Floats:
     """The square R in the QR factorisation of [columns y]."""
     size = columns.shape[1] + 1
     triangle, chunk = np.zeros((size, size)), max(4 * size, (1 << 17) // size)
-    for start in range(0, y.size, chunk):
-        rows = np.column_stack([columns[start : start + chunk], y[start : start + chunk]])
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rows]), "r"))
-        advance(0)
+    for part in chunks(y.size, chunk):
+        triangle = qr_update(triangle, np.column_stack([columns[part], y[part]]))
     return triangle
 
 
@@ -104,10 +103,9 @@ def first_best(gains: Floats) -> int:
 def _gram_of(columns: Floats) -> Floats:
     count, width = columns.shape
     gram, chunk = np.zeros((width, width)), _CHUNK_WORK // (width * width + 1) + 1
-    for start in range(0, count, chunk):
-        part = columns[start : start + chunk]
+    for rows in chunks(count, chunk):
+        part = columns[rows]
         gram += part.T @ part
-        advance(0)
     return gram
 
 

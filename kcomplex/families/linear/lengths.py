@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.curves.criteria import nml_regret
 from kcomplex.families.linear.design import Design
 from kcomplex.model.priors import count_bits
 from kcomplex.selection.criteria import PENALISED, Likelihoods, penalised
+from kcomplex.selection.gaussian import nml_regret
 
 # Nodes in ln g around the integrand's peak: close enough for the sharpest, and out to the flattest.
 _OFFSETS = 80 * np.sinh(np.linspace(-9, 9, 257)) / math.sinh(9)

@@ -15,12 +15,11 @@ from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import Grid
 from kcomplex.data.matrices import Matrix, as_matrix
-from kcomplex.data.value import Data, Form
-from kcomplex.model.model import Family, Fit
+from kcomplex.data.value import Form
+from kcomplex.model.model import ModelReader
 from kcomplex.model.noise import Noise, NoisyModel, code_noise
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
-from kcomplex.runtime.options import Effort
 
 Floats = NDArray[np.float64]
 
@@ -178,13 +177,10 @@ def _code_subset(coder: Coder, width: int, size: int, members: Sequence[int]) ->
     return tuple(reversed(found))
 
 
-class FeatureFamily(Family):
-    """Reads what `select_features` wrote. Without an X it has nothing to propose."""
+class FeatureFamily(ModelReader):
+    """Reads what `select_features` wrote."""
 
     name = "features"
-
-    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> list[Fit]:
-        return []
 
     def read_model(self, coder: Coder, setting: Setting) -> FeatureModel:
         require(setting.form.is_numeric, "a regression is for numbers")

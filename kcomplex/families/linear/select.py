@@ -50,6 +50,21 @@ class FeatureSelection(Selection[FeatureCandidates]):
         return float(self.best.estimates["intercept"])
 
     @property
+    def chosen_columns(self) -> Floats:
+        """The values of `features`, with a row for each of yours."""
+        return self.candidates.matrix.values[:, self.support]
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The y of each row."""
+        return self.candidates.subject.data.values.copy()
+
+    @property
+    def fitted(self) -> Floats:
+        """The prediction for each row, in your order."""
+        return self.predict(self.candidates.matrix.values)
+
+    @property
     def outliers(self) -> list[int]:
         """The positions of the rows that the fit leaves out as gross errors. Usually none."""
         return list(self.candidates.strays.places.tolist())

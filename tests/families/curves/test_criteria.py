@@ -5,11 +5,11 @@ import pytest
 from scipy import integrate, special, stats
 
 import kcomplex as kc
-from kcomplex.families.curves.criteria import nml_regret
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.ridge import GAIN_WEIGHTS, LEAST_GAIN
 from kcomplex.families.curves.shape import ORDER_BITS
 from kcomplex.selection.criteria import CRITERIA
+from kcomplex.selection.gaussian import nml_regret
 
 RNG = np.random.default_rng(1)
 X = RNG.uniform(0, 10, 14)
@@ -38,6 +38,7 @@ def test_aic_bic_and_cv_match_their_definitions(result, degree):
     fits = (np.polyfit(np.delete(X, i), np.delete(Y, i), degree) for i in range(n))
     held = Y - [np.polyval(fit, x) for fit, x in zip(fits, X, strict=True)]
     loss = -stats.norm(0, np.sqrt(np.mean(held**2))).logpdf(held).sum()
+    loss -= result.y.size * math.log(result.precision)
     assert result.scores("cv")[degree] * math.log(2) == pytest.approx(loss)
 
 
