@@ -4,17 +4,18 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kcomplex.data.value import Data
+from kcomplex.estimators.stored import StoredEstimator
 from kcomplex.runtime.progress import Progress
 from kcomplex.similarity.items import Item, as_items
-from kcomplex.similarity.learner import MAX_CLASSES, Learner
+from kcomplex.similarity.training import MAX_CLASSES, Learner
 
 
-class CompressionClassifier(ClassifierMixin, BaseEstimator):
+class CompressionClassifier(ClassifierMixin, StoredEstimator):
     """Give each item the class whose examples do most to shorten its code.
 
     Each class has a table of the phrases in its examples. The bits that a table saves on an item
@@ -79,7 +80,7 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         """The natural logarithm of `predict_proba`, without its underflow."""
         check_is_fitted(self)
         items = as_items(X, "X")
-        self._check_width(_table_width(X, items))
+        self._check_columns(X, _table_width(X, items))
         found = np.full((len(items), self.classes_.size), -np.inf)
         found[:, self._columns] = self._learner.log_probabilities(items, self.progress, self.n_jobs)
         return found
@@ -95,7 +96,7 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         known = [labels, *([] if classes is None else [np.asarray(classes)])]
         width = _table_width(X, items)
         if not afresh:
-            self._check_width(width)
+            self._check_columns(X, width)
             known.append(self.classes_)
         all_classes = unique_labels(*known)
         if all_classes.size > MAX_CLASSES:
@@ -116,11 +117,23 @@ class CompressionClassifier(ClassifierMixin, BaseEstimator):
         self.class_count_[self._columns] = self._learner.class_counts
         if afresh:
             self.__dict__.pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if width:
+                validate_data(self, X, skip_check_array=True)
                 self.n_features_in_ = width
         return self
 
-    def _check_width(self, width: int | None) -> None:
+    def _to_plain(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        fitted = "_learner" in attributes
+        return attributes | {"_learner": self._learner.to_plain()} if fitted else attributes
+
+    def _from_plain(self, state: dict[str, Any]) -> dict[str, Any]:
+        fitted = "_learner" in state
+        return state | {"_learner": Learner.from_plain(state["_learner"])} if fitted else state
+
+    def _check_columns(self, X: object, width: int | None) -> None:
+        if width and hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
         if width and width != getattr(self, "n_features_in_", width):
             raise ValueError(
                 f"X has {width} features, but {type(self).__name__} is expecting"

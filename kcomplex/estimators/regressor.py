@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kcomplex.estimators.stored import StoredEstimator
 from kcomplex.families.additive.model import Additive, fit_additive
 from kcomplex.families.curves.select import select_curve
 from kcomplex.runtime.parallel import configured_jobs
 
 
-class MDLRegressor(RegressorMixin, BaseEstimator):
+class MDLRegressor(RegressorMixin, StoredEstimator):
     """Regression with nothing to tune: a curve for one feature, an additive model for several.
 
     With several features, each gets a curve only if that saves more bits than naming it costs.

@@ -40,7 +40,7 @@ _KEPT_MANTISSA_BITS = np.array([-11, -1, 0, 1, 2, 3, 5, 8, 12, 16, 20, 24, 28, 3
 class PhraseKind(NamedTuple):
     """One sort of phrase. The two groups' evidence is calibrated apart."""
 
-    way: Tokeniser
+    tokeniser: Tokeniser
     length: int
     weight: float = 1
     group: int = 0
@@ -66,15 +66,15 @@ def bag_entries(items: Sequence[object]) -> NDArray[np.int64]:
     """The distinct phrases of each of up to MAX_OWNERS items, sorted."""
     found: dict[Tokeniser, list[tuple[int, Symbols]]] = collections.defaultdict(list)
     for owner, item in enumerate(items):
-        for way, symbols in _readings(item):
-            found[way].append((owner, symbols))
+        for tokeniser, symbols in _readings(item):
+            found[tokeniser].append((owner, symbols))
     parts = [np.zeros(0, np.int64)]
-    for way, readings in found.items():
+    for tokeniser, readings in found.items():
         symbols = np.concatenate([each for _, each in readings])
         owners = np.array([owner for owner, _ in readings])
         ends = np.cumsum([each.size for _, each in readings])
         for number, sort in enumerate(SORTS):
-            if sort.way is way:
+            if sort.tokeniser is tokeniser:
                 room = np.empty(symbols.size, np.int64)
                 parts.append(room[: _phrases(symbols, ends, owners, sort.length, number, room)])
     entries = np.concatenate(parts)
@@ -99,7 +99,9 @@ def _readings(item: object) -> Iterator[tuple[Tokeniser, Symbols]]:
     text = "".join(_excerpts(content))
     if bases := as_bases(text):
         yield from (
-            (Tokeniser.BASES, each) for way, each in dna_readings(bases) if way is Tokeniser.LETTERS
+            (Tokeniser.BASES, each)
+            for tokeniser, each in dna_readings(bases)
+            if tokeniser is Tokeniser.LETTERS
         )
     elif text:
         folded = letters(f" {text.lower()} ")

@@ -92,12 +92,12 @@ def dictionary(item: object) -> Dictionary:
     seen: dict[tuple[Tokeniser, PhraseLengths], int] = {}
     for start in range(0, size, _PIECE):
         ladders, readings = _readings(content, slice(start, start + _PIECE))
-        for way, symbols in readings:
-            key = way, ladders[way]
+        for tokeniser, symbols in readings:
+            key = tokeniser, ladders[tokeniser]
             if key not in tallies:
-                tallies[key] = _new_tally(ladders[way], size * (2 if ladders is _DNA else 1))
+                tallies[key] = _new_tally(ladders[tokeniser], size * (2 if ladders is _DNA else 1))
             seen[key] = seen.get(key, 0) + symbols.size
-            _count(tallies[key], way, symbols)
+            _count(tallies[key], tokeniser, symbols)
         if size > _PIECE:
             advance(_PIECE / size)
     parts = [_weighed(tally, key[1], seen[key]) for key, tally in tallies.items()]
@@ -129,11 +129,11 @@ def _new_tally(ladder: PhraseLengths, size: int) -> _PhraseCounts:
     )
 
 
-def _count(tally: _PhraseCounts, way: Tokeniser, symbols: Symbols) -> None:
+def _count(tally: _PhraseCounts, tokeniser: Tokeniser, symbols: Symbols) -> None:
     slots = symbols & (_LETTER_SLOTS - 1)
     spelt_bits = np.zeros(symbols.size + 1)
     np.cumsum(np.log2(symbols.size / np.bincount(slots)[slots]), out=spelt_bits[1:])
-    _count_phrases(tally, way.value, symbols.astype(np.int64), spelt_bits)
+    _count_phrases(tally, tokeniser.value, symbols.astype(np.int64), spelt_bits)
 
 
 @lean_kernel

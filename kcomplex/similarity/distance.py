@@ -20,7 +20,7 @@ from kcomplex.similarity.classical import (
 )
 from kcomplex.similarity.dictionary import Dictionary, dictionary
 from kcomplex.similarity.items import Item, as_item, as_items, item_size, loaded, runs
-from kcomplex.similarity.overlap import DictionaryBlock, shelf_distances, shelve
+from kcomplex.similarity.overlap import DictionaryBlock, as_block, block_distances
 
 Group = TypeVar("Group", DictionaryBlock, CompressedItems)
 
@@ -29,7 +29,7 @@ MAX_HELD_BYTES = 1 << 34  # Of dictionaries or, with a named compressor, of the 
 _HELD_PER_BYTE, _MOST_HELD_BYTES = 64, 3 << 19  # About what the dictionary of a text takes.
 
 _BATCH_ITEMS, _BATCH_BYTES = 128, 1 << 17
-_SHELF_ITEMS, _SHELF_ENTRIES = 256, 1 << 21  # A tile's sums then stay in the cache.
+_BLOCK_ITEMS, _BLOCK_ENTRIES = 256, 1 << 21  # A tile's sums then stay in the cache.
 _PACKED_ITEMS, _PACKED_BYTES = 32, 1 << 17
 _HELD_PER_PAIR_UNIT = 1 << 14  # For progress: a pair of these takes about as long as a byte.
 
@@ -58,7 +58,10 @@ def ncd(
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> float:
-    """The normalised compression distance: 0 for equal data, and near 1 for unrelated data.
+    """A distance from 0 to 1: by default an overlap of phrases, which uses no compressor.
+
+    It is 0 for equal data, and near 1 for unrelated data. Name a `compressor` for the classical
+    normalised compression distance.
 
     Parameters
     ----------
@@ -86,7 +89,9 @@ def distance_matrix(
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
-    """The distance, from 0 to 1, between all pairs of `items`, or from each to each of `others`.
+    """Distances from 0 to 1: by default an overlap of phrases, which uses no compressor.
+
+    They are between all pairs of `items`, or from each to each of `others`.
 
     An entry depends on its two items alone. Without `others` the matrix is exactly symmetric, with
     a zero diagonal, as SciPy's `squareform` and scikit-learn's `metric="precomputed"` want it.
@@ -153,9 +158,9 @@ def _default_matrix(plan: _TilePlan) -> NDArray[np.float64]:
             for run in runs(plan.sizes, _BATCH_ITEMS, _BATCH_BYTES)
         )
         found = itertools.chain.from_iterable(spread(_model, batches, units=lambda task: task[1]))
-        rows = list(_shelves(itertools.islice(found, plan.shape[0])))
-        columns = list(_shelves(found))
-        return _tiled(plan, shelf_distances, rows, columns, spread, pair_units)
+        rows = list(_blocks(itertools.islice(found, plan.shape[0])))
+        columns = list(_blocks(found))
+        return _tiled(plan, block_distances, rows, columns, spread, pair_units)
 
 
 def _classical_matrix(plan: _TilePlan, packer: Packer, default_jobs: int) -> NDArray[np.float64]:
@@ -191,17 +196,17 @@ def _model(batch: tuple[list[Item], int]) -> list[Dictionary]:
     return [dictionary(item) for item in batch[0]]
 
 
-def _shelves(dictionaries: Iterable[Dictionary]) -> Iterator[DictionaryBlock]:
-    """Shelve dictionaries as they come, so that they are never all held twice."""
+def _blocks(dictionaries: Iterable[Dictionary]) -> Iterator[DictionaryBlock]:
+    """Put dictionaries in blocks as they come, so that they are never all held twice."""
     waiting, entries = [], 0
     for each in dictionaries:
         waiting.append(each)
         entries += each.entries.size
-        if len(waiting) == _SHELF_ITEMS or entries >= _SHELF_ENTRIES:
-            yield shelve(waiting)
+        if len(waiting) == _BLOCK_ITEMS or entries >= _BLOCK_ENTRIES:
+            yield as_block(waiting)
             waiting, entries = [], 0
     if waiting:
-        yield shelve(waiting)
+        yield as_block(waiting)
 
 
 def _tiled(

@@ -17,9 +17,9 @@ from kcomplex.similarity.dictionary import (
     Dictionary,
 )
 
-MAX_SHELF_ITEMS = 1 << PLACE_BITS
+MAX_BLOCK_ITEMS = 1 << PLACE_BITS
 _MOST_IMBALANCE = 3.0  # With more allowance, a few common words would be near to every text.
-_CHUNK_ENTRIES = 1 << 19  # Each meets at most MAX_SHELF_ITEMS others.
+_CHUNK_ENTRIES = 1 << 19  # Each meets at most MAX_BLOCK_ITEMS others.
 
 
 class DictionaryBlock(NamedTuple):
@@ -29,8 +29,8 @@ class DictionaryBlock(NamedTuple):
     sizes: NDArray[np.float64]
 
 
-def shelve(dictionaries: Sequence[Dictionary]) -> DictionaryBlock:
-    """Merge up to MAX_SHELF_ITEMS dictionaries."""
+def as_block(dictionaries: Sequence[Dictionary]) -> DictionaryBlock:
+    """Merge up to MAX_BLOCK_ITEMS dictionaries."""
     entries = np.concatenate(
         [each.entries | place << PLACE_SHIFT for place, each in enumerate(dictionaries)]
     )
@@ -38,8 +38,8 @@ def shelve(dictionaries: Sequence[Dictionary]) -> DictionaryBlock:
     return DictionaryBlock(entries, np.array([each.size for each in dictionaries], np.float64))
 
 
-def shelf_distances(rows: DictionaryBlock, columns: DictionaryBlock) -> NDArray[np.float64]:
-    """The distance from each item on one shelf to each on the other.
+def block_distances(rows: DictionaryBlock, columns: DictionaryBlock) -> NDArray[np.float64]:
+    """The distance from each item in one block to each in the other.
 
     Overlaps are sums of integers, so a pair's is the same in whatever tile it falls.
     """
@@ -67,7 +67,7 @@ def shelf_distances(rows: DictionaryBlock, columns: DictionaryBlock) -> NDArray[
 def _add_overlaps(
     rows: NDArray[np.int64], columns: NDArray[np.int64], overlaps: NDArray[np.int64]
 ) -> None:
-    weights, halvings, places = (1 << WEIGHT_BITS) - 1, (1 << HALVING_BITS) - 1, MAX_SHELF_ITEMS - 1
+    weights, halvings, places = (1 << WEIGHT_BITS) - 1, (1 << HALVING_BITS) - 1, MAX_BLOCK_ITEMS - 1
     row = column = 0
     while row < rows.size and column < columns.size:
         name, other_name = rows[row] >> NAME_SHIFT, columns[column] >> NAME_SHIFT

@@ -27,7 +27,7 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Tokeniser(Enum):
-    """What a reading's symbols are. Phrases match only within one way."""
+    """What a reading's symbols are. Phrases match only within one tokeniser."""
 
     LETTERS = 0  # Characters, bytes, bases or an array's exact values.
     CODONS = 1  # Bases with every third left out, where genes vary most freely.

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import kcomplex as kc
-from kcomplex.similarity import bags, learner
+from kcomplex.similarity import bags, training
 from tests.similarity.sets import mutated, signal, speech, spelt
 
 WORDS = np.array(speech(0, 20_000, 0).split())
@@ -48,14 +48,14 @@ def test_a_large_class_does_not_swallow_small_ones():
 
 @pytest.mark.parametrize("piece", [1, 17])
 def test_partial_fit_in_pieces_is_fit(monkeypatch, piece):
-    monkeypatch.setattr(learner, "_KEPT_BYTES", 3000)
+    monkeypatch.setattr(training, "_KEPT_BYTES", 3000)
     texts, labels = topics([20] * 3, 0)
     order = np.argsort(labels)[::-1]
     texts, labels = np.array(texts)[order], labels[order]
     model = kc.CompressionClassifier()
     for start in range(0, 60, piece):
         model.partial_fit(texts[start : start + piece], labels[start : start + piece])
-    monkeypatch.setattr(learner, "_BATCH_ITEMS", 7)
+    monkeypatch.setattr(training, "_BATCH_ITEMS", 7)
     whole = kc.CompressionClassifier(n_jobs=2).fit(texts, labels)
     assert np.array_equal(model.predict_proba(texts), whole.predict_proba(texts))
     assert len(model._learner.tables) < 20
@@ -120,7 +120,7 @@ def test_bad_input_is_named(monkeypatch):
     model = kc.CompressionClassifier()
     with pytest.raises(NotFittedError):
         model.predict(["a"])
-    monkeypatch.setattr(learner, "MAX_LEARNT_BYTES", 999)
+    monkeypatch.setattr(training, "MAX_LEARNT_BYTES", 999)
     for things, labels, message in [
         (["a", "b"], [0], "2 items and y has 1"),
         (["a", None], [0, 1], r"X\[1\] is None"),

@@ -69,7 +69,7 @@ def test_the_table_keeps_exact_counts_of_the_phrases_that_win_the_lottery():
         dictionary._new_tally(dictionary.PhraseLengths((4,), 4, most), 5000) for most in (100, 9999)
     ]
     for tally in tallies:
-        dictionary._count(tally, dictionary.Way.LETTERS, symbols)
+        dictionary._count(tally, dictionary.Tokeniser.LETTERS, symbols)
     sample, whole = (
         dict(zip(each.names[each.counts > 0], each.counts[each.counts > 0], strict=True))
         for each in tallies
@@ -148,7 +148,7 @@ def test_arrays_are_grouped_by_source_and_compared_by_value():
 def test_tiles_and_workers_change_nothing_and_progress_ends(monkeypatch, compressor):
     texts = [speech(index % 3, 100 + 9 * index, index) for index in range(23)]
     whole, seen = kc.distance_matrix(texts, compressor=compressor, n_jobs=1), []
-    for name in ("_BATCH_ITEMS", "_SHELF_ITEMS", "_PACKED_ITEMS"):
+    for name in ("_BATCH_ITEMS", "_BLOCK_ITEMS", "_PACKED_ITEMS"):
         monkeypatch.setattr(distance, name, 5)
     options = {"compressor": compressor, "n_jobs": 2}
     tiled = kc.distance_matrix(texts, progress=lambda *done: seen.append(done), **options)

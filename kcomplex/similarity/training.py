@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.value import Data, as_data
+from kcomplex.data.value import Data, Kind, as_data
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -44,17 +44,40 @@ class Example(NamedTuple):
 class Learner:
     """All that has been learnt. It is the same however the examples were split among calls."""
 
-    tables: tuple[
-        PhraseTable, ...
-    ] = ()  # Those of like size are merged, so each entry moves seldom.
+    # Those of like size are merged, so each entry moves seldom.
+    tables: tuple[PhraseTable, ...] = ()
     class_counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     learnt_bytes: int = 0
     kept: tuple[Example, ...] = ()  # Those with the lowest lots.
     losing_lot: tuple[bytes, int] | None = None
 
-    def __getstate__(self) -> dict[str, object]:
-        state = {name: value for name, value in vars(self).items() if name != "table"}
-        return state | {"tables": (self.table,)}
+    def to_plain(self) -> dict[str, Any]:
+        """As built-in types and arrays. This is stored: a change needs a new format."""
+        kept = [
+            (lot, label, (int(item.kind), item.values) if isinstance(item, Data) else item)
+            for lot, label, item in self.kept
+        ]
+        return {
+            "table": tuple(self.table),
+            "class_counts": self.class_counts,
+            "learnt_bytes": self.learnt_bytes,
+            "kept": kept,
+            "losing_lot": self.losing_lot,
+            "scales": vars(self).get("scales"),
+        }
+
+    @classmethod
+    def from_plain(cls, state: dict[str, Any]) -> "Learner":
+        """The reverse of `to_plain`."""
+        kept = tuple(
+            Example(lot, label, Data(Kind(item[0]), item[1]) if isinstance(item, tuple) else item)
+            for lot, label, item in state["kept"]
+        )
+        tables, counts = (PhraseTable(*state["table"]),), state["class_counts"]
+        learner = cls(tables, counts, state["learnt_bytes"], kept, state["losing_lot"])
+        if state["scales"] is not None:
+            vars(learner)["scales"] = state["scales"]
+        return learner
 
     def taught(
         self, items: list[Item], labels: NDArray[np.int64], progress: Progress, n_jobs: int | None
@@ -110,12 +133,12 @@ class Learner:
             return np.asarray(np.exp(usual))
         scores, labels = map(np.concatenate, zip(*folds, strict=True))
         # As if one more example had gone astray, so that a clean sweep does not mean certainty.
-        doubt = 1 / (labels.size + 2)
+        error_rate = 1 / (labels.size + 2)
 
         def loss(logs: NDArray[np.float64]) -> float:
             found = _normalised(scores @ np.exp(logs) + np.log(self.class_counts))
             right = np.exp(found[np.arange(labels.size), labels])
-            fit = -np.log((1 - doubt) * right + doubt / self.class_counts.size).sum()
+            fit = -np.log((1 - error_rate) * right + error_rate / self.class_counts.size).sum()
             return float(fit + (logs - usual) @ np.linalg.solve(_LOG_COVARIANCE, logs - usual) / 2)
 
         return np.asarray(np.exp(minimize(loss, usual, bounds=[_LOG_BOUNDS] * FIGURES).x))

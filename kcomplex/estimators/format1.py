@@ -1,0 +1,119 @@
+"""Opens the pickles of release 0.1.0, which name its inner classes by their paths.
+
+Plain `pickle.load` looks those up in `sys.modules`. So while it fills an estimator, and only in
+that thread, the old paths give inert records, whatever now lives there. Nothing is set up until a
+pickle asks for the first class of a fitted estimator, at one of two paths that must stay vacant.
+"""
+
+import importlib
+import sys
+import threading
+import weakref
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+_CURVES = (
+    "atoms axis basis bsplines family fourier frequency harmonics knots ladder model outliers"
+    " piecewise polynomial ridge sample shape spline wavelet"
+)
+# For the module of each first class, the others that may follow it.
+_MODULES = {
+    "kcomplex.similarity.learner": ["similarity.classes", "data.value"],
+    "kcomplex.selection.additive": [
+        *("bounds.explanation", "data.grid", "data.value"),
+        *(f"selection.curve{name}" for name in ("s", "_candidates", "_criteria", "_prediction")),
+        *(f"families.curves.{name}" for name in _CURVES.split()),
+    ],
+}
+_thread = threading.local()
+
+
+class _Record:
+    """An old object: the arguments that made it, and its attributes."""
+
+    args: tuple[Any, ...]
+    state: Any
+
+    def __new__(cls, *args: Any) -> Self:
+        record = super().__new__(cls)
+        record.args = args
+        return record
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _OldModule(ModuleType):
+    def __getattribute__(self, name: str) -> Any:
+        awaited = getattr(_thread, "estimator", None)
+        estimator = awaited and awaited()
+        if estimator is None or vars(estimator) or name.startswith("__"):
+            return super().__getattribute__(name)
+        _thread.estimator = None  # The imports below must see the real classes.
+        for path in _MODULES.get(self.__name__, ()):
+            _intercept(f"kcomplex.{path}")
+        _thread.estimator = awaited
+        return _Record
+
+
+def _intercept(path: str) -> None:
+    try:
+        importlib.import_module(path).__class__ = _OldModule
+    except ModuleNotFoundError:
+        sys.modules[path] = _OldModule(path)
+
+
+sys.modules.update({path: _OldModule(path) for path in _MODULES})
+
+
+def expect(estimator: object) -> None:
+    """Give records for the old classes until this new estimator has attributes, or is gone."""
+    _thread.estimator = weakref.ref(estimator)
+
+
+def classifier_state(state: dict[str, Any]) -> dict[str, Any]:
+    """A classifier's state in format 2. That of an unfitted estimator is plain already."""
+    if "_learner" not in state:
+        return state
+    old = state["_learner"].state
+    learner = {name: old[name] for name in ("class_counts", "learnt_bytes", "losing_lot")}
+    learner |= {"table": old["tables"][0].args, "scales": old.get("scales"), "kept": []}
+    for lot, label, item in (example.args for example in old["kept"]):
+        plain = (item.args[0].args[0], item.args[1]) if isinstance(item, _Record) else item
+        learner["kept"].append((lot, label, plain))
+    return state | {"_learner": learner}
+
+
+def refit_regressor(regressor: Any, state: dict[str, Any]) -> None:
+    """Fit a regressor to the points that its old curves hold."""
+    regressor.__init__()
+    regressor.set_params(**{name: state[name] for name in regressor.get_params() if name in state})
+    intercept, curves, noise_std = state["model_"].args
+    points = {column: _points(curve) for column, curve in curves.items()}
+    width = state["n_features_in_"]
+    if not points:  # A constant keeps no points.
+        target = intercept + noise_std * np.tile([-1.0, 1.0], 50)
+    elif len(points) == 1:
+        target = next(y for _, y in points.values()) + (intercept if width > 1 else 0)
+    else:
+        # Each curve holds what the others leave of y: its own part, and the common residual.
+        single = clone(regressor).set_params(precision=None)
+        parts = [single.fit(x[:, None], y).predict(x[:, None]) for x, y in points.values()]
+        residuals = np.mean([y for _, y in points.values()], axis=0) - np.mean(parts, axis=0)
+        target = intercept + np.sum(parts, axis=0) + residuals
+    features = np.zeros((target.size, width))
+    for column, (x, _) in points.items():
+        features[:, column] = x
+    regressor.fit(features, target)
+    if "feature_names_in_" in state:
+        regressor.feature_names_in_ = state["feature_names_in_"]
+
+
+def _points(curve: _Record) -> tuple[Any, Any]:
+    """A curve's x and y, in the order of the training rows."""
+    sample = curve.state["candidates"].state["sample"].state
+    x, ranks = (sample["axis"].state[name] for name in ("x", "ranks"))
+    return x if ranks is None else x[np.argsort(ranks)], sample["data"].args[1]
