@@ -23,6 +23,7 @@ from kcomplex.coding.arithmetic import (
     tally,
 )
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.elementary import exact_sin_cos
 from kcomplex.runtime.jit import inlined, kernel, lean_kernel, signed
 from kcomplex.runtime.progress import advance
 
@@ -341,8 +342,8 @@ def _code_share(
     else:
         turn = 0.0 if decoding(tape) else math.atan2(math.sqrt(lower), math.sqrt(upper))
         point = code_uniform(tape, min(int(turn * 2 / math.pi * points), points - 1), points)
-        sine, cosine = _sine((point + 0.5) / points), _sine((points - point - 0.5) / points)
-        flag, share = _BOTH, sine * sine / (sine * sine + cosine * cosine)
+        sine = exact_sin_cos((point + 0.5) / (4 * points))[0]
+        flag, share = _BOTH, sine * sine
     flags[split, band, flag] += 1
     flags[0, band, flag] += 1
     return share
@@ -355,11 +356,3 @@ def _flag_weight(flags: NDArray[np.int32], split: int, band: int, flag: int, pri
         seen = flags[place, band, _LOWER] + flags[place, band, _UPPER] + flags[place, band, _BOTH]
         prior = (flags[place, band, flag] + _BACKOFF * prior) / (seen + _BACKOFF)
     return prior
-
-
-@inlined
-def _sine(quarter_turns: float) -> float:
-    """Taylor's series, since the C library's sine differs between machines."""
-    angle = quarter_turns * math.pi / 2
-    square = angle * angle
-    return angle * (1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / 72))))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.jit import inlined, lean_kernel
 
 LN2 = 0.6931471805599453
 _SQRT_HALF = 0.7071067811865476
@@ -34,19 +34,17 @@ def exact_log(x: float) -> float:
     return twos * LN2 + 2 * ratio * series
 
 
-@lean_kernel
+@inlined
 def exact_sin_cos(turns: float) -> tuple[float, float]:
     """The sine and cosine of 2π · turns to about 15 places, the same bits on every machine.
 
     The angle is in turns since whole ones can be dropped without error. It must be finite.
     """
-    fraction = turns - np.floor(turns)
-    quarters = math.floor(4 * fraction + 0.5)
-    angle, sine, cosine = (fraction - quarters / 4) * math.tau, 1.0, 1.0
-    for even in range(16, 0, -2):
-        sine = 1.0 - sine * angle * angle / (even * (even + 1))
-        cosine = 1.0 - cosine * angle * angle / (even * (even - 1))
+    angle = (turns - np.rint(turns)) * (math.pi / 2)  # A quarter, then doubled twice: no branches.
+    sine, cosine = 1.0, 1.0
+    for term in range(16, 0, -2):
+        sine = 1 - sine * angle * angle * (1 / (term * (term + 1)))
+        cosine = 1 - cosine * angle * angle * (1 / (term * (term - 1)))
     sine *= angle
-    if quarters & 1:
-        sine, cosine = cosine, -sine
-    return (-sine, -cosine) if quarters & 2 else (sine, cosine)
+    sine, cosine = 2 * cosine * sine, (cosine - sine) * (cosine + sine)
+    return 2 * cosine * sine, (cosine - sine) * (cosine + sine)

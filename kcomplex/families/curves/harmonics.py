@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.elementary import exact_sin_cos
 from kcomplex.coding.values import code_scale
 from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.polynomial import Polynomial
@@ -153,15 +154,8 @@ def _code_tone(coder: Coder, tone: CodedFrequency) -> CodedFrequency:
 def _fill_harmonics(places: Floats, cycles: float, rows: Floats) -> None:
     """√2 cos and √2 sin of each harmonic, from IEEE arithmetic alone."""
     for at in range(places.size):
-        turns = places[at] * cycles
-        angle = (turns - np.rint(turns)) * (math.pi / 2)  # A quarter of the phase.
-        cosine, sine = 1.0, 1.0
-        for term in range(16, 0, -2):
-            cosine = 1 - cosine * angle * angle * (1 / (term * (term - 1)))
-            sine = 1 - sine * angle * angle * (1 / (term * (term + 1)))
-        cosine, sine = (cosine - sine * angle) * (cosine + sine * angle), 2 * cosine * sine * angle
-        rows[0, at] = math.sqrt(2) * (cosine - sine) * (cosine + sine)
-        rows[1, at] = math.sqrt(8) * cosine * sine
+        sine, cosine = exact_sin_cos(places[at] * cycles)
+        rows[0, at], rows[1, at] = math.sqrt(2) * cosine, math.sqrt(2) * sine
     for row in range(2, len(rows), 2):
         for at in range(places.size):
             cosine, sine = rows[0, at] * math.sqrt(0.5), rows[1, at] * math.sqrt(0.5)
