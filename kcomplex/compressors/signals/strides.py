@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.io.headers import SampleLayout
+from kcomplex.numerics.periods import lagged_products
 
 _MAX_STRIDE = 64
 _WIDTHS = (1, 2, 3, 4, 8)
@@ -123,14 +124,13 @@ def find_columns(series: NDArray[Any]) -> int:
     size = min(_ROW_STRETCH, series.size // 2)
     if size < 4 * _MIN_COLUMNS:
         return 0
-    padded = 1 << (size + size // 4).bit_length()
-    likeness = np.zeros(padded)
+    stretches = []
     for middle in (series.size // 4, series.size * 3 // 4):
         with np.errstate(all="ignore"):
             changes = np.diff(series[max(0, middle - size // 2) :][:size].astype(np.float64))
             slopes = np.sign(changes) * np.sqrt(np.abs(changes))  # Edges count, but not alone.
-        slopes = np.where(np.abs(slopes) < 1e100, slopes, 0)
-        likeness += np.fft.irfft(np.abs(np.fft.rfft(slopes - slopes.mean(), padded)) ** 2)
+        stretches.append(np.where(np.abs(slopes) < 1e100, slopes, 0))
+    likeness = lagged_products(stretches, 1 << (size + size // 4).bit_length())
     # A slow wave is alike at all short distances; only a row makes one distance stand out.
     lags = np.arange(_MIN_COLUMNS, size // 4 + 1)
     excess = likeness[lags] - (likeness[lags - 8] + likeness[lags + 8]).clip(0) / 2

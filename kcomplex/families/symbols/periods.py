@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.distribution import Counts
 from kcomplex.numerics.counts import counted
+from kcomplex.numerics.periods import lagged_products
 
 _WINDOW = 1 << 21  # Of a longer string, only the start is searched.
 _TEMPLATE_COST = 0.35  # Half of ln 2: a bit of template, in the units of the summed correlation.
@@ -45,12 +46,8 @@ def majority(counts: Counts) -> NDArray[np.int32]:
 def _autocorrelation(string: NDArray[np.int32], size: int) -> NDArray[np.float64]:
     """By lag, the sum of products of unit variance. Symbols are points spread around a circle."""
     turns = np.arange(size) * (1 / size if size <= 4 else _GOLDEN_TURN)
-    length, power = 1 << (2 * string.size - 1).bit_length(), np.zeros(1)
-    for wave in (np.cos, np.sin)[: size - 1]:
-        signal = wave(2 * math.pi * turns)[string]
-        spectrum = np.fft.rfft(signal - signal.mean(), length)
-        power = power + spectrum.real**2 + spectrum.imag**2
-    products = np.fft.irfft(power, length)[: string.size]
+    signals = (wave(2 * math.pi * turns)[string] for wave in (np.cos, np.sin)[: size - 1])
+    products = lagged_products(signals, 1 << (2 * string.size - 1).bit_length())[: string.size]
     return np.asarray(products * string.size / max(products[0], 1e-9))
 
 
