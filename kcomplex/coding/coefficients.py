@@ -158,7 +158,10 @@ def _search(
     best: NDArray[np.int64],
     multiples: NDArray[np.int64],
 ) -> tuple[int, int, int]:
-    """Fill `best` with the multiples of the best of these steps; return how to code them."""
+    """Fill `best` with the multiples of the best of these steps; return how to code them.
+
+    This is Babai's nearest plane on an even lattice. ARMA's is uneven and bounded, and has its own.
+    """
     size, least, choice = best.size, math.inf, (first, 0, 0)
     for step_index in range(first, beyond):
         step, squares, total = _step(step_index), triangle[size, size] ** 2, 0.0

@@ -13,6 +13,7 @@ from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import MAX_ORDER, Shape, Terms, code_order
+from kcomplex.numerics.least_squares import forward_order
 from kcomplex.runtime.text import printable
 
 Function: TypeAlias = Callable[[NDArray[Any]], ArrayLike]
@@ -157,16 +158,9 @@ def _varying(members: Iterable[Member]) -> list[int]:
 
 
 def _forward(triangle: Floats, count: int) -> list[int]:
-    """The columns after the first, each time the one that explains most of what is left."""
-    rest, picks = triangle[1:, 1:].copy(), list[int]()
-    tolerance = 1e-24 * np.square(triangle[:, 1:-1]).sum(axis=0) + 1e-300
-    for _ in range(count):
-        lengths = np.square(rest[:, :-1]).sum(axis=0) + tolerance
-        gains = np.square(rest[:, -1] @ rest[:, :-1]) / lengths
-        gains[picks] = -1
-        picks.append(pick := int(gains.argmax()))
-        rest -= np.outer(rest[:, pick], rest[:, pick] @ rest / lengths[pick])
-    return picks
+    """The columns after the constant, each time the one that explains most of what is left."""
+    least_distance = 1e-12 * np.linalg.norm(triangle[:, 1:-1], axis=0) + 1e-150
+    return forward_order(triangle[1:, 1:], least_distance, count)[0][:count]
 
 
 def _code_combination(coder: Coder, shape: Combination) -> Combination:

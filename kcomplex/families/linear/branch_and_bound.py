@@ -10,8 +10,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.linear.design import TIE, Design, Subset, first_best, triangle_of
+from kcomplex.families.linear.design import Design, Subset, triangle_of
 from kcomplex.families.linear.model import Floats
+from kcomplex.numerics.least_squares import TIE, forward_order
 from kcomplex.runtime.jit import lean_kernel
 
 MAX_WIDTH = 40
@@ -25,7 +26,7 @@ def exact_subsets(design: Design, most: int) -> tuple[list[Subset], bool]:
     """The best subsets found of sizes up to `most`, and whether the search proved them best."""
     width = design.width
     triangle = triangle_of(design.columns, design.y)
-    order, rank = _greedy_order(triangle, design.least_distance)
+    order, rank = forward_order(triangle, design.least_distance, width)
     most = min(most, rank)
     triangles = np.zeros((width + 1, width + 1, width + 1))
     triangles[0] = np.linalg.qr(triangle[:, [*order, width]], "r")
@@ -39,21 +40,6 @@ def exact_subsets(design: Design, most: int) -> tuple[list[Subset], bool]:
         if np.isfinite(squares[size])
     ]
     return [design.empty, *found], proven
-
-
-def _greedy_order(triangle: Floats, least_distance: float) -> tuple[list[int], int]:
-    """The columns as forward selection takes them, and how many are independent."""
-    rest, left, order = triangle.copy(), list(range(len(triangle) - 1)), []
-    while left:
-        lengths = np.linalg.norm(rest[:, left], axis=0)
-        if not (new := lengths > least_distance).any():
-            break
-        gains = np.abs(rest[:, -1] @ rest[:, left]) / np.maximum(lengths, least_distance)
-        place = first_best(np.where(new, gains, -1.0))
-        order.append(left.pop(place))
-        direction = rest[:, order[-1]] / lengths[place]
-        rest -= np.outer(direction, direction @ rest)
-    return order + left, len(order)
 
 
 @lean_kernel

@@ -13,7 +13,6 @@ from kcomplex.runtime.progress import advance, chunks
 
 Indices = NDArray[np.intp]
 
-TIE = 1e-9  # Fits within this share of each other are equal, so that rounding does not choose.
 _LEAST_NOISE_STEPS = 1 / 32  # Fits closer than this to the recorded values all count as exact,
 _LEAST_NOISE_SHARE = 1e-14  # as do those within this share of y's own spread.
 _LEAST_DISTANCE = 1e-10  # From the others, for a column to count as new.
@@ -93,11 +92,6 @@ def triangle_of(columns: Floats, y: Floats) -> Floats:
     for part in chunks(y.size, chunk):
         triangle = qr_update(triangle, np.column_stack([columns[part], y[part]]))
     return triangle
-
-
-def first_best(gains: Floats) -> int:
-    """The place of the greatest of some gains; of the first, among those that tie."""
-    return int(np.argmax(gains >= gains.max() - TIE * abs(gains.max())))
 
 
 def _gram_of(columns: Floats) -> Floats:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from kcomplex.families.linear.design import Design, Subset, first_best
+from kcomplex.families.linear.design import Design, Subset
 from kcomplex.families.linear.model import Floats
+from kcomplex.numerics.least_squares import first_best
 
 COLLINEAR = 1e-12  # Of a column's squared length: products cannot resolve less.
 NEARLY_EXACT = 1e-6  # Of y's sum of squares: below it, products cancel and residuals are used.

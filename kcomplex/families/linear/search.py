@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.families.linear import branch_and_bound
-from kcomplex.families.linear.design import TIE, Design, Indices, Subset, first_best
+from kcomplex.families.linear.design import Design, Indices, Subset
 from kcomplex.families.linear.model import MAX_FEATURES, Floats
 from kcomplex.families.linear.projection import COLLINEAR, NEARLY_EXACT, Projection
+from kcomplex.numerics.least_squares import TIE, first_best
 from kcomplex.runtime.progress import advance
 
 Cost = Callable[[int, float], float]  # The bits of a subset, from its size and sum of squares.
