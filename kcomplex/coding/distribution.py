@@ -25,7 +25,7 @@ from kcomplex.coding.arithmetic import (
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.elementary import exact_sin_cos
 from kcomplex.runtime.jit import inlined, kernel, lean_kernel, signed
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _SCALE = 2.0**32  # A row's weights sum to about this.
 _POINTS_PER_ROOT = 0.907  # (π / 2) / √3: the grid's best step is √(3 / n) of a quarter turn.
@@ -160,10 +160,9 @@ def code_symbols(
 ) -> NDArray[np.int32]:
     """Code a symbol under each of the table's `rows` in turn. A decoder passes no `indices`."""
     coded = np.zeros(rows.size, np.int32) if indices is None else indices.astype(np.int32)
-    for start in range(0, coded.size, _CHUNK):
-        chunk, chosen = coded[start : start + _CHUNK], rows[start : start + _CHUNK].astype(np.int32)
+    for span in chunks(coded.size, _CHUNK):
+        chunk, chosen = coded[span], rows[span].astype(np.int32)
         check_possible(_code_chunk(coder.tape(chunk.size), table.rows, chosen, chunk))
-        advance(0)
     return coded
 
 

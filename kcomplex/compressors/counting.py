@@ -20,13 +20,13 @@ from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Settin
 from kcomplex.data.symbols import Symbols
 from kcomplex.data.value import Data, Form
 from kcomplex.runtime.jit import lean_kernel, signed
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _MAX_CELLS = 1 << 20  # Contexts times symbols.
 _CHUNK = 1 << 18
 
 _SHORT = 1 << 10
-# (Prior count, weight) of a fair die, a slightly loaded one, and any die.
+# (Prior count, weight) of a uniform distribution, a nearly uniform one, and any.
 _MEMORYLESS = ((2.0**40, 5.0), (4.0, 3.0), (0.5, 5.0))
 _CONTEXTS, _PRIOR, _WEIGHT, _CONTEXT, _CHANCE = range(5)
 _LEAST_WEIGHT = 2.0**-200  # Keeps weights clear of subnormal numbers, which some machines flush.
@@ -70,10 +70,9 @@ def code_indices(
     require(order <= top, "an order is too high")
     counts = np.zeros((size**order if order >= 0 else 0, size, 2), np.uint32)
     context = 0
-    for start in range(0, length, _CHUNK):
-        chunk = indices[start : start + _CHUNK]
+    for span in chunks(length, _CHUNK):
+        chunk = indices[span]
         context = _code_chunk(coder.tape(chunk.size * size.bit_length()), chunk, counts, context)
-        advance(0)
     return indices
 
 

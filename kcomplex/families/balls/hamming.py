@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.arithmetic import Tape, code_uniform, decoding, narrow, peek, tally
+from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import check_possible
+from kcomplex.coding.subsets import code_membership, subset_bits
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.bilevel import code_picture, picture_shape
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Job, Setting
@@ -22,7 +23,7 @@ from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.model.model import Fit, Model, parameter_bits
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _CHUNK = 1 << 20
 
@@ -96,11 +97,10 @@ class HammingBall(Model):
 
     def _code_shifts(self, coder: Coder, shifts: NDArray[np.int32]) -> None:
         changes = self.radius
-        for start in range(0, shifts.size, _CHUNK):
-            chunk, left = shifts[start : start + _CHUNK], shifts.size - start
+        for span in chunks(shifts.size, _CHUNK):
+            chunk, left = shifts[span], shifts.size - span.start
             tape = coder.tape(2 * chunk.size)
             changes = _code_chunk(tape, chunk, left, changes, self.alphabet.size - 1)
-            advance(0)
 
 
 def hamming_fit(form: Form, symbols: Symbols, centre: NDArray[Any]) -> Fit:
@@ -109,8 +109,7 @@ def hamming_fit(form: Form, symbols: Symbols, centre: NDArray[Any]) -> Fit:
     centre = centre.astype(np.min_scalar_type(others)).ravel()
     radius = int(np.count_nonzero(centre != symbols.indices))
     ball = HammingBall(form, symbols.alphabet, centre, radius)
-    nats = math.lgamma(size + 1) - math.lgamma(radius + 1) - math.lgamma(size - radius + 1)
-    data_bits = max(nats / math.log(2), 0.0) + radius * math.log2(others or 1)
+    data_bits = subset_bits(size, radius) + radius * math.log2(others or 1)
     return Fit(ball, parameter_bits(ball), data_bits)
 
 
@@ -155,11 +154,8 @@ def _code_ball(coder: Coder, form: Form, ball: HammingBall | None) -> HammingBal
 def _code_chunk(tape: Tape, shifts: NDArray[np.int32], left: int, changes: int, others: int) -> int:
     """Draw without replacement: `changes` of the `left` places are changed. Return the rest."""
     for at in range(shifts.size):
-        if peek(tape, left - at) < changes if decoding(tape) else shifts[at] != 0:
-            narrow(tape, 0, changes, left - at)
+        if code_membership(tape, shifts[at] != 0, left - at, changes):
             shifts[at] = 1 + code_uniform(tape, shifts[at] - 1, others)
             changes -= 1
-        else:
-            narrow(tape, changes, left - at, left - at)
         tally(tape, 1)
     return changes

@@ -35,7 +35,7 @@ from kcomplex.model.model import Family, Fit, Model, parameter_bits
 from kcomplex.numerics.counts import coarsenings
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.options import Effort
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _CODE_POINTS = 0x110000
 _FEW_SYMBOLS = 4096  # A larger alphabet is stated only if its symbols recur,
@@ -205,10 +205,9 @@ class TypeClass(_Unordered):
             check_possible(np.array_equal(np.bincount(indices, minlength=size), self.counts))
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
         before, drawn = np.append(0, np.cumsum(self.counts)), np.zeros((size, 2), np.int64)
-        for start in range(0, coded.size, _CHUNK):
-            chunk = coded[start : start + _CHUNK]
+        for span in chunks(coded.size, _CHUNK):
+            chunk = coded[span]
             _draw(coder.tape(chunk.size * size.bit_length()), chunk, before, drawn)
-            advance(0)
         return coded
 
 

@@ -109,8 +109,8 @@ def bits_by_prior(counts: Counts) -> dict[float, float]:
     """The length under each prior of the mixture, with the bits that name it.
 
     Half a count for every symbol swamps a row that sees few of many, so that memory goes unnoticed.
-    From 8 symbols on, sparser priors therefore share half the weight. It also overcharges a fair
-    die of many faces, which then loses to contexts that never recur, so one row has denser ones.
+    From 8 symbols on, sparser priors therefore share half the weight. It also overcharges many
+    equally likely symbols, which lose to contexts that never recur, so one row has denser ones.
     """
     sparser = max(0, counts.alphabet_size.bit_length() - 2) // 2
     priors = [_KT_PRIOR / 4**step for step in range(sparser + 1)]

@@ -32,7 +32,7 @@ from kcomplex.numerics.counts import code_sets, counted
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import advance, chunks
 
 _CHUNK = 1 << 18
 _COARSE_PENALTY = 8  # Where a bit of model must buy this many, rows are also offered coarser.
@@ -61,9 +61,8 @@ class TreeShape(NamedTuple):
     def walk(self, indices: Indices) -> NDArray[np.int64]:
         """The row at each position, or -1 where the past is too short."""
         rows = np.empty(indices.size, np.int64)
-        for start in range(0, rows.size, _CHUNK):
-            _walk(self, indices, start, rows[start : start + _CHUNK])
-            advance(0)
+        for span in chunks(rows.size, _CHUNK):
+            _walk(self, indices, span.start, rows[span])
         return rows
 
 
@@ -133,11 +132,10 @@ class ContextTree(SymbolModel):
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
-        for start in range(0, coded.size, _CHUNK):
-            past = coded[: start + _CHUNK]
-            tape = coder.tape(past.size - start)
-            check_possible(_code_chunk(tape, self.shape, self.table.rows, past, start))
-            advance(0)
+        for span in chunks(coded.size, _CHUNK):
+            past = coded[: span.stop]
+            tape = coder.tape(past.size - span.start)
+            check_possible(_code_chunk(tape, self.shape, self.table.rows, past, span.start))
         return coded
 
     def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:
