@@ -12,7 +12,7 @@ _LEVEL = 0.95
 
 def plot_arma(selection: ArmaSelection, ax: Axes | None = None) -> Axes:
     """The last values with their one-step predictions, then a forecast with its interval."""
-    ax, values = axes_for(ax), selection.candidates.subject.data.values
+    ax, values = axes_for(ax), selection.values
     shown = np.arange(max(0, values.size - _MOST_SHOWN), values.size)
     ahead = values.size + np.arange(max(2, shown.size // 8))
     mean, lower, upper = selection.forecast(ahead.size, level=_LEVEL)

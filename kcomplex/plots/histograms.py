@@ -16,7 +16,7 @@ _TALL_SPIKE = (
 def plot_histogram(selection: HistogramSelection, ax: Axes | None = None) -> Axes:
     """The density as steps, with logarithmic axes where linear ones would show only one bar."""
     ax, edges, density = axes_for(ax), selection.edges, selection.density
-    values = np.sort(selection.candidates.subject.data.values, axis=None).astype(np.float64)
+    values = np.sort(selection.values).astype(np.float64)
     ax.stairs(density, edges, fill=True, color=SKY, alpha=0.45)
     ax.stairs(density, edges, color=BLUE)
     marks = values[np.linspace(0, values.size - 1, min(values.size, _MOST_MARKS)).astype(int)]

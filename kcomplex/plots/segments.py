@@ -18,17 +18,18 @@ _WINDOWS = 200
 
 def plot_segments(selection: SegmentSelection, ax: Axes | None = None) -> Axes:
     """The series, the model of each segment, and a rule at each break."""
-    ax, series = axes_for(ax, 8), selection.candidates.path.problem.series
-    times, index = np.arange(series.size), selection.index
+    ax, size = axes_for(ax, 8), selection.values.size
+    times, index = np.arange(size), selection.index
     ax.set_xlabel("index")
     if index is not None and index.dtype.kind in "iufM" and index.is_monotonic_increasing:
         times = np.asarray(index.tz_localize(None) if index.dtype.kind == "M" else index)
         ax.set_xlabel(label(index.name or ("time" if index.dtype.kind == "M" else "index")))
     if times.dtype.kind == "M":
         tick_dates(ax)
-    bounds = np.array([0, *selection.breaks, series.size])
+    bounds = np.array([0, *selection.breaks, size])
     ends = np.column_stack([bounds[:-1], bounds[1:] - 1]).ravel()
-    draw = _draw_symbols if selection.precision is None or series.symbols == 2 else _draw_numbers
+    symbols = selection.best.estimates["shares"].shape[1] if selection.kind == "symbols" else 0
+    draw = _draw_symbols if selection.precision is None or symbols == 2 else _draw_numbers
     draw(ax, selection, times, ends)
     if bounds.size <= _MOST_RULES:
         for place in selection.breaks:
@@ -42,7 +43,7 @@ def plot_segments(selection: SegmentSelection, ax: Axes | None = None) -> Axes:
 def _draw_numbers(
     ax: Axes, selection: SegmentSelection, times: NDArray[Any], ends: NDArray[np.int64]
 ) -> None:
-    values, fitted = selection.candidates.subject.data.values.ravel(), selection.fitted
+    values, fitted = selection.values, selection.fitted
     assert fitted is not None
     # Of a long series, each stretch's extremes: the line looks the same.
     width = -(-values.size // _MOST_POINTS)
@@ -64,13 +65,13 @@ def _draw_numbers(
 def _draw_symbols(
     ax: Axes, selection: SegmentSelection, times: NDArray[Any], ends: NDArray[np.int64]
 ) -> None:
-    series, estimates = selection.candidates.path.problem.series, selection.best.estimates
-    edges = np.linspace(0, series.size, min(_WINDOWS, 1 + series.size // 20) + 1).astype(np.int64)
-    windows = series.summaries(edges)
+    size, estimates = selection.values.size, selection.best.estimates
+    edges = np.linspace(0, size, min(_WINDOWS, 1 + size // 20) + 1).astype(np.int64)
+    counts = selection.symbol_counts(edges)
     shares, middles = estimates["shares"], times[(edges[:-1] + edges[1:]) // 2]
-    commonest = np.argsort(-windows[:, 1:].sum(axis=0), kind="stable")[:_SHOWN_SYMBOLS].tolist()
-    for symbol, colour in zip([1] if series.symbols == 2 else commonest, COLOURS, strict=False):
-        ax.plot(middles, windows[:, 1 + symbol] / windows[:, 0], ".", color=colour, alpha=0.4)
+    commonest = np.argsort(-counts.sum(axis=0), kind="stable")[:_SHOWN_SYMBOLS].tolist()
+    for symbol, colour in zip([1] if counts.shape[1] == 2 else commonest, COLOURS, strict=False):
+        ax.plot(middles, counts[:, symbol] / np.diff(edges), ".", color=colour, alpha=0.4)
         name = estimates["symbols"][symbol : symbol + 1]
         name = label(repr(name[0] if isinstance(name, tuple) else name).removeprefix("b"), 20)
         ax.plot(

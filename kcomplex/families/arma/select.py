@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.data.variable import as_response
 from kcomplex.families.arma.candidates import ArmaCandidates, most_lags, robust_candidates
@@ -41,6 +42,11 @@ class ArmaSelection(Selection[ArmaCandidates]):
     `best.estimates` and `best.parameters` hold `ar`, `ma`, `mean` and `scale` of
     x[t] - mean = Σ ar[j] (x[t-1-j] - mean) + e[t] + Σ ma[j] e[t-1-j].
     """
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The series."""
+        return self.candidates.subject.data.values.ravel()
 
     @property
     def precision(self) -> float:

@@ -50,6 +50,9 @@ def mixture_bits(binnings: list[Binning]) -> NDArray[np.float64]:
 
     Jeffreys' charges log2(n / bins) / 2 bits a bin, however predictable its count. On a smooth
     density that leaves too few bins, and the error is then nearly all bias.
+
+    Hand-set bits are added: 4 for irregular bins, and 0.3 + 5 k / n for each of the k regular bins
+    after the first. They are a prior on histograms that sums to less than one.
     """
     starts, counts, widths = _joined(binnings)
     total, nats = int(binnings[0].counts.sum()), np.zeros((len(binnings), len(_SMOOTH)))

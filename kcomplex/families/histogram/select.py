@@ -121,6 +121,11 @@ class HistogramSelection(Selection[HistogramCandidates]):
     name: str
 
     @property
+    def values(self) -> NDArray[Any]:
+        """The sample."""
+        return self.candidates.subject.data.values.ravel()
+
+    @property
     def kind(self) -> str:
         """Whether the bins are "regular" or "irregular"."""
         return self.candidates.kind

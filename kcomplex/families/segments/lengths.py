@@ -93,7 +93,11 @@ class Pieces:
         return np.asarray(np.log(sizes * (sizes + 1.0)) + choices)
 
     def mixture_bits(self) -> Floats:
-        """-log2 of each partition's prior and marginal likelihood, nearby breaks' included."""
+        """-log2 of each partition's prior and marginal likelihood, nearby breaks' included.
+
+        Two hand-set charges are added, and come from no normalised prior: `_RARER_NATS` for the
+        rarer kinds of change, and `_skew_nats` for breaks in skewed noise.
+        """
         nats, contrasts = self._symbol_nats() if self.cost is Cost.SYMBOLS else self._number_nats()
         # A faint change could as well have come a little earlier or later: about 1 / contrast
         # places, all of which the mixture adds up.

@@ -56,6 +56,11 @@ class SegmentSelection(Selection[SegmentCandidates]):
     index: Any
 
     @property
+    def values(self) -> NDArray[Any]:
+        """The series; for text or bytes, its codes."""
+        return self.candidates.subject.data.values.ravel()
+
+    @property
     def kind(self) -> str:
         """What changes: "mean", "variance" (with the mean), "trend" or "symbols"."""
         return KINDS[self.candidates.path.problem.cost]
@@ -83,6 +88,15 @@ class SegmentSelection(Selection[SegmentCandidates]):
             sums = np.add.reduceat(data.values.ravel().astype(np.float64), bounds[:-1])
             return np.repeat(sums / np.diff(bounds), np.diff(bounds))
         return shape_means(fitted_shape(path, self.best_index), bounds) * self.precision
+
+    def symbol_counts(self, bounds: NDArray[np.int64]) -> NDArray[np.float64]:
+        """How often each of `best.estimates["symbols"]` occurs, in a row between two `bounds`."""
+        if self.kind != "symbols":
+            raise ValueError(f"kind is {self.kind!r}: only 'symbols' has symbols to count")
+        series, bounds = self.candidates.path.problem.series, np.array(bounds, np.int64)
+        if bounds.ndim != 1 or (np.diff(bounds, prepend=0, append=series.size) < 0).any():
+            raise ValueError(f"bounds must be indices that rise within 0..{series.size}")
+        return series.summaries(bounds)[:, 1:]
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its segments and each candidate's score, ready for JSON."""
