@@ -53,10 +53,10 @@ class Signal(Numeric):
         values = numbers_of(job)
         if values is None or is_two_valued(job):
             return False
-        return may_be_series(likely_picture(values), values.size)
+        return values.size >= _MIN_VALUES and may_be_series(likely_picture(values), values.size)
 
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
-        return series_arrangements(values) if values.size >= _MIN_VALUES else []
+        return series_arrangements(values)
 
 
 def numbers_of(job: Job) -> NDArray[Any] | None:
