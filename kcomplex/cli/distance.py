@@ -80,6 +80,8 @@ def distance(
         print_json(_as_dict(matrix, names, files, compressor))
     else:
         _print_tables(matrix, names, hint=table is None)
+        if compressor is None:
+            print("\nThe distance is an overlap of phrases, and uses no compressor.")
     raise typer.Exit(1 if failures else 0)
 
 

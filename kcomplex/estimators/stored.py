@@ -16,12 +16,13 @@ class StoredEstimator(BaseEstimator):
     """
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        estimator = super().__new__(cls)
+        estimator: Self = super().__new__(cls)
         format1.expect(estimator)
         return estimator
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        return super().__reduce_ex__(1)  # This skips `__new__`, so it is never taken for format 1.
+        # This form skips `__new__`, so it is never taken for format 1.
+        return object.__reduce_ex__(self, 1)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._to_plain(dict(super().__getstate__())) | {"format": FORMAT}

@@ -23,10 +23,10 @@ from kcomplex.similarity.readings import (
 
 Content = TypeVar("Content", str, NDArray[Any])
 
-# An entry is one integer: from the top, the phrase's name, its sort, its owner (an item of the
+# An entry is one integer: from the top, the phrase's name, its kind, its owner (an item of the
 # batch, or a class) and its weight.
-WEIGHT_BITS, OWNER_BITS, SORT_BITS = 7, 14, 5
-SORT_SHIFT = WEIGHT_BITS + OWNER_BITS
+WEIGHT_BITS, OWNER_BITS, KIND_BITS = 7, 14, 5
+KIND_SHIFT = WEIGHT_BITS + OWNER_BITS
 WEIGHT_UNIT = 4  # The weight of a phrase that occurs once.
 MAX_OWNERS = 1 << OWNER_BITS
 
@@ -38,7 +38,7 @@ _KEPT_MANTISSA_BITS = np.array([-11, -1, 0, 1, 2, 3, 5, 8, 12, 16, 20, 24, 28, 3
 
 
 class PhraseKind(NamedTuple):
-    """One sort of phrase. The two groups' evidence is calibrated apart."""
+    """One kind of phrase. The two groups' evidence is calibrated apart."""
 
     tokeniser: Tokeniser
     length: int
@@ -47,7 +47,7 @@ class PhraseKind(NamedTuple):
 
 
 # A word stands for several phrases of letters, and so weighs more.
-SORTS = (
+KINDS = (
     *(PhraseKind(Tokeniser.LETTERS, length) for length in (1, 2, 3, 4, 6, 8)),
     PhraseKind(Tokeniser.WORDS, 1, 6, group=1),
     PhraseKind(Tokeniser.WORDS, 2, 3, group=1),
@@ -73,10 +73,10 @@ def bag_entries(items: Sequence[object]) -> NDArray[np.int64]:
         symbols = np.concatenate([each for _, each in readings])
         owners = np.array([owner for owner, _ in readings])
         ends = np.cumsum([each.size for _, each in readings])
-        for number, sort in enumerate(SORTS):
-            if sort.tokeniser is tokeniser:
+        for number, kind in enumerate(KINDS):
+            if kind.tokeniser is tokeniser:
                 room = np.empty(symbols.size, np.int64)
-                parts.append(room[: _phrases(symbols, ends, owners, sort.length, number, room)])
+                parts.append(room[: _phrases(symbols, ends, owners, kind.length, number, room)])
     entries = np.concatenate(parts)
     entries.sort()
     return entries[: _weigh_repeats(entries)]
@@ -153,18 +153,18 @@ def _phrases(
     ends: NDArray[np.int64],
     owners: NDArray[np.int64],
     length: int,
-    sort: int,
+    kind: int,
     entries: NDArray[np.int64],
 ) -> int:
     leaving, count, first = leaving_factor(length), 0, 0
     for reading in range(ends.size):
-        state, tail = 0, sort << SORT_SHIFT | owners[reading] << WEIGHT_BITS
+        state, tail = 0, kind << KIND_SHIFT | owners[reading] << WEIGHT_BITS
         for end in range(first, ends[reading]):
             state = extended(state, symbols[end])
             if end - length >= first:
                 state = shortened(state, symbols[end - length], leaving)
             if end - length + 1 >= first:
-                entries[count] = phrase_name(state, 0) & -(1 << SORT_SHIFT + SORT_BITS) | tail
+                entries[count] = phrase_name(state, 0) & -(1 << KIND_SHIFT + KIND_BITS) | tail
                 count += 1
         first = ends[reading]
     return count

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.similarity.bags import (
+    KIND_BITS,
+    KIND_SHIFT,
+    KINDS,
     MAX_OWNERS,
     OWNER_BITS,
-    SORT_BITS,
-    SORT_SHIFT,
-    SORTS,
     WEIGHT_BITS,
     WEIGHT_UNIT,
     run_starts,
@@ -28,9 +28,9 @@ from kcomplex.similarity.bags import (
 
 FIGURES = 4  # The bits lost on each of the two groups of phrases, and then the bits saved.
 _POOLED_ODDS = 0.5  # In a class's code, the pool's weight against that of the class's own table.
-_WEIGHTS, _OWNERS, _SORTS = (1 << WEIGHT_BITS) - 1, MAX_OWNERS - 1, (1 << SORT_BITS) - 1
-_SORT_WEIGHTS = np.array([sort.weight for sort in SORTS], np.float64)
-_SORT_GROUPS = np.array([sort.group for sort in SORTS])
+_WEIGHTS, _OWNERS, _KINDS = (1 << WEIGHT_BITS) - 1, MAX_OWNERS - 1, (1 << KIND_BITS) - 1
+_KIND_WEIGHTS = np.array([kind.weight for kind in KINDS], np.float64)
+_KIND_GROUPS = np.array([kind.group for kind in KINDS])
 _PRIOR_COUNT = WEIGHT_UNIT  # Every phrase has been seen once more, shared among the classes.
 _LARGEST_SHARE = 1 - 1e-6
 
@@ -40,7 +40,7 @@ class PhraseTable(NamedTuple):
 
     keys: NDArray[np.int64]  # Sorted: entries without their weights, owned by classes.
     counts: NDArray[np.uint32]
-    totals: NDArray[np.int64]  # By class and sort, for the classes so far.
+    totals: NDArray[np.int64]  # By class and kind, for the classes so far.
 
 
 def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> PhraseTable:
@@ -49,9 +49,9 @@ def tabulate(entries: NDArray[np.int64], labels: NDArray[np.int64]) -> PhraseTab
     entries = entries + ((labels - np.arange(labels.size)) << WEIGHT_BITS)[owners]
     entries.sort()
     keys, counts = _summed(entries >> WEIGHT_BITS, (entries & _WEIGHTS).astype(np.uint32))
-    cells = (keys & _OWNERS) * len(SORTS) + (keys >> OWNER_BITS & _SORTS)
-    totals = np.bincount(cells, counts, (int(labels.max()) + 1) * len(SORTS))
-    return PhraseTable(keys, counts, totals.astype(np.int64).reshape(-1, len(SORTS)))
+    cells = (keys & _OWNERS) * len(KINDS) + (keys >> OWNER_BITS & _KINDS)
+    totals = np.bincount(cells, counts, (int(labels.max()) + 1) * len(KINDS))
+    return PhraseTable(keys, counts, totals.astype(np.int64).reshape(-1, len(KINDS)))
 
 
 def merged(tables: list[PhraseTable]) -> PhraseTable:
@@ -61,7 +61,7 @@ def merged(tables: list[PhraseTable]) -> PhraseTable:
     keys = np.concatenate([table.keys for table in tables])
     order = np.argsort(keys, kind="stable")  # It merges sorted runs in linear time.
     counts = np.concatenate([table.counts for table in tables])
-    totals = np.zeros((max(len(table.totals) for table in tables), len(SORTS)), np.int64)
+    totals = np.zeros((max(len(table.totals) for table in tables), len(KINDS)), np.int64)
     for table in tables:
         totals[: len(table.totals)] += table.totals
     return PhraseTable(*_summed(keys[order], counts[order]), totals)
@@ -109,10 +109,10 @@ def _add_evidence(
 ) -> None:
     start = first = 0
     while start < entries.size:
-        phrase, end = entries[start] >> SORT_SHIFT, start
-        sort = phrase & _SORTS
-        unit = _SORT_WEIGHTS[sort] / WEIGHT_UNIT
-        while end < entries.size and entries[end] >> SORT_SHIFT == phrase:
+        phrase, end = entries[start] >> KIND_SHIFT, start
+        kind = phrase & _KINDS
+        unit = _KIND_WEIGHTS[kind] / WEIGHT_UNIT
+        while end < entries.size and entries[end] >> KIND_SHIFT == phrase:
             sizes[entries[end] >> WEIGHT_BITS & _OWNERS] += unit * (entries[end] & _WEIGHTS)
             end += 1
         # Gallop, since one short item meets few of a large table's phrases.
@@ -127,13 +127,13 @@ def _add_evidence(
             if not counts[at]:
                 continue
             label, seen = keys[at] & _OWNERS, pooled + _PRIOR_COUNT
-            rest = seen - counts[at] - _PRIOR_COUNT * shares[label, sort]
+            rest = seen - counts[at] - _PRIOR_COUNT * shares[label, kind]
             # A class that lacks the phrase would still get this much from the prior count.
-            lost = math.log(seen / rest) / expected_losses[label, sort] - _PRIOR_COUNT / seen
+            lost = math.log(seen / rest) / expected_losses[label, kind] - _PRIOR_COUNT / seen
             lost *= math.sqrt(math.log(1 + WEIGHT_UNIT * examples / pooled))  # Rare is telling.
-            saved = math.log1p(counts[at] / (shares[label, sort] * seen * _POOLED_ODDS))
+            saved = math.log1p(counts[at] / (shares[label, kind] * seen * _POOLED_ODDS))
             for entry in entries[start:end]:
                 figures = found[entry >> WEIGHT_BITS & _OWNERS, label]
-                figures[_SORT_GROUPS[sort]] += lost * unit * (entry & _WEIGHTS)
-                figures[_SORT_GROUPS[sort] + 2] += saved * unit * (entry & _WEIGHTS)
+                figures[_KIND_GROUPS[kind]] += lost * unit * (entry & _WEIGHTS)
+                figures[_KIND_GROUPS[kind] + 2] += saved * unit * (entry & _WEIGHTS)
         start, first = end, last

@@ -21,8 +21,15 @@ Joins: TypeAlias = Iterable[tuple[bytes, Sequence[bytes]]]
 
 _DEFLATE_LOOKAHEAD_BYTES = 262  # This much of zlib's window cannot hold a match.
 _SMALLEST_WINDOW_BYTES = ZLIB.window_bytes - _DEFLATE_LOOKAHEAD_BYTES
+# An insertion puts the rest of a near-copy further from its original, so one part in so many of a
+# window is kept spare.
+_SPARE_PARTS = 16
 _PROBE_BYTES = 1 << 10
 _BLIND_SHARE = 0.75  # A second copy that costs this share of the first has not been noticed.
+
+
+def _reach(window_bytes: int) -> int:
+    return window_bytes - window_bytes // _SPARE_PARTS
 
 
 class Packer:
@@ -46,7 +53,7 @@ class Packer:
         if len(longest) > self.reach_bytes:
             raise ValueError(
                 f"the window of {self.name} suits items of up to {self.reach_bytes:,} bytes"
-                f" and one has {len(longest):,}, so even a copy of it would seem unrelated: leave"
+                f" and one has {len(longest):,}, so a near-copy of it could seem unrelated: leave"
                 " the compressor out, to use the default distance"
             )
 
@@ -102,12 +109,13 @@ class _OwnPacker(Packer):
         return (len(compress(first + second)) for first, seconds in joins for second in seconds)
 
     def check_reach(self, longest: bytes) -> None:
-        if len(longest) > _SMALLEST_WINDOW_BYTES:  # It states no window, so try it on noise.
-            noise = hashlib.shake_128().digest(len(longest))
+        # It states no window, so try it on noise.
+        if len(longest) > _reach(_SMALLEST_WINDOW_BYTES):
+            noise = hashlib.shake_128().digest(len(longest) * _SPARE_PARTS // (_SPARE_PARTS - 1))
             if self._notices_copy(noise[:_PROBE_BYTES]) and not self._notices_copy(noise):
                 raise ValueError(
                     f"an item has {len(longest):,} bytes, which is beyond the compressor's window,"
-                    " so even a copy of it would seem unrelated: leave the compressor out, to use"
+                    " so a near-copy of it could seem unrelated: leave the compressor out, to use"
                     " the default distance"
                 )
 
@@ -116,9 +124,9 @@ class _OwnPacker(Packer):
 
 
 PACKERS = {
-    "lz4": Packer(LZ4, LZ4.window_bytes - 1),
+    "lz4": Packer(LZ4, _reach(LZ4.window_bytes - 1)),
     "zstd": _ZstdPacker(ZSTD, ZSTD.window_bytes // 2),
-    "zlib": _DeflatePacker(ZLIB, _SMALLEST_WINDOW_BYTES),
+    "zlib": _DeflatePacker(ZLIB, _reach(_SMALLEST_WINDOW_BYTES)),
     "bz2": Packer(BZ2, BZ2.window_bytes // 2 - 100),  # One block must hold both items.
     "lzma": Packer(LZMA, LZMA.window_bytes // 8),  # Its tables take ten times the pair.
     "mixing": _MixingPacker(),

@@ -73,7 +73,7 @@ class Dictionary(NamedTuple):
 
 
 class _PhraseCounts(NamedTuple):
-    """A hash table for each length of a ladder, with a row in each of these arrays."""
+    """A hash table for each phrase length, with a row in each of these arrays."""
 
     names: NDArray[np.int64]
     counts: NDArray[np.int32]  # Zero in a free slot.
@@ -91,11 +91,11 @@ def dictionary(item: object) -> Dictionary:
     tallies: dict[tuple[Tokeniser, PhraseLengths], _PhraseCounts] = {}
     seen: dict[tuple[Tokeniser, PhraseLengths], int] = {}
     for start in range(0, size, _PIECE):
-        ladders, readings = _readings(content, slice(start, start + _PIECE))
+        plans, readings = _readings(content, slice(start, start + _PIECE))
         for tokeniser, symbols in readings:
-            key = tokeniser, ladders[tokeniser]
+            key = tokeniser, plans[tokeniser]
             if key not in tallies:
-                tallies[key] = _new_tally(ladders[tokeniser], size * (2 if ladders is _DNA else 1))
+                tallies[key] = _new_tally(plans[tokeniser], size * (2 if plans is _DNA else 1))
             seen[key] = seen.get(key, 0) + symbols.size
             _count(tallies[key], tokeniser, symbols)
         if size > _PIECE:
@@ -115,16 +115,16 @@ def _readings(
     return _TEXT, iter([(Tokeniser.LETTERS, letters(content[piece]))])
 
 
-def _new_tally(ladder: PhraseLengths, size: int) -> _PhraseCounts:
-    lengths = np.array(ladder.lengths)
+def _new_tally(plan: PhraseLengths, size: int) -> _PhraseCounts:
+    lengths = np.array(plan.lengths)
     # A table is at most half full.
-    shape = lengths.size, 2 << (min(size, ladder.most_phrases) - 1).bit_length()
+    shape = lengths.size, 2 << (min(size, plan.most_phrases) - 1).bit_length()
     return _PhraseCounts(
         np.empty(shape, np.int64),
         np.zeros(shape, np.int32),
         np.empty(shape, np.float32),
         lengths,
-        np.minimum(_LOTS, _LOTS * ladder.all_up_to // lengths),
+        np.minimum(_LOTS, _LOTS * plan.all_up_to // lengths),
         *np.zeros((2, lengths.size), np.int64),
     )
 
@@ -191,14 +191,14 @@ def _drop_losers(tally: _PhraseCounts, row: int, winning: int) -> None:
                 _add(tally, row, name, count, float(tally.spelt_bits[row, slot]))
 
 
-def _weighed(tally: _PhraseCounts, ladder: PhraseLengths, size: int) -> Dictionary:
+def _weighed(tally: _PhraseCounts, plan: PhraseLengths, size: int) -> Dictionary:
     slots = np.flatnonzero(tally.counts.reshape(-1) > 0)
     counts = tally.counts.take(slots).astype(np.float32)
     spelt_bits = tally.spelt_bits.take(slots)
     naming_bits = math.log2(size) - np.log2(counts)
-    weights = np.clip((spelt_bits - naming_bits) / ladder.sure_bits, 0, 1)
-    if ladder.lengths[0] == 1:
-        weights[: tally.filled[0]] = ladder.letter_weight
+    weights = np.clip((spelt_bits - naming_bits) / plan.sure_bits, 0, 1)
+    if plan.lengths[0] == 1:
+        weights[: tally.filled[0]] = plan.letter_weight
     weights *= np.log2(1 + counts)
     kept = np.repeat((tally.winning_lots / _LOTS).astype(np.float32), tally.filled)
     weights *= np.sqrt(_TELLING_BITS / (np.maximum(spelt_bits, _TELLING_BITS) * kept))

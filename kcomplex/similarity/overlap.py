@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 from kcomplex.similarity.dictionary import (
     HALVING_BITS,
     NAME_SHIFT,
@@ -47,11 +47,10 @@ def block_distances(rows: DictionaryBlock, columns: DictionaryBlock) -> NDArray[
     # Arrays that came from another process may be read-only, and one signature serves both.
     mine, theirs = rows.entries.view(), columns.entries.view()
     mine.flags.writeable = theirs.flags.writeable = False
-    for start in range(0, mine.size, _CHUNK_ENTRIES):
-        chunk = mine[start : start + _CHUNK_ENTRIES]
+    for part in chunks(mine.size, _CHUNK_ENTRIES, share=1):
+        chunk = mine[part]
         first = np.searchsorted(theirs, chunk[0] & -(1 << NAME_SHIFT))
         _add_overlaps(chunk, theirs[first:], overlaps)
-        advance(chunk.size / mine.size)
     geometric = np.maximum(np.sqrt(np.outer(rows.sizes, columns.sizes)), 1)
     cosines = np.minimum(overlaps / geometric, 1)
     # A short item cannot hold most of a long one's phrases, however alike they are. Without an

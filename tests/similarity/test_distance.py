@@ -231,3 +231,10 @@ def test_an_item_beyond_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(items, "MAX_ITEM_BYTES", 9)
     with pytest.raises(ValueError, match="b is larger than"):
         kc.ncd("short", "much too long")
+
+
+@pytest.mark.parametrize("name", ["zlib", "lz4"])
+def test_a_shifted_copy_of_the_longest_item_is_near(name):
+    raw = noise(classical.PACKERS[name].reach_bytes)
+    for filler in (b"\0", b"\xff"):
+        assert kc.ncd(raw, filler * 1000 + raw[:-1000], compressor=name) < 0.1
