@@ -31,7 +31,7 @@ from kcomplex.model.noise import Noise, code_noise
 from kcomplex.model.residuals import nearest_steps
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 Estimator = Callable[[], dict[str, Any]]  # Finds the maximum of the likelihood, when asked.
 
@@ -112,12 +112,11 @@ class ArmaModel(Model):
             start_filter(*process, np.empty(max(self.order) + steps.size)),
             min(chunk_size(process), _DECODED_AT_ONCE),
         )
-        for start in range(0, steps.size, chunk):
+        for part in chunks(steps.size, chunk):
             law, scale = int(self.noise.law), self.noise.scale
             _decode(
-                coder.tape(VALUE_STEPS * chunk), state, law, scale, steps[: start + chunk], start
+                coder.tape(VALUE_STEPS * chunk), state, law, scale, steps[: part.stop], part.start
             )
-            advance(0)
         return self.grid.data(self.form, steps)
 
     def residuals(self, data: Data) -> Data:

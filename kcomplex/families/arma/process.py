@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.runtime.jit import inlined, kernel, lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 Floats = NDArray[np.float64]
 
@@ -75,10 +75,8 @@ def predictions(process: Process, values: Floats) -> Predictions:
     """Predict every value. A NaN is taken to equal its prediction, which makes a forecast."""
     state = start_filter(*process, np.empty(max(process.order) + values.size))
     means, variances = np.empty(values.size), np.empty(values.size)
-    chunk = chunk_size(process)
-    for start in range(0, values.size, chunk):
-        run_filter(state, values[: start + chunk], start, means, variances)
-        advance(0)
+    for part in chunks(values.size, chunk_size(process)):
+        run_filter(state, values[: part.stop], part.start, means, variances)
     return Predictions(means, variances, int(min(state.registers[_STEADY], values.size)), state)
 
 

@@ -28,7 +28,7 @@ from kcomplex.model.model import Family, Fit, Model, parameter_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _LOW_BITS = 16  # An offset too large for one coding step sends this many bits in another.
 _ONE_STEP = 1 << 36
@@ -96,10 +96,9 @@ class HistogramModel(Model):
         bins = code_symbols(coder, self.masses, np.zeros(size, np.int32), bins)
         offsets = np.zeros(size, np.int64) if cells is None else cells - edges[bins]
         widths = np.diff(edges)[bins]
-        for start in range(0, size, _CHUNK):
-            chunk = offsets[start : start + _CHUNK]
-            _code_offsets(coder.tape(2 * chunk.size), chunk, widths[start:])
-            advance(0)
+        for part in chunks(size, _CHUNK):
+            chunk = offsets[part]
+            _code_offsets(coder.tape(2 * chunk.size), chunk, widths[part])
         return np.asarray(edges[bins] + offsets)
 
     def _in_units(self, masses: NDArray[np.float64]) -> dict[str, Any]:

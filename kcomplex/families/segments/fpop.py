@@ -14,7 +14,7 @@ from kcomplex.families.segments.series import SummedSeries
 from kcomplex.numerics.partitions.costs import Bounds
 from kcomplex.numerics.partitions.pelt import traced
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _MOST_INTERVALS = 256
 _CHUNK = 1 << 17
@@ -42,13 +42,12 @@ def exact_levels(series: SummedSeries, least: int, penalty: float) -> Bounds | N
     best, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
     shape = 2, _MOST_INTERVALS + 3
     intervals, count = _Intervals(np.full(shape, np.inf), np.zeros(shape, np.int64)), 1
-    for first in range(least, size + 1, _CHUNK):
+    for part in chunks(size + 1, _CHUNK, start=least):
         count = _extend(
-            sums[: first + _CHUNK], first, least, penalty, intervals, count, best, previous
+            sums[: part.stop], part.start, least, penalty, intervals, count, best, previous
         )
         if not count:
             return None
-        advance(0)
     return traced(previous)
 
 

@@ -23,7 +23,7 @@ from kcomplex.numerics.partitions.costs import (
 )
 from kcomplex.numerics.partitions.merging import merged
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 QUICK_WORK = 300_000  # Steps of about a nanosecond that an exhaustive search may always take.
 _COLUMN_WORK = 3  # Of joining and costing, for each column of a summary.
@@ -54,11 +54,10 @@ def optimal(cost: Cost, atoms: Summaries, least: int, penalty: float) -> Bounds:
     best, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
     state = _Open(np.empty_like(atoms), np.empty(size, np.int64), np.empty(size), np.empty(size))
     live, chunk = 0, max(1, _CHUNK_CELLS // atoms.shape[1])
-    for first in range(0, size, chunk):
+    for part in chunks(size, chunk):
         live = _extend(
-            int(cost), atoms[: first + chunk], first, least, penalty, state, live, best, previous
+            int(cost), atoms[: part.stop], part.start, least, penalty, state, live, best, previous
         )
-        advance(0)
     return traced(previous)
 
 
