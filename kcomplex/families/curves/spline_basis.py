@@ -1,12 +1,12 @@
 """`Spline`: polynomial pieces that meet smoothly, at a corner, or not at all."""
 
 import math
-from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.subsets import subset_at_rank, subset_rank
 from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
 from kcomplex.families.curves.bsplines import (
     WIDTH,
@@ -188,14 +188,10 @@ def code_spline(coder: Coder, spline: Spline) -> Spline:
     if not order:
         return spline
     degree = DEGREES[coder.uniform(DEGREES.index(spline.degree), len(DEGREES))]
-    rank = sum(math.comb(index - 1, at) for at, index in enumerate(spline.indices.tolist(), 1))
-    rank = coder.uniform(rank, math.comb(gaps, order))
+    rank = coder.uniform(subset_rank((spline.indices - 1).tolist()), math.comb(gaps, order))
     known = spline.repeats.tolist() or [0] * order
     repeats = [coder.choice(each, REPEAT_WEIGHTS[degree]) for each in known]
     if not coder.decoding:
         return spline
-    indices = np.zeros(order, np.int64)
-    for at in range(order, 0, -1):
-        indices[at - 1] = bisect_right(range(gaps), rank, key=lambda k: math.comb(k, at))
-        rank -= math.comb(int(indices[at - 1]) - 1, at)
+    indices = np.array(subset_at_rank(rank, gaps, order), np.int64) + 1
     return Spline(order, degree, indices, np.array(repeats), spline.distinct)

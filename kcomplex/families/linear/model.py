@@ -1,6 +1,5 @@
 """Linear regression on some columns of a given X: which columns, their coefficients, the noise."""
 
-import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients
+from kcomplex.coding.subsets import subset_at_rank, subset_rank
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import Grid
@@ -165,16 +165,11 @@ def _code_subset(coder: Coder, width: int, size: int, members: Sequence[int]) ->
     ways = [1]
     for taken in range(size):
         ways.append(ways[-1] * (width - taken) // (taken + 1))
-    rank = sum(math.comb(member, place) for place, member in enumerate(members, 1))
-    rank = coder.uniform(rank, sum(ways))
+    rank = coder.uniform(subset_rank(members), sum(ways))
     require(rank < ways[-1], "a subset is out of range")
     if not coder.decoding:
         return tuple(members)
-    found: list[int] = []
-    for place in range(size, 0, -1):
-        found.append(bisect.bisect(range(width), rank, key=lambda at: math.comb(at, place)) - 1)
-        rank -= math.comb(found[-1], place)
-    return tuple(reversed(found))
+    return tuple(subset_at_rank(rank, width, size))
 
 
 class FeatureFamily(ModelReader):
