@@ -16,14 +16,15 @@ import numpy as np
 from sklearn.base import clone
 
 _CURVES = (
-    "atoms axis basis bsplines family fourier frequency harmonics knots ladder model outliers"
-    " piecewise polynomial ridge sample shape spline wavelet"
+    "atoms axis basis bsplines family fitting fourier frequency harmonics knots ladder model"
+    " outliers piecewise polynomial ridge sample shape spline wavelet"
 )
 # For the module of each first class, the others that may follow it.
 _MODULES = {
     "kcomplex.similarity.learner": ["similarity.classes", "data.value"],
     "kcomplex.selection.additive": [
-        *("bounds.explanation", "data.grid", "data.value"),
+        *("bounds.explanation", "coding.laws", "data.grid", "data.value", "selection.criteria"),
+        *(f"families.{name}" for name in ("coefficients", "model", "noise")),
         *(f"selection.curve{name}" for name in ("s", "_candidates", "_criteria", "_prediction")),
         *(f"families.curves.{name}" for name in _CURVES.split()),
     ],
