@@ -1,4 +1,9 @@
-"""Items as bags of phrases, for classifying. Many short items go through each step together."""
+"""Items as bags of phrases, for classifying. Many short items go through each step together.
+
+`dictionary` shares the tokenisers and the rolling hash, but counts otherwise: it samples one item's
+phrases to fit a bounded table, whereas exact counts let a class's examples be added and taken out.
+Stored classifiers hold these entries, so a change to the hash or the kinds needs a new format.
+"""
 
 import collections
 from collections.abc import Iterator, Sequence
