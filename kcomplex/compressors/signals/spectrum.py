@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.values import round_scale
 from kcomplex.compressors.signals.tones import MAX_DIGITS, MAX_EXPONENT, MAX_TONES, Sinusoids, Tone
+from kcomplex.numerics.sinusoids import Observations, fit_sinusoids, periodogram
 
 Floats = NDArray[np.float64]
 
@@ -21,7 +22,7 @@ _LEAST_PEAK = 5  # Plus the logarithm of the size, in means of the spectrum: noi
 _TREND_SHARE = 0.2  # A line that explains this much of the variance may be real.
 _LEAST_GAIN_BITS = 8e-3  # For each value.
 _MAX_ORDER = 16
-_ROUNDS = 12
+_LEAST_CYCLES = 0.008  # Over the whole series, from zero and from Nyquist's limit.
 
 
 class _ToneTarget(NamedTuple):
@@ -33,7 +34,8 @@ class _ToneTarget(NamedTuple):
 
 class _ToneFit(NamedTuple):
     frequencies: Floats
-    weights: Floats  # Of the columns of `_design`.
+    phasors: NDArray[np.complex128]
+    slope: float
 
 
 def find_sinusoids(values: Floats) -> Sinusoids:
@@ -84,12 +86,12 @@ def _search(stretch: Floats, view: _ToneTarget, count: int) -> tuple[float, Floa
                 break
             lengths.append(bits)
             best = lengths[0] - _LEAST_GAIN_BITS * count, frequencies, 0.0
-        frequencies, weights = _refit(series, np.append(frequencies, peak), view.trend, _ROUNDS)
-        rest = _centred(series - _curve(times, frequencies, weights))
+        fit = _refit(series, np.append(frequencies, peak), view.trend)
+        frequencies, rest = fit.frequencies, _centred(series - _curve(times, fit))
         bits, noise, _ = _predicted_bits(rest, count)
         lengths.append(bits)
         # A frequency and two amplitudes each take the digits of the tone over the noise.
-        clarities = _amplitudes(weights, frequencies.size) * math.sqrt(count) / noise
+        clarities = np.abs(fit.phasors) * math.sqrt(count) / noise
         bits += float(np.sum(3 * np.log2(1 + clarities / 4) + math.log2(count) + 14))
         if bits < best[0]:
             best = bits, frequencies, noise
@@ -100,13 +102,12 @@ def _search(stretch: Floats, view: _ToneTarget, count: int) -> tuple[float, Floa
 
 def _stated(values: Floats, view: _ToneTarget, frequencies: Floats, noise: float) -> Sinusoids:
     """Fit all the values, and keep no more digits than the noise lets matter."""
-    series, count = np.diff(values, prepend=np.nan) if view.changes else values, len(frequencies)
-    frequencies, weights = _refit(series, frequencies, view.trend, _ROUNDS)
-    drifts = _amplitudes(weights, count) / noise * series.size**1.5 * np.sin(frequencies)
+    series = np.diff(values, prepend=np.nan) if view.changes else values
+    frequencies, phasors, _ = _refit(series, frequencies, view.trend)
+    drifts = np.abs(phasors) / noise * series.size**1.5 * np.sin(frequencies)
     digits = np.clip(np.log2(1 + drifts / 10), 0, MAX_DIGITS).astype(int).tolist()
     tangents = list(map(round_scale, np.tan(frequencies / 2).tolist(), digits))
-    frequencies, weights = _refit(series, 2 * np.arctan(tangents), view.trend, 0)
-    phasors = weights[:count] - 1j * weights[count : 2 * count]
+    frequencies, phasors, _ = _refit(series, 2 * np.arctan(tangents), view.trend, held=True)
     if view.changes:
         phasors /= 1 - np.exp(-1j * frequencies)
     quantum = max(noise * math.sqrt(24 / series.size), np.abs(phasors).max() * 2.0**-60)
@@ -118,56 +119,29 @@ def _stated(values: Floats, view: _ToneTarget, frequencies: Floats, noise: float
 def _peak(series: Floats) -> float:
     """The frequency of the spectrum's peak, if it stands out; else 0."""
     size = 2 << (series.size - 1).bit_length()
-    powers = np.abs(np.fft.rfft(series, size)[1:-1]) ** 2
+    powers = periodogram(series, size)[1:-1]
     top = int(powers.argmax())
     least = max(_LEAST_PEAK + math.log(series.size), _LEAST_SHARE * series.size / 2)
     return 2 * math.pi * (top + 1) / size if powers[top] > least * powers.mean() > 1e-280 else 0.0
 
 
-def _refit(series: Floats, frequencies: Floats, trend: bool, rounds: int) -> _ToneFit:
-    """Gauss-Newton steps on the frequencies, each followed by the best weights for them."""
-    size, count = series.size, frequencies.size
-    some = np.flatnonzero(np.isfinite(series))
+def _refit(series: Floats, frequencies: Floats, trend: bool, held: bool = False) -> _ToneFit:
+    """The least-squares tones for a sample of the series, at nearby frequencies unless `held`."""
+    size, some = series.size, np.flatnonzero(np.isfinite(series))
     some = np.random.default_rng(0).choice(some, _FITTED) if some.size > _FITTED else some
-    times, targets = (some - size // 2).astype(np.float64), series[some]
-    misfit = math.inf
-    while True:
-        design = _design(times, frequencies, trend)
-        weights = np.asarray(np.linalg.lstsq(design, targets)[0], np.float64)
-        amplitudes, misses = _amplitudes(weights, count), targets - design @ weights
-        before, misfit = misfit, float(misses @ misses)
-        if not rounds or abs(before - misfit) < 4 * misfit / times.size:
-            break
-        turned = design[:, :count] * weights[count : 2 * count]
-        turned -= design[:, count : 2 * count] * weights[:count]
-        turned *= times[:, None] / (size * amplitudes)
-        moves = np.linalg.lstsq(np.hstack([turned, design]), misses)[0][:count]
-        if np.abs(moves).max() < misses.std() / math.sqrt(times.size):
-            break
-        turns = np.clip(moves, -2 * amplitudes, 2 * amplitudes) / amplitudes
-        frequencies = np.maximum(frequencies + turns / size, frequencies / 2)
-        frequencies, rounds = np.clip(frequencies, 0.05 / size, math.pi - 0.05 / size), rounds - 1
-    return _ToneFit(frequencies, weights)
+    times, turn = (some - size // 2) / size, 2 * math.pi / size
+    seen = Observations(times, series[some], np.array([np.ones(some.size), times][: 1 + trend]))
+    limits = None if held else (_LEAST_CYCLES, size / 2 - _LEAST_CYCLES)
+    fit = fit_sinusoids(seen, frequencies / turn, limits)
+    return _ToneFit(fit.cycles * turn, fit.phasors[:, 0], fit.trend[1:].sum() / size)
 
 
-def _design(times: Floats, frequencies: Floats, trend: bool) -> Floats:
-    phases = times[:, None] * frequencies
-    line = [times / np.abs(times).max()] * trend
-    return np.column_stack([np.cos(phases), np.sin(phases), np.ones(times.size), *line])
-
-
-def _curve(times: Floats, frequencies: Floats, weights: Floats) -> Floats:
-    """`_design(times, ...) @ weights` less the constant, from few sines: the times are in a row."""
-    count, side = frequencies.size, math.isqrt(times.size) + 1
-    phasors = weights[:count] - 1j * weights[count : 2 * count]
-    coarse = np.exp(1j * np.outer(times[::side], frequencies)) * phasors
-    fine = np.exp(1j * np.outer(frequencies, np.arange(side)))
-    slope = weights[2 * count + 1 :].sum() / np.abs(times).max()
-    return np.asarray((coarse @ fine).real.ravel()[: times.size] + slope * times)
-
-
-def _amplitudes(weights: Floats, count: int) -> Floats:
-    return np.asarray(np.hypot(weights[:count], weights[count : 2 * count]) + 1e-200)
+def _curve(times: Floats, fit: _ToneFit) -> Floats:
+    """The fit less its constant, from few sines: the times are in a row."""
+    side = math.isqrt(times.size) + 1
+    coarse = np.exp(1j * np.outer(times[::side], fit.frequencies)) * fit.phasors
+    fine = np.exp(1j * np.outer(fit.frequencies, np.arange(side)))
+    return np.asarray((coarse @ fine).real.ravel()[: times.size] + fit.slope * times)
 
 
 def _predicted_bits(series: Floats, count: int) -> tuple[float, float, int]:

@@ -18,6 +18,7 @@ from kcomplex.families.curves.harmonics import (
 from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
+from kcomplex.numerics.sinusoids import Observations, fit_sinusoids, periodogram
 
 _LEAST_CYCLES = 0.75
 _REPEATS = 2.0  # A waveform other than a sinusoid must be seen this many times.
@@ -25,9 +26,8 @@ _MOST_HARMONICS = 24
 _TUNING_HARMONICS = 8
 _LEAST_POINTS = 8
 _MANY_POINTS = 20_000  # From here on, the periodogram is coarser and fewer peaks are tried.
-_ROUNDS = 10
 _MOST_TONES = 6
-_SWEEPS = 4
+_MOST_DEVIATION = 0.3  # In cycles: a peak is no wider, however faint.
 _SURROUNDING_CYCLES = 8
 _SHARPNESS = 12
 
@@ -71,20 +71,12 @@ def find_tones(sample: Sample, first: Harmonics) -> Period | None:
         return None
     tones, deviations = [first.cycles], [0.0]
     while len(tones) < min(_MOST_TONES, sample.most_columns // _LEAST_POINTS):
-        line = _sharp_line(sample, _without(sample, _chord(first, tones), None).y)
+        line = _sharp_line(sample, _residuals(sample, _with_tones(first, tones)))
         if line is None or min(abs(line - tone) for tone in tones) < 1:
             break
-        tones, deviations = [*tones, line], [*deviations, 0.0]
-        if len(tones) == 2 and abs(line - first.cycles * round(line / first.cycles)) < 0.3:
+        if len(tones) == 1 and abs(line - first.cycles * round(line / first.cycles)) < 0.3:
             return None
-        for _ in range(_SWEEPS):  # Each is tuned against what the others leave.
-            before = np.array(tones)
-            for at in reversed(range(len(tones))):
-                alone = _without(sample, _chord(first, tones), at)
-                tuned, deviations[at] = _tuned(alone, Harmonics(1, tones[at], 0))
-                tones[at] = min(max(tuned.cycles, _LEAST_CYCLES), _highest(sample))
-            if (np.abs(tones - before) < 10 * np.array(deviations)).all():
-                break
+        tones, deviations = _refined(sample, first, [*tones, line], 0)
     if len(tones) == 1:
         return None
     stated, bits = zip(*map(functools.partial(_stated, sample), tones, deviations), strict=True)
@@ -93,17 +85,15 @@ def find_tones(sample: Sample, first: Harmonics) -> Period | None:
     return Period(shape, deviations[0], np.cumsum(bits), first)
 
 
-def _chord(first: Harmonics, tones: list[float]) -> Harmonics:
+def _with_tones(first: Harmonics, tones: list[float]) -> Harmonics:
     others = tuple(CodedFrequency(cycles, 0) for cycles in tones[1:])
     return replace(first, order=len(tones), cycles=tones[0], others=others)
 
 
-def _without(sample: Sample, shape: Harmonics, kept: int | None) -> Sample:
-    """The sample less its fitted trend and sinusoids, but for the one that is `kept`."""
-    coefficients = NestedFits(shape, sample, [shape.order]).shrunk(0).mean
-    if kept is not None:
-        coefficients[shape.trend + 1 + 2 * kept :][:2] = 0
-    return replace(sample, y=sample.y - shape.values(sample.axis, coefficients))
+def _residuals(sample: Sample, shape: Harmonics) -> Floats:
+    return sample.y - shape.values(
+        sample.axis, NestedFits(shape, sample, [shape.order]).shrunk(0).mean
+    )
 
 
 def _stated(sample: Sample, cycles: float, deviation: float) -> tuple[CodedFrequency, float]:
@@ -133,7 +123,7 @@ def _periodogram(sample: Sample, residuals: Floats) -> tuple[Floats, float]:
     length = 1 << ((3 * bins // 2 if many else 4 * bins) - 1).bit_length()
     weighted, step = residuals * sample.masses, bins / length
     binned = np.bincount(np.rint(sample.axis.places * bins).astype(np.int64), weighted)
-    power = np.square(np.abs(np.fft.rfft(binned, length)[: int(_highest(sample) / step) + 1]))
+    power = periodogram(binned, length)[: int(_highest(sample) / step) + 1]
     power[: math.ceil(_LEAST_CYCLES / step)] = 0
     return power / (weighted @ weighted + sample.floor), step
 
@@ -189,26 +179,17 @@ def _best_order(sample: Sample, shape: Harmonics) -> tuple[float, Harmonics]:
 
 
 def _tuned(sample: Sample, shape: Harmonics) -> tuple[Harmonics, float]:
-    """The nearest least-squares frequency, by ever smaller parabolas, and its standard error."""
-
-    def squares(cycles: float) -> float:
-        return float(NestedFits(replace(shape, cycles=cycles), sample, [1]).triangle[-1, -1] ** 2)
-
-    cycles, reach, deviation = shape.cycles, 0.15 / shape.order, 0.3
-    for _ in range(_ROUNDS):
-        if not _LEAST_CYCLES / 2 < cycles < _highest(sample) + 1:
-            break
-        below, middle, above = (squares(cycles + side * reach) for side in (-1, 0, 1))
-        bend = below + above - 2 * middle
-        if not bend > 0:
-            cycles += math.copysign(reach, below - above)
-            continue
-        move = reach * min(max((below - above) / (2 * bend), -2), 2)
-        variance = (middle + sample.floor) / max(sample.count - shape.size - 1, 1)
-        deviation = min(reach * math.sqrt(2 * variance / bend), 0.3)
-        cycles += move
-        if abs(move) < 2 * deviation and reach * reach < 4 * deviation:
-            break  # A parabola errs by about the square of its reach.
-        if abs(move) < reach:
-            reach = min(reach, max(abs(move) / 4, 4 * deviation, 1e-13 * abs(cycles)))
+    """The shape at the nearest least-squares frequency, and that frequency's standard error."""
+    (cycles,), (deviation,) = _refined(sample, shape, [shape.cycles], _LEAST_CYCLES / 2)
     return replace(shape, cycles=cycles), deviation
+
+
+def _refined(
+    sample: Sample, shape: Harmonics, tones: list[float], slack: float
+) -> tuple[list[float], list[float]]:
+    """Frequencies fitted with the trend and order of `shape`, to within `slack` of their limits."""
+    trend = Polynomial(shape.trend).columns(sample.axis)
+    seen = Observations(sample.axis.places - 0.5, sample.y, trend, sample.weights, sample.floor)
+    limits = _LEAST_CYCLES - slack, _highest(sample) + slack
+    fit = fit_sinusoids(seen, np.array(tones), limits, shape.order)
+    return fit.cycles.tolist(), fit.deviations.clip(1e-16, _MOST_DEVIATION).tolist()

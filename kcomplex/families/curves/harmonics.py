@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.elementary import exact_sin_cos
 from kcomplex.coding.values import code_scale
 from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.shape import Shape, Terms, code_order
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.numerics.sinusoids import fill_harmonics
 
 # A curve that does not repeat gets a period of 4/3 of the range, so that its ends need not meet.
 WINDOW_CYCLES = 0.75
@@ -79,9 +78,9 @@ class Harmonics(Shape):
         waves = rows[self.trend + 1 :]
         if self.others:
             for at, cycles in enumerate(self.frequencies):
-                _fill_harmonics(axis.places, cycles, waves[2 * at : 2 * at + 2])
+                fill_harmonics(axis.places, cycles, waves[2 * at : 2 * at + 2])
         elif self.order:
-            _fill_harmonics(axis.places, self.cycles, waves)
+            fill_harmonics(axis.places, self.cycles, waves)
         return rows
 
     def write(self, coder: Coder) -> None:
@@ -148,16 +147,3 @@ def _code_tone(coder: Coder, tone: CodedFrequency) -> CodedFrequency:
     cycles = code_scale(coder, mantissa_bits, tone.cycles)
     require(2.0**-4 < cycles < 2.0**40, "a frequency is out of range")
     return CodedFrequency(cycles, mantissa_bits)
-
-
-@lean_kernel
-def _fill_harmonics(places: Floats, cycles: float, rows: Floats) -> None:
-    """√2 cos and √2 sin of each harmonic, from IEEE arithmetic alone."""
-    for at in range(places.size):
-        sine, cosine = exact_sin_cos(places[at] * cycles)
-        rows[0, at], rows[1, at] = math.sqrt(2) * cosine, math.sqrt(2) * sine
-    for row in range(2, len(rows), 2):
-        for at in range(places.size):
-            cosine, sine = rows[0, at] * math.sqrt(0.5), rows[1, at] * math.sqrt(0.5)
-            rows[row, at] = rows[row - 2, at] * cosine - rows[row - 1, at] * sine
-            rows[row + 1, at] = rows[row - 1, at] * cosine + rows[row - 2, at] * sine
