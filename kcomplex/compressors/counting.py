@@ -1,7 +1,7 @@
 """An adaptive code over the data's own alphabet, from counts in contexts of a fixed order.
 
 It has nothing to learn but those counts, so it wins on coins, dice and short Markov chains, where
-a mixer's many opinions only add noise. Its order -1 is the uniform code: log2 |A| bits a symbol.
+a mixer's many inputs only add noise. Its order -1 is the uniform code: log2 |A| bits a symbol.
 
 A short string cannot afford to name an order. Its code averages over them all, and so its length
 also moves smoothly with any bias or memory, however slight.
@@ -19,11 +19,12 @@ from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Setting
 from kcomplex.data.symbols import Symbols
 from kcomplex.data.value import Data, Form
+from kcomplex.numerics.dirichlet import dirichlet_bits
+from kcomplex.numerics.ngrams import gram_counts
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.progress import chunks
 
 _MAX_CELLS = 1 << 20  # Contexts times symbols.
-_CHUNK = 1 << 18
 
 _SHORT = 1 << 10
 # (Prior count, weight) of a uniform distribution, a nearly uniform one, and any.
@@ -70,7 +71,7 @@ def code_indices(
     require(order <= top, "an order is too high")
     counts = np.zeros((size**order if order >= 0 else 0, size, 2), np.uint32)
     context = 0
-    for span in chunks(length, _CHUNK):
+    for span in chunks(length):
         chunk = indices[span]
         context = _code_chunk(coder.tape(chunk.size * size.bit_length()), chunk, counts, context)
     return indices
@@ -129,40 +130,13 @@ def _top_order(alphabet_size: int, length: int) -> int:
 
 
 def _best_order(indices: NDArray[np.int32], size: int, top: int) -> int:
-    cells = np.zeros(size ** (top + 1), np.int64)
-    _count_cells(indices, size, cells)
-    lengths = {-1: indices.size * math.log2(size)}
+    counts, lengths = gram_counts(indices, size, top), {-1: indices.size * math.log2(size)}
     for order in range(top, -1, -1):
-        lengths[order] = _adaptive_bits(cells.reshape(-1, size)) + 3 + 2 * math.log2(order + 1)
-        cells = cells.reshape(size, -1).sum(axis=0)  # Forget the oldest symbol.
+        lengths[order] = (
+            dirichlet_bits(counts.reshape(-1, size)).sum() + 3 + 2 * math.log2(order + 1)
+        )
+        counts = counts.reshape(size, -1).sum(axis=0)  # Forget the oldest symbol.
     return min(lengths, key=lengths.__getitem__)
-
-
-@lean_kernel
-def _count_cells(indices: NDArray[np.int32], size: int, cells: NDArray[np.int64]) -> None:
-    top, oldest_weight = 0, 1
-    while oldest_weight * size < cells.size:
-        top, oldest_weight = top + 1, oldest_weight * size
-    cell = 0
-    for at in range(indices.size):
-        cell = cell * size + indices[at]
-        cells[cell] += 1
-        cell -= indices[at - top] * oldest_weight if at >= top else 0
-
-
-@lean_kernel
-def _adaptive_bits(counts: NDArray[np.int64]) -> float:
-    """The Krichevsky-Trofimov code length of counts by context and symbol."""
-    nats, prior = 0.0, counts.shape[1] / 2
-    for context in range(counts.shape[0]):
-        seen = 0
-        for count in counts[context]:
-            if count:
-                seen += count
-                nats -= math.lgamma(count + 0.5) - math.lgamma(0.5)
-        if seen:
-            nats += math.lgamma(seen + prior) - math.lgamma(prior)
-    return nats / math.log(2)
 
 
 @lean_kernel

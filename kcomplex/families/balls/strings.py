@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.symbols import Symbols
+from kcomplex.numerics.ngrams import gram_counts
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 MAX_SEARCHED = 32  # Symbols.
 _PRICES = (9, 6, 4.2, 3, 2.2, 1.6, 1.15, 0.8, 0.55, 0.35, 0.2, 0.1, 0.04)  # Bits for a change.
@@ -42,12 +43,12 @@ def is_sticky(indices: NDArray[Any], alphabet_size: int) -> bool:
 def _descend(target: NDArray[np.uint8], size: int, order: int) -> Iterator[NDArray[np.uint8]]:
     centre, best, least_bits = target, target, math.inf
     for price in _PRICES[:: 1 if size <= 8 else 2]:
-        costs = _costs(_counts(centre, size, order))
+        costs = _costs(gram_counts(centre, size, order))
         centre = cheapest_path(target, costs, price)
         yield centre
         if centre.min() == centre.max():
             break
-        counts, changes = _counts(centre, size, order), int(np.count_nonzero(centre != target))
+        counts, changes = gram_counts(centre, size, order), int(np.count_nonzero(centre != target))
         bits = (counts * _costs(counts)).sum() + _noise_bits(changes, target.size, size)
         if changes and bits < least_bits:
             best, least_bits = centre, bits
@@ -55,7 +56,7 @@ def _descend(target: NDArray[np.uint8], size: int, order: int) -> Iterator[NDArr
     for _ in range(_POLISH_ROUNDS if least_bits < math.inf else 0):
         changes = int(np.count_nonzero(best != target))
         price = change_price(changes, target.size, size)
-        best = cheapest_path(target, _costs(_counts(best, size, order)), price)
+        best = cheapest_path(target, _costs(gram_counts(best, size, order)), price)
         yield best
 
 
@@ -67,13 +68,6 @@ def change_price(changes: int, length: int, alphabet_size: int = 2) -> float:
 def _noise_bits(changes: int, length: int, alphabet_size: int) -> float:
     kept_bits = math.log2((length + 1) / (length - changes + 0.5))
     return changes * change_price(changes, length, alphabet_size) + length * kept_bits
-
-
-def _counts(centre: NDArray[np.uint8], size: int, order: int) -> NDArray[np.int64]:
-    cells = centre.astype(np.uint16)
-    for lag in range(1, order + 1):
-        cells[lag:] += centre[:-lag] * np.uint16(size**lag)
-    return np.bincount(cells, minlength=size ** (order + 1)).reshape(-1, size)
 
 
 def _costs(counts: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -94,11 +88,8 @@ def cheapest_path(
     entries = costs[sources, newest[:, None]]
     centre, totals = target.copy(), np.zeros((2, states))
     back = np.empty((min(target.size, _CHUNK), states), np.uint8)
-    for start in range(0, target.size, _CHUNK):
-        _viterbi(
-            centre[start : start + _CHUNK], sources, newest, entries, float(price), totals, back
-        )
-        advance(0)
+    for span in chunks(target.size, _CHUNK):
+        _viterbi(centre[span], sources, newest, entries, float(price), totals, back)
     return centre
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.laws import Law, upper_tail
+from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import log_gamma
 from kcomplex.runtime.jit import lean_kernel, signed
 
@@ -38,11 +39,9 @@ class Binning(NamedTuple):
 def jeffreys_bits(binnings: list[Binning]) -> NDArray[np.float64]:
     """The length when the bins' masses have Jeffreys' prior, to which all bins are unrelated."""
     starts, counts, widths = _joined(binnings)
-    by_bin = counts * np.log(widths) - log_gamma(counts + 0.5) + math.lgamma(0.5)
-    halves = np.diff(starts) / 2
-    nats = np.add.reduceat(by_bin, starts[:-1])
-    nats += log_gamma(binnings[0].counts.sum() + halves) - log_gamma(halves)
-    return np.asarray(nats / math.log(2) + [each.edge_bits for each in binnings])
+    bits = dirichlet_bits(counts, starts=starts, sizes=np.diff(starts))
+    bits += np.add.reduceat(counts * np.log2(widths), starts[:-1])
+    return np.asarray(bits + [each.edge_bits for each in binnings])
 
 
 def mixture_bits(binnings: list[Binning]) -> NDArray[np.float64]:

@@ -12,6 +12,7 @@ from kcomplex.data.value import Data
 from kcomplex.families.segments.refine import Problem, refine
 from kcomplex.families.segments.search import PartitionPath, partition_path
 from kcomplex.model.model import Fit
+from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import Bounds, Cost, log_gamma
 from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
 from kcomplex.selection.holdout import student_bits
@@ -72,10 +73,7 @@ class SegmentCandidates(Candidates):
         """The breaks are stated first; each value is then predicted from its segment's past."""
         problem, pieces = self.path.problem, self.path.pieces
         if problem.cost is Cost.SYMBOLS:
-            half = problem.series.symbols / 2
-            nats = log_gamma(pieces.counts + half) - math.lgamma(half)
-            nats -= (log_gamma(pieces.rows[:, 1:] + 0.5) - math.lgamma(0.5)).sum(axis=1)
-            bits = pieces.totals(nats) / math.log(2)
+            bits = pieces.totals(dirichlet_bits(pieces.rows[:, 1:]))
         else:
             bits = np.array([_online_bits(problem, bounds) for bounds in self.path.bounds])
         return np.asarray(bits + pieces.break_nats() / math.log(2) + problem.series.outlier_bits)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.segments.series import SummedSeries
+from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import (
     CENTRE,
     COUNT,
@@ -128,15 +129,8 @@ class Pieces:
 
     def _symbol_nats(self) -> tuple[Floats, Floats]:
         seen, symbols = self.rows[:, 1:], self.series.symbols
-        # Most counts are zero in a large alphabet, and those cost nothing.
-        owners, mixed = np.repeat(np.arange(self.sizes.size), self.sizes)[seen.nonzero()[0]], []
-        counts = seen[seen > 0]
-        for prior in _CONCENTRATIONS[: 1 if symbols == 2 else None]:
-            nats = log_gamma(self.counts + prior * symbols) - math.lgamma(prior * symbols)
-            mixed.append(
-                self.totals(nats)
-                - np.bincount(owners, log_gamma(counts + prior) - math.lgamma(prior))
-            )
+        priors = _CONCENTRATIONS[: 1 if symbols == 2 else None]
+        mixed = [self.totals(dirichlet_bits(seen, prior)) * math.log(2) for prior in priors]
         roots = np.sqrt(seen / self.counts[:, None])
         contrasts = 4 * np.square(roots - _before(roots)).sum(axis=1)
         # Jeffreys' prior favours the lopsided shares of short pieces: a steeper prior on their

@@ -24,9 +24,10 @@ from kcomplex.coding.distribution import (
 from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel, plural
 from kcomplex.model.model import Fit
 from kcomplex.numerics.counts import coarsenings, counted_cells
+from kcomplex.numerics.ngrams import numbered_grams
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.options import Effort
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import advance, chunks
 
 MAX_ORDER = 22
 MAX_CONTEXTS = 1 << 22
@@ -35,7 +36,6 @@ _USUAL_CONTEXTS = 1 << 18
 _CONTEXTS_PER_SYMBOL = 4  # Most may never occur, and such rows cost little.
 # Order k has the probability 1 / ((k + 1)(k + 2)), which is flatter at the start than Elias's.
 _ORDER_WEIGHTS = [(1 << 20) // ((order + 1) * (order + 2)) for order in range(MAX_ORDER + 1)]
-_CHUNK = 1 << 20
 
 
 class Chain(SymbolModel):
@@ -85,12 +85,10 @@ class Chain(SymbolModel):
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
         row = 0
-        for start in range(0, coded.size, _CHUNK):
-            chunk = coded[start : start + _CHUNK]
-            opening = 0 if start else self.order
+        for span in chunks(coded.size):
+            chunk, opening = coded[span], 0 if span.start else self.order
             row = _code_chunk(coder.tape(chunk.size), self.table.rows, chunk, opening, row)
             check_possible(row >= 0)
-            advance(0)
         return coded
 
     def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:
@@ -144,20 +142,8 @@ def fit_chain(alphabet: Alphabet, order: int, table: ProbabilityTable) -> Fit:
 
 
 def _grams(indices: Indices, size: int, order: int) -> NDArray[np.int64]:
-    """Each run of `order` + 1 symbols, read as a number."""
-    grams = np.empty(indices.size, np.int64)
-    _number_grams(indices, size, order, size**order, grams)
-    return grams[order:]
-
-
-@lean_kernel
-def _number_grams(
-    indices: Indices, size: int, order: int, oldest_weight: int, grams: NDArray[np.int64]
-) -> None:
-    context = 0
-    for at in range(indices.size):
-        grams[at] = context = context * size + indices[at]
-        context -= indices[at - order] * oldest_weight if at >= order else 0
+    """Each whole run of `order` + 1 symbols, read as a number."""
+    return numbered_grams(indices, size, order)[order:]
 
 
 @lean_kernel

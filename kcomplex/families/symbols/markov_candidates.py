@@ -20,9 +20,10 @@ from kcomplex.families.symbols.suffixes import grow
 from kcomplex.families.symbols.tree import CountedTree, cut
 from kcomplex.model.model import Fit
 from kcomplex.numerics.counts import entropy_bits
+from kcomplex.numerics.dirichlet import KT_PRIOR, dirichlet_bits
 from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
 
-_KT_PRIOR, _LAPLACE_PRIOR = 0.5, 1.0
+_LAPLACE_PRIOR = 1.0
 _DENSE_PRIORS = (2.0, 8.0, 64.0, 4096.0)
 _LEAST_VISITS = 4  # To a context that occurs at all, on average.
 _CHANCE_BITS = 6  # Chance saves so many once in 64 times, at most.
@@ -79,7 +80,7 @@ class MarkovCandidates(Candidates):
 
     def prequential(self) -> NDArray[np.float64]:
         """Each symbol is predicted by Laplace's rule of succession."""
-        bits = [_dirichlet_bits(each.counts, [_LAPLACE_PRIOR])[0] for each in self._candidates]
+        bits = [_dirichlet_bits(each.counts, _LAPLACE_PRIOR) for each in self._candidates]
         return np.asarray(self._fixed_bits + bits)
 
     def cv(self) -> NDArray[np.float64]:
@@ -94,15 +95,8 @@ def _tally(counts: NDArray[np.float64]) -> dict[int, int]:
     return dict(zip(values.tolist(), repeats.tolist(), strict=True))
 
 
-def _dirichlet_bits(counts: Counts, priors: list[float]) -> list[float]:
-    """-log2 of the marginal likelihood, under each symmetric Dirichlet prior on the rows."""
-
-    def rising_bits(tally: dict[int, int], start: float) -> float:
-        terms = ((math.lgamma(start + each) - math.lgamma(start)) * tally[each] for each in tally)
-        return math.fsum(terms) / math.log(2)
-
-    rows, cells, size = _tally(counts.totals), _tally(counts.counts), counts.alphabet_size
-    return [rising_bits(rows, prior * size) - rising_bits(cells, prior) for prior in priors]
+def _dirichlet_bits(counts: Counts, prior: float) -> float:
+    return float(dirichlet_bits(counts.counts, prior, counts.starts, counts.alphabet_size).sum())
 
 
 def bits_by_prior(counts: Counts) -> dict[float, float]:
@@ -113,12 +107,15 @@ def bits_by_prior(counts: Counts) -> dict[float, float]:
     equally likely symbols, which lose to contexts that never recur, so one row has denser ones.
     """
     sparser = max(0, counts.alphabet_size.bit_length() - 2) // 2
-    priors = [_KT_PRIOR / 4**step for step in range(sparser + 1)]
+    priors = [KT_PRIOR / 4**step for step in range(sparser + 1)]
     if sparser and counts.starts.size == 2:
         priors += _DENSE_PRIORS
-    lengths, others = zip(priors, _dirichlet_bits(counts, priors), strict=True), len(priors) - 1
+    others = len(priors) - 1
     name_bits = [1.0, *[1 + math.log2(others)] * others] if others else [0.0]
-    return {prior: bits + name for (prior, bits), name in zip(lengths, name_bits, strict=True)}
+    return {
+        prior: _dirichlet_bits(counts, prior) + bits
+        for prior, bits in zip(priors, name_bits, strict=True)
+    }
 
 
 def _mixture_bits(counts: Counts) -> float:
@@ -144,8 +141,8 @@ def _is_empty(counts: Counts) -> bool:
 
 
 def _left_out_bits(counts: Counts) -> float:
-    others = counts.totals[counts.rows] - 1 + _KT_PRIOR * counts.alphabet_size
-    return float(counts.counts @ np.log2(others / (counts.counts - 1 + _KT_PRIOR)))
+    others = counts.totals[counts.rows] - 1 + KT_PRIOR * counts.alphabet_size
+    return float(counts.counts @ np.log2(others / (counts.counts - 1 + KT_PRIOR)))
 
 
 class ContextCounting(NamedTuple):
