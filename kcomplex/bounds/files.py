@@ -13,8 +13,9 @@ from kcomplex.bounds.contest import ContestOptions, Outcome, check_options
 from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
 from kcomplex.data.blocks import input_size
 from kcomplex.data.value import Data, as_data
+from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.io.inputs import read_whole
-from kcomplex.io.media import SIGNATURE_BYTES, Content, compressed_format, read_content
+from kcomplex.io.media import Content, read_content
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 

@@ -38,8 +38,11 @@ def _options(
     """Kolmogorov complexity in practice: every bound is the length of a code for the data."""
 
 
-def run(arguments: list[str]) -> int:
-    """Run one command; return 0, 1 after bad input, or 2 after bad usage."""
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command; return 0, 1 after bad input, or 2 after bad usage.
+
+    On Windows, Typer expands `*.txt` only in arguments that it takes from the process itself.
+    """
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -48,7 +51,9 @@ def run(arguments: list[str]) -> int:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
-    for name in set(arguments[:1]) & set(COMMANDS) or COMMANDS:
+    for name in (
+        set(sys.argv[1:2] if arguments is None else arguments[:1]) & set(COMMANDS) or COMMANDS
+    ):
         app.command()(getattr(importlib.import_module(f"kcomplex.cli.{name}"), name))
     try:
         app(arguments, prog_name="kcomplex")
@@ -71,7 +76,7 @@ def main() -> None:
     enforce_interrupts()
     LOGGER.addHandler(_Notices())
     LOGGER.setLevel(logging.INFO)
-    status = run(sys.argv[1:])
+    status = run()
     try:
         sys.stdout.flush()
     except BrokenPipeError:

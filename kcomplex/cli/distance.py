@@ -1,6 +1,5 @@
 """`kcomplex distance`."""
 
-import csv
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,8 +19,7 @@ from kcomplex.cli.options import (
     workers,
 )
 from kcomplex.cli.terminal import describe_error, notice, print_json, print_table
-from kcomplex.io.outputs import check_outputs, written_whole
-from kcomplex.runtime.text import printable
+from kcomplex.io.outputs import check_outputs, csv_text, write_whole
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from kcomplex.similarity.items import Item
 
 _MOST_COLUMNS = 12  # A wider matrix would not fit a terminal.
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def distance(
@@ -89,7 +86,8 @@ def _readable(
     files: list[Path], content: "Content | None", failures: list[str]
 ) -> tuple[list[Path], list["Item"]]:
     """The files that can be read, and their items. Why the rest cannot goes to `failures`."""
-    from kcomplex.io.media import SIGNATURE_BYTES, compressed_format, read_content
+    from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
+    from kcomplex.io.media import read_content
     from kcomplex.similarity.items import as_item
 
     good, items, packed = [], [], []
@@ -151,15 +149,8 @@ def _print_tables(matrix: "NDArray[np.float64]", names: list[str], *, hint: bool
 
 
 def _write_csv(path: Path, matrix: "NDArray[np.float64]", names: Sequence[str]) -> None:
-    # After an apostrophe, a spreadsheet takes what follows for text.
-    cells = [
-        ("'" if name.lstrip().startswith(_FORMULA_SIGNS) else "") + printable(name)
-        for name in names
-    ]
-    with written_whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(["file", *cells])
-        writer.writerows([cell, *row.tolist()] for cell, row in zip(cells, matrix, strict=True))
+    rows = ([name, *row.tolist()] for name, row in zip(names, matrix, strict=True))
+    write_whole(path, csv_text([["file", *names], *rows]).encode())
 
 
 def _write_clusters(
@@ -169,8 +160,7 @@ def _write_clusters(
 
     links = cluster(matrix)
     if tree:
-        with written_whole(tree) as draft:
-            draft.write_text(newick(links, names) + "\n", encoding="utf-8")
+        write_whole(tree, f"{newick(links, names)}\n".encode())
     if plot:
         from kcomplex.plots.canvas import save
         from kcomplex.plots.distances import distances_figure

@@ -1,16 +1,20 @@
 """`kcomplex select`."""
 
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from kcomplex.cli.options import JsonOption, PlotOption, PrecisionOption, read_input
-from kcomplex.cli.terminal import about, print_json, print_table
-from kcomplex.io.outputs import check_outputs
+from kcomplex.cli.terminal import about, notice, print_json, print_table
+from kcomplex.io.outputs import check_outputs, csv_text, write_whole
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
+    import pandas
+
+    from kcomplex.io.tables.table import Dialect, Table
     from kcomplex.selection.result import Selection
 
 _LEADERS = 8
@@ -42,7 +46,37 @@ def select(
             "--x", metavar="COLUMN", help="A name, or a number from 1. Repeat for features."
         ),
     ] = None,
-    y: Annotated[str | None, typer.Option("--y", metavar="COLUMN", help="What to explain.")] = None,
+    y: Annotated[
+        list[str] | None,
+        typer.Option("--y", metavar="COLUMN", help="What to explain. Repeat for several series."),
+    ] = None,
+    predict: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", readable=False, help="Predict at this table's rows."),
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Forecast this many steps.")
+    ] = None,
+    level: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", min=0, max=1, help="Of intervals. [default: 0.95]"),
+    ] = None,
+    csv: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="OUT.csv", help="Write the predictions, forecasts, breaks, bins or labels."
+        ),
+    ] = None,
+    sigma: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The known error of each y.")
+    ] = None,
+    period: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Steps in a season; 1 for none.")
+    ] = None,
+    no_robust: Annotated[bool, typer.Option("--no-robust", help="Set no outliers aside.")] = False,
+    effort: Annotated[
+        Literal["fast", "default", "best"] | None, typer.Option(help="How hard to search.")
+    ] = None,
     criterion: Annotated[
         str | None,
         typer.Option(
@@ -81,14 +115,35 @@ def select(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
 ) -> None:
     """Choose a model for a table's columns by description length."""
-    from kcomplex.cli.selectors import SELECTORS, Request
-    from kcomplex.io.tables.table import Dialect, read_table
+    from kcomplex.cli.selectors.request import Request
+    from kcomplex.io.tables.table import Dialect
 
-    check_outputs([plot], [table])
-    request = Request(model, x or [], y, criterion, families, max_order, precision)
+    check_outputs([plot, csv], [table, predict])
+    dialect = Dialect(separator, decimal, dates, sheet, header)
+    request = Request(
+        model=model,
+        x=x or [],
+        ys=y or [],
+        criterion=criterion,
+        families=families,
+        max_order=max_order,
+        precision=precision,
+        robust=False if no_robust else None,
+        effort=effort,
+        period=period,
+        horizon=horizon,
+        level=level,
+        sigma=sigma,
+        new_rows=_read(predict, Dialect(decimal=decimal, dates=dates)) if predict else None,
+    )
+    read = _read(table, dialect)
     with about(table):
-        read = read_table(read_input(table), Dialect(separator, decimal, dates, sheet, header))
-        chosen = SELECTORS[model](read, request)
+        chosen = importlib.import_module(f"kcomplex.cli.selectors.{model}").choose(read, request)
+        output = _cells(chosen.output()) if chosen.output and (csv or predict) else None
+    if csv:
+        if output is None:
+            raise typer.BadParameter(f"--csv does not apply to --model {model}")
+        write_whole(csv, csv_text(output).encode())
     selection = chosen.selection
     if plot:
         from kcomplex.plots.canvas import save
@@ -104,15 +159,36 @@ def select(
         result = {"model": model, **chosen.source} | selection.to_dict()
         if everything:
             result["table"] = selection.table.to_dict("records")
+        if predict and output:
+            result["predictions"] = [dict(zip(output[0], row, strict=True)) for row in output[1:]]
         print_json(result)
+    elif predict and output and not csv:
+        print(csv_text(output), end="")
     else:
         _report(selection, chosen.facts, criteria, None if everything else _LEADERS)
+
+
+def _read(path: Path, dialect: "Dialect") -> "Table":
+    from kcomplex.io.tables.table import read_table
+
+    with about(path):
+        table = read_table(read_input(path), dialect)
+    if table.comments:
+        notice(f"skipped {table.comments:,} of the lines between rows, as comments")
+    return table
+
+
+def _cells(frame: "pandas.DataFrame") -> list[list[Any]]:
+    """The header and the rows, with times as text and None for what is missing."""
+    times = dict.fromkeys(frame.select_dtypes(["datetime", "datetimetz", "timedelta"]), str)
+    cells = frame.astype(times).astype(object).where(frame.notna(), None)
+    return [list(map(str, frame.columns)), *cells.to_numpy().tolist()]
 
 
 def _report(
     selection: "Selection[Any]", facts: dict[str, str], criteria: list[str], most: int | None
 ) -> None:
-    best, count = selection.best, len(selection.candidates.names)
+    best, count = selection.best, len(selection.weights)
     lead = f", {selection.margin:,.1f} bits ahead of the next" if count > 1 else ""
     parts = (
         f"{best.model_bits:,.0f} of model and {round(best.bits) - round(best.model_bits):,} of data"

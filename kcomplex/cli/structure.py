@@ -55,8 +55,8 @@ def structure(
     jobs: JobsOption = None,
 ) -> None:
     """Split a file's bits into structure and noise."""
+    from kcomplex.io.archives import compressed_format
     from kcomplex.io.documents import check_writable, read_document, write_document
-    from kcomplex.io.media import compressed_format
     from kcomplex.structure.search import structure_function
 
     if bits and not denoised:

@@ -94,7 +94,7 @@ class Zstd(Library):
         mark = bytes([continued]) * (len(prefix) > _DICTIONARY_BYTES)
         if continued:
             stream = self._primed(prefix, len(raw))[0]
-            return mark + stream.compress(raw) + stream.flush()
+            return b"".join([mark, stream.compress(raw), stream.flush()])
         packer = self._packer(len(raw), prefix, effort)
         payload = memoryview(packer.compress(raw))[2:]  # Past flags that are clear, and the window.
         return mark + payload if mark else payload

@@ -1,6 +1,7 @@
 """A file read as what it holds, so that a changed copy can be written in the same form."""
 
 import codecs
+import io
 import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -17,7 +18,7 @@ from kcomplex.io.media import (
     read_image,
     read_sound,
 )
-from kcomplex.io.outputs import written_whole
+from kcomplex.io.outputs import write_whole
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+(#[^\n]*\n\s*)*\d+\s")
 # Spaces at the end are symbols only in a line that has others.
@@ -68,20 +69,18 @@ def check_writable(document: Document, path: Path) -> None:
 def write_document(document: Document, path: Path) -> None:
     """Write a document in the format of a suffix that `check_writable` allows."""
     values = document.values
-    with written_whole(path) as draft:
-        if not isinstance(values, np.ndarray):
-            opening, closing = document.margins
-            draft.write_bytes(
-                opening + (values.encode() if isinstance(values, str) else values) + closing
-            )
-        elif path.suffix.lower() == ".npy":
-            with draft.open("wb") as file:  # Given a name, NumPy would add its own suffix to .NPY.
-                np.save(file, values)
-        elif document.kind == "sound":
-            from scipy.io import wavfile
+    stream = io.BytesIO()
+    if not isinstance(values, np.ndarray):
+        opening, closing = document.margins
+        stream.write(opening + (values.encode() if isinstance(values, str) else values) + closing)
+    elif path.suffix.lower() == ".npy":
+        np.save(stream, values)
+    elif document.kind == "sound":
+        from scipy.io import wavfile
 
-            wavfile.write(draft, document.rate, values)
-        else:
-            from PIL import Image
+        wavfile.write(stream, document.rate, values)
+    else:
+        from PIL import Image
 
-            Image.fromarray(values).save(draft)
+        Image.fromarray(values).save(stream, Image.registered_extensions()[path.suffix.lower()])
+    write_whole(path, stream.getvalue())

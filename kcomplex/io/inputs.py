@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 MAX_CONTENT_BYTES = 1 << 29
+MAX_CELLS = 50_000_000
 
 
 def read_whole(origin: Path | BinaryIO) -> bytes:
@@ -27,3 +28,9 @@ def check_content_size(size_bytes: int) -> None:
     """Refuse what is too large to hold in memory whole."""
     if size_bytes > MAX_CONTENT_BYTES:
         raise ValueError(f"its content is over {MAX_CONTENT_BYTES >> 20} MiB: take a part of it")
+
+
+def check_cells(count: int) -> None:
+    """Refuse a table that is too large to hold as text."""
+    if count > MAX_CELLS:
+        raise ValueError(f"it has over {MAX_CELLS:,} cells: keep only the columns that you need")

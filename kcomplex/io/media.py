@@ -9,33 +9,19 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.io.inputs import MAX_CONTENT_BYTES, check_content_size, decode_text
+from kcomplex.io.archives import unpacked
+from kcomplex.io.inputs import check_content_size, decode_text
 
 Content: TypeAlias = Literal["image", "signal", "text"]
 
 _IMAGE_FORMATS = ("PNG", "PPM", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
 NPY_MAGIC = b"\x93NUMPY"
 SOUND = re.compile(rb"(RIF[FX]|RF64)....WAVE", re.DOTALL)
-_COMPRESSED = {
-    b"\x1f\x8b\x08": "gzip",
-    b"PK\x03\x04": "zip",
-    b"\x89PNG\r\n\x1a\n": "PNG",
-    b"\xff\xd8\xff": "JPEG",
-    b"\xfd7zXZ\0": "xz",
-    b"BZh91AY&SY": "bzip2",
-    b"\x28\xb5\x2f\xfd": "zstd",
-}
-SIGNATURE_BYTES = max(map(len, _COMPRESSED))
-
-
-def compressed_format(opening: bytes) -> str | None:
-    """The name of the compressed format whose files begin like this, if any."""
-    return next((name for magic, name in _COMPRESSED.items() if opening.startswith(magic)), None)
 
 
 def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
     """What a file holds, after unpacking it if it is gzip, bzip2, xz, zstd or a zip of one file."""
-    raw = _unpacked(raw)
+    raw = unpacked(raw)
     if content == "text":
         try:
             return decode_text(raw)
@@ -48,7 +34,7 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
     return read_sound(raw)[0] if SOUND.match(raw) else _read_columns(raw)
 
 
-def _read_columns(raw: bytes) -> NDArray[np.float64]:
+def _read_columns(raw: bytes) -> NDArray[Any]:
     """The numbers of a table, by row and then column, without its row numbers."""
     from kcomplex.io.tables.table import Dialect, read_table
 
@@ -56,12 +42,14 @@ def _read_columns(raw: bytes) -> NDArray[np.float64]:
         table = read_table(raw, Dialect())
         columns = [each for each in table.columns if each.kind == "number"]
         columns = [each for each in columns if not table.counts_rows(each)] or columns
-        values, kept = table.read(columns or table.columns)
-        if not kept.all():
-            raise ValueError(f"row {table.rows[kept.argmin()]} has an empty cell")
+        frame = table.frame(columns or table.columns).reindex(table.steps)
     except ValueError as error:
         raise ValueError(f"it is no WAV or .npy file, and as a table of numbers: {error}") from None
-    return values[0] if len(values) == 1 else np.column_stack(values)
+    if frame.select_dtypes(["number", "object"]).shape != frame.shape:
+        raise ValueError("it is no WAV or .npy file, and has no column of numbers")
+    exact = frame.notna().all(axis=None) and frame.dtypes.nunique() == 1
+    values: NDArray[Any] = frame.to_numpy() if exact else frame.to_numpy(float, na_value=np.nan)
+    return values[:, 0] if values.shape[1] == 1 else values
 
 
 def read_image(raw: bytes) -> NDArray[Any]:
@@ -122,34 +110,3 @@ def read_array(raw: bytes) -> NDArray[Any]:
     except (ValueError, TypeError, SyntaxError, EOFError, tokenize.TokenError) as error:
         raise ValueError(f"the array cannot be read: {error}") from None
     return array
-
-
-def _unpacked(raw: bytes) -> bytes:
-    import bz2
-    import gzip
-    import lzma
-    import zipfile
-    import zlib
-
-    import zstandard
-
-    def only_member(stream: io.BytesIO) -> Any:
-        archive = zipfile.ZipFile(stream)
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        if len(members) != 1:
-            raise ValueError(f"the zip archive holds {len(members)} files: unpack it first")
-        return archive.open(members[0])
-
-    def frames(stream: io.BytesIO) -> Any:
-        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-
-    openers: dict[str | None, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
-    name = compressed_format(raw)
-    opener = (openers | {"zip": only_member, "zstd": frames}).get(name)
-    damage = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
-    try:
-        raw = opener(io.BytesIO(raw)).read(MAX_CONTENT_BYTES + 1) if opener else raw
-    except (*damage, zstandard.ZstdError) as error:
-        raise ValueError(f"the {name} file cannot be unpacked: {error}") from None
-    check_content_size(len(raw))
-    return raw

@@ -1,11 +1,17 @@
 """Output files, which are written whole or not at all, and never over an input."""
 
 import contextlib
+import csv
+import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+
+from kcomplex.runtime.text import printable
+
+_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -31,16 +37,37 @@ def _status(source: Path) -> os.stat_result | None:
     return None
 
 
-@contextlib.contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """A name with the same suffix to write to, which replaces `path` if the block succeeds."""
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` only once all of `content` is on the disk.
+
+    Writers make their bytes in memory, since some of them overlook a short write.
+    """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".kcomplex-{secrets.token_hex(6)}{path.suffix}")
+    draft = target.with_name(f".kcomplex-{secrets.token_hex(6)}")
     try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV. Text is quoted, and no spreadsheet takes it for a formula."""
+    stream = io.StringIO()
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(_cell, row) for row in rows)
+    return stream.getvalue()
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # After an apostrophe, a spreadsheet takes what follows for text.
+    return "'" * value.lstrip().startswith(_FORMULA_SIGNS) + printable(value)

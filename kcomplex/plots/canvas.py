@@ -1,12 +1,13 @@
 """What all the pictures share: their figures, colours and labels."""
 
+import io
 import warnings
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kcomplex.io.outputs import written_whole
+from kcomplex.io.outputs import write_whole
 from kcomplex.runtime.text import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -43,6 +44,8 @@ def label(text: object, most: int = 48, *, keep_end: bool = True) -> str:
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure, whole or not at all."""
-    with written_whole(path) as draft, warnings.catch_warnings():
+    stream = io.BytesIO()
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(draft, dpi=130)
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=130)
+    write_whole(path, stream.getvalue())

@@ -17,7 +17,8 @@ def fingerprint(function: Callable[..., Any]) -> str:
 
     An edit to anything else, such as the Python around a kernel, leaves it as it was.
     """
-    digest, seen, pending = hashlib.sha256(), {}, list[object]([function])
+    digest, pending = hashlib.sha256(), list[object]([function])
+    seen: dict[int, tuple[int, object]] = {}
     while pending:
         item = pending.pop()
         if callable(item):

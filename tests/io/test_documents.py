@@ -77,8 +77,7 @@ def test_packed_text_is_unpacked_within_the_limit(pack, monkeypatch):
 
 def test_a_table_of_numbers_is_a_signal():
     assert_same(read_content(b",v\n0,2.5\n1,-1\n", "signal"), [2.5, -1.0])
-    with pytest.raises(ValueError, match="row 3 has an empty cell"):
-        read_content(b"a,b\n5,2\n6,\n7,1\n", "signal")
+    assert_same(read_content(b"a,b\n5,2\n6,\n7,1\n", "signal"), [[5, 2], [6, np.nan], [7, 1]])
 
 
 def test_pickles_and_lying_headers_are_refused():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas
 import pytest
 
+from kcomplex.cli.selectors.reading import read_rows
 from kcomplex.io.tables.roles import curve_columns, feature_columns, series_columns
 from kcomplex.io.tables.table import Dialect, read_table
 
@@ -28,12 +29,16 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
+def split(columns):
+    return [each for each in columns[:1] if each], columns[1]
+
+
 def curve(content, x=None, y=None, **dialect):
     table = read_table(
         content.encode() if isinstance(content, str) else content, Dialect(**dialect)
     )
-    values, kept = table.read([each for each in curve_columns(table, x, y) if each])
-    return [each.tolist() for each in values], table.rows[~kept].tolist()
+    rows = read_rows(table, *split(curve_columns(table, x, y)))
+    return [each.tolist() for _, each in rows.frame.items()], rows.source["rows_left_out"]
 
 
 NAMED = {
@@ -129,7 +134,7 @@ def test_dates_are_read_in_the_one_way_that_fits(pattern):
     table = read_table(
         text([("day", "y"), *zip(days.strftime(pattern), Y, strict=False)]).encode(), Dialect()
     )
-    assert np.array_equal(table.read(curve_columns(table, None, None))[0][0], days)
+    assert np.array_equal(table.frame(curve_columns(table, None, None))["day"], days)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +167,7 @@ def test_dates_are_read_in_the_one_way_that_fits(pattern):
         ("\n \n", "no rows"),
         ("", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text table"),
-        (b"PK\x03\x04 broken", "xlsx"),
+        (b"PK\x03\x04 broken", "zip file cannot be unpacked"),
         (workbook(one=ROWS, two=ROWS), "--sheet with one of 'one', 'two'"),
     ],
     ids=lambda each: ascii(each)[-24:],
@@ -204,9 +209,9 @@ def test_times_and_stated_patterns_are_x():
 
 def test_default_roles_leave_out_row_numbers_and_times():
     table = read_table(b"rownames,year,flow\n1,1871,9\n2,1872,4\n3,1873,7\n", Dialect())
-    assert [each.name for each in series_columns(table, None, None)] == ["year", "flow"]
+    assert [each.name for (each,) in series_columns(table, None, [])] == ["year", "flow"]
     features, response = feature_columns(table, [], None)
     assert [each.name for each in (*features, response)] == ["year", "flow"]
     table = read_table(b"weather\nsun\nrain\nsun\n", Dialect())
-    column = series_columns(table, None, None, labels=True)[1]
-    assert table.read([column], labels=True)[0][0].tolist() == ["sun", "rain", "sun"]
+    columns = series_columns(table, None, [], labels=True)[1]
+    assert table.frame(columns, labels=True)["weather"].tolist() == ["sun", "rain", "sun"]

@@ -12,7 +12,8 @@ _MIN_RAW_BYTES = 768  # Fewer do not show their stride.
 _NOT_ASCII = np.array([byte not in b"\t\n\r" and not 32 <= byte < 127 for byte in range(256)])
 # Limits on the bits a byte that the probe foretells. Past them the byte mixer nearly always wins.
 _MOST_RATE = 7.9
-_MOST_OVER_RIVAL = {"fast": 1.15, "default": 1.15, "best": 2.0}
+_MOST_OVER_RIVAL, _THOROUGH_OVER_RIVAL = 1.15, 2.0
+_SMALL_BYTES = 1 << 14  # Fewer take no time to try.
 
 
 class Container(Compressor):
@@ -43,7 +44,10 @@ def _layouts(job: Job) -> list[SampleLayout]:
         return [layout]
     if raw.size < _MIN_RAW_BYTES or job.counts @ _NOT_ASCII < raw.size // 50:
         return []
-    rival_rate = _MOST_OVER_RIVAL[job.effort] * job.bits_to_beat / raw.size
+    thorough = job.effort == "best" or raw.size < _SMALL_BYTES
+    rival_rate = (
+        (_THOROUGH_OVER_RIVAL if thorough else _MOST_OVER_RIVAL) * job.bits_to_beat / raw.size
+    )
     return likely_layouts(raw, min(_MOST_RATE, rival_rate))
 
 

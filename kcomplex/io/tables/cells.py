@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +19,12 @@ _NUMBER = {
     )
     for mark, other in _OTHER_MARK.items()
 }
-_TIME = r"(?:,?[ T]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
-CLOCK = re.compile(r"\d+:\d\d(?::\d\d(?:\.\d+)?)?")
+_TIME = r"(?:,?[ T]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AP]M|Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
+CLOCK = re.compile(r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?")
 _DATE = re.compile(
     r"(?:\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d{4}\.\d\d?\.\d\d?|\d\d?/\d{4}"
-    r"|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][A-Z][a-z]{2,8}[- ](?:\d\d){1,2}"
-    rf"|[A-Z][a-z]{{2,8}} (?:\d\d?,? )?\d{{4}}){_TIME}|{CLOCK.pattern}"
+    r"|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][A-Za-z]{3,9}[- ](?:\d\d){1,2}"
+    rf"|[A-Z][a-z]{{2,8}} (?:\d\d?,? )?\d{{4}}){_TIME}|{CLOCK.pattern}|\d{{4}}-?Q[1-4]"
 )
 
 
@@ -56,8 +57,11 @@ def certain_marks(cells: Iterable[str]) -> set[str]:
     return {marks[0] for marks in readings if len(marks) == 1}
 
 
-def parse_numbers(cells: Sequence[str], mark: str | None, usual: set[str]) -> NDArray[np.float64]:
-    """Cells as numbers. With no decimal `mark`, theirs if they show it, else the `usual`."""
+def parse_numbers(cells: Sequence[str], mark: str | None, usual: set[str]) -> NDArray[Any]:
+    """Cells as floats, or as exact integers if all are.
+
+    With no decimal `mark`, theirs is used if they show it, else the `usual`.
+    """
     mark = mark or _decimal_mark(cells, usual)
     form = _NUMBER[mark].fullmatch
     if not all(map(form, cells)):
@@ -67,11 +71,17 @@ def parse_numbers(cells: Sequence[str], mark: str | None, usual: set[str]) -> ND
             cause = f"does not have the decimal mark {mark!r} of the rest"
         raise CellError(index, f"{cells[index]!r} {cause}")
     plain = str.maketrans(f"{mark}−", ".-", _OTHER_MARK[mark] + _GAPS)
-    numbers = np.array("\n".join(cells).translate(plain).split(), np.float64)
+    text = "\n".join(cells).translate(plain)
+    numbers = np.array(text.split(), np.float64)
     if not np.isfinite(numbers).all():
         index = int(np.isfinite(numbers).argmin())
         raise CellError(index, f"{cells[index]!r} is too large")
-    return numbers
+    if not cells or any(sign in text for sign in ".eE"):
+        return numbers
+    if np.abs(numbers).max() < 2**53:
+        return numbers.astype(np.int64)
+    integers = np.array(list(map(int, text.split())), object)
+    return integers.astype(np.int64) if np.abs(integers).max() < 2**63 else integers
 
 
 def _decimal_mark(cells: Sequence[str], usual: set[str]) -> str:

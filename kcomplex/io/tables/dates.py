@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from kcomplex.io.tables.cells import CLOCK, CellError
 
 _NUMBERED = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)")
+_NAMED_MONTH = re.compile(r"\d\d?([- ])([A-Za-z]+)\1\d\d\b")  # With a year of two digits.
+_SECONDS_COMMA = re.compile(r"(?<=:\d\d:\d\d),")
 _TIME = re.compile(r"(,?[ T]+)\d+:\d\d(:\d\d)?(\.\d+)?( ?)([AP]M)?(.*)")
 _HALF_DAY = pandas.Timedelta(hours=12)
 _HALF_CENTURY = pandas.Timedelta(days=50 * 366)
@@ -21,6 +23,8 @@ def parse_dates(cells: Sequence[str], pattern: str | None) -> NDArray[Any]:
 
     Times with no date become durations.
     """
+    if not pattern:
+        cells = _SECONDS_COMMA.sub(".", "\n".join(cells)).split("\n")
     if not pattern and CLOCK.fullmatch(cells[0]):
         return _durations(cells)
     patterns = [pattern] if pattern else _patterns(cells[0])
@@ -33,7 +37,7 @@ def parse_dates(cells: Sequence[str], pattern: str | None) -> NDArray[Any]:
     if "%y" in patterns[0]:
         if _span(whole[0]) > _HALF_CENTURY:
             raise CellError(0, f"{cells[0]!r} may be in either century: write years in full")
-        if not pattern:
+        if not pattern and _NUMBERED.match(cells[0]):
             other = read_dates(cells, re.sub(r"%.(.)%.(.)%y", r"%y\1%m\2%d", patterns[0]))
             if not other.hasnans and _span(other) < _span(whole[0]):
                 rivals["the day or the year"] = other
@@ -67,6 +71,9 @@ def _patterns(cell: str) -> list[str]:
         return [
             mark.join([*order, year]) + _time_pattern(cell[numbered.end() :]) for order in orders
         ]
+    if named := _NAMED_MONTH.match(cell):  # Left to guess, pandas would put 70 in the future.
+        date = named[1].join(["%d", "%b" if len(named[2]) == 3 else "%B", "%y"])
+        return [date + _time_pattern(cell[named.end() :])]
     # With the year first or the month by name, no two readings are possible.
     return ["ISO8601" if re.match(r"\d{4}-\d\d", cell) else "mixed"]
 

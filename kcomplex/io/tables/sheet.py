@@ -4,24 +4,24 @@ import collections
 import csv
 import io
 import re
-import warnings
-import zipfile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
 from numpy.typing import NDArray
 
-from kcomplex.io.inputs import check_content_size, decode_text
+from kcomplex.io.archives import unpacked
+from kcomplex.io.inputs import check_cells, decode_text
 from kcomplex.io.tables.cells import EMPTY, is_value
+from kcomplex.io.tables.workbook import read_workbook
 
-MAX_CELLS = 50_000_000
 SPACES = " "
 SAMPLE_ROWS = 300
 _ONE_COLUMN = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", SPACES, _ONE_COLUMN)  # The earlier wins a tie.
+_HASHED = re.compile(r"[ \t]*#+(.*)")
 # Not a cell that begins with #: a colour, a header or a spreadsheet's error.
-_COMMENT = re.compile(r"^[ \t]*#+(?!\w+[,;\t|]|[A-Z/0]{3,}[!?,;\t]|N/A)(.*)", re.MULTILINE)
+_COMMENT = re.compile(r"[ \t]*#+(?!\w+[,;\t|]|[A-Z/0]{3,}[!?,;\t]|N/A)")
 _PAIR = re.compile(r"[-+]?\d+,\d+")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
@@ -33,30 +33,35 @@ class Sheet(NamedTuple):
     rows: NDArray[np.int64]  # Each row's number, as an editor or a spreadsheet shows it.
     separator: str | None = None
     comments: tuple[tuple[int, list[str]], ...] = ()  # The first ones' rows and cells.
+    comment_rows: NDArray[np.int64] = np.zeros(0, np.int64)
 
 
 def read_sheet(raw: bytes, separator: str | None = None, sheet: str | None = None) -> Sheet:
     """The cells of CSV, TSV, whitespace columns or xlsx."""
+    raw = unpacked(raw, table=True)
     if raw.startswith(_OLD_WORKBOOK):
         raise ValueError("it is an old or encrypted workbook: save it as xlsx or CSV")
     if raw.startswith(b"PK\x03\x04"):
-        return Sheet(*_filled(_read_workbook(raw, sheet)))
+        return Sheet(*_filled(*read_workbook(raw, sheet)))
+    check_cells(max(map(raw.count, (b"\n", b"\r", b",", b";", b"\t"))))
     # Bytes of another encoding can only be in names and labels, where an escape does no harm.
     text = io.StringIO(decode_text(raw, "backslashreplace"), newline=None).read().rstrip("\x1a")
     if "\0" in text:
         raise ValueError("it is not a text table: give CSV, TSV, whitespace columns or xlsx")
-    opening = text.split("\n", 4 * SAMPLE_ROWS)[: 4 * SAMPLE_ROWS]
-    text = _COMMENT.sub("", text) if "#" in text else text
     lines = text.split("\n")
-    separator = separator or _find_separator(lines)
-    comments = tuple(
-        (row, _split([found[1].rstrip(separator)], separator)[0])
-        for row, found in enumerate(map(_COMMENT.match, opening), 1)
-        if found
+    plain = [line for line in lines if not _COMMENT.match(line)] if "#" in text else lines
+    separator = separator or _find_separator(plain if any(plain) else lines, lines)
+    comments: dict[int, str] = {}
+    if "#" in text:
+        text, comments = _without_comments(text, lines, separator)
+        lines = text.split("\n")
+    opening = tuple(
+        (row, _split([line.rstrip(separator)], separator)[0])
+        for row, line in list(comments.items())[: 4 * SAMPLE_ROWS]
     )
     spaced = separator == SPACES
     width = max(len(line.split()) if spaced else line.count(separator) + 1 for line in lines)
-    _check_cells(len(lines) * width)
+    check_cells(len(lines) * width)
     try:
         frame = pandas.read_csv(
             io.StringIO(text),
@@ -75,17 +80,51 @@ def read_sheet(raw: bytes, separator: str | None = None, sheet: str | None = Non
         unclosed = re.search(r"inside string starting at row (\d+)", str(error))
         cause = f"row {int(unclosed[1]) + 1}: a quote is never closed" if unclosed else error
         raise ValueError(cause) from None
-    return Sheet(*_filled(frame.to_numpy()), separator, comments)
+    cells, rows = _filled(frame.to_numpy(), np.arange(1, len(frame) + 1))
+    return Sheet(cells, rows, separator, opening, np.array(list(comments), np.int64))
 
 
-def _filled(cells: NDArray[Any]) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
+def _without_comments(text: str, lines: list[str], separator: str) -> tuple[str, dict[int, str]]:
+    """The text with its comments blank, and their words by row.
+
+    A line that begins with # is data if it lies in a quoted cell, or is shaped like the other rows.
+    """
+    later = [line for line in lines[len(lines) // 2 :][:SAMPLE_ROWS] if line.strip()] or [""]
+    shapes = collections.Counter(tuple(map(is_value, row)) for row in _split(later, separator))
+    shape = max(shapes, key=lambda each: (any(each), shapes[each]))
+    comments: dict[int, str] = {}
+    row, counted = 1, 0
+
+    def is_data(line: str) -> bool:
+        cells = _split([line], separator)[0]
+        fits = len(cells) == len(shape) and all(
+            is_value(cell) or cell in EMPTY or not valued
+            for cell, valued in zip(cells, shape, strict=True)
+        )
+        return fits and (any(shape) or not line.lstrip("# \t") or "# " not in line[:3])
+
+    def replaced(found: re.Match[str]) -> str:
+        nonlocal row, counted
+        row, counted = row + text.count("\n", counted, found.start()), found.end()
+        if found[1] is None or not _COMMENT.match(found[0]) or is_data(found[0]):
+            return found[0]
+        comments[row] = found[1]
+        return ""
+
+    quoted = rf'(?:^|(?<=[{re.escape(separator)}])) *+"(?:[^"]++|"")*+"'
+    return re.sub(rf"^{_HASHED.pattern}|{quoted}", replaced, text, flags=re.MULTILINE), comments
+
+
+def _filled(
+    cells: NDArray[Any], rows: NDArray[np.int64]
+) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
     """The stripped cells without blank rows and columns, and the rows' numbers."""
     cells = np.frompyfunc(str.strip, 1, 1)(cells)
     filled = cells != ""
-    rows = np.flatnonzero(filled.any(axis=1))
-    if not rows.size:
+    kept = filled.any(axis=1)
+    if not kept.any():
         raise ValueError("it has no rows")
-    return cells[rows][:, filled.any(axis=0)], rows + 1
+    return cells[kept][:, filled.any(axis=0)], rows[kept]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -97,9 +136,9 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(plain: list[str], lines: list[str]) -> str:
     """The separator that gives rows of one width, with numbers and dates in their cells."""
-    sample = [line for line in lines[:: 1 + len(lines) // SAMPLE_ROWS] if line.strip()]
+    sample = [line for line in plain[:: 1 + len(plain) // SAMPLE_ROWS] if line.strip()]
 
     def merit(separator: str) -> tuple[float, float]:
         rows = [row for row in _split(sample, separator) if row]
@@ -123,29 +162,3 @@ def _find_separator(lines: list[str]) -> str:
             " pass --separator , or --separator ';'"
         )
     return separator
-
-
-def _read_workbook(raw: bytes, sheet: str | None) -> NDArray[np.object_]:
-    try:
-        check_content_size(
-            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist)
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # About styles and extensions.
-            book = pandas.ExcelFile(io.BytesIO(raw), engine="openpyxl")
-            for each in book.book.worksheets:
-                _check_cells((each.max_row or 0) * (each.max_column or 0))
-            sheets = pandas.read_excel(book, None, header=None, dtype=object, na_filter=False)
-    except Exception as error:  # openpyxl passes on whatever its parsers raise.
-        raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
-    names = [name for name, frame in sheets.items() if frame.size]
-    chosen = [name for name in names if sheet is None or name.casefold() == sheet.casefold()]
-    if len(chosen) != 1:
-        listed = ", ".join(map(repr, names))
-        raise ValueError(f"pass --sheet with one of {listed}" if names else "it has no rows")
-    return np.asarray(np.frompyfunc(str, 1, 1)(sheets[chosen[0]].to_numpy()))
-
-
-def _check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise ValueError(f"it has over {MAX_CELLS:,} cells: keep only the columns that you need")

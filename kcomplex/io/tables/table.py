@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas
 from numpy.typing import NDArray
 
 from kcomplex.io.tables.cells import (
@@ -36,7 +37,7 @@ class Dialect(NamedTuple):
     header: int | None = None
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     """One column, still as text."""
 
     name: str  # Its number from 1, if it has no other.
@@ -49,12 +50,14 @@ class Column(NamedTuple):
 class Table:
     """Columns of equal length, with each row's number in the file."""
 
-    columns: list[Column]
+    columns: list[TextColumn]
     rows: NDArray[np.int64]
+    steps: NDArray[np.int64]  # Those rows, and the blank ones that are gaps in a series.
+    comments: int  # Lines among the rows that were skipped.
     dialect: Dialect
     marks: set[str]  # The decimal marks that the table is seen to use.
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> TextColumn:
         """The column of this name, in any letter case, or of this number from 1."""
         exact = [each for each in self.columns if name in each.aliases]
         folded = name.strip().casefold()
@@ -69,7 +72,7 @@ class Table:
             raise ValueError(f"there is no column {name!r}: choose from {listed(self.columns)}")
         return found[0]
 
-    def counts_rows(self, column: Column) -> bool:
+    def counts_rows(self, column: TextColumn) -> bool:
         """Whether this is a column of row numbers, as spreadsheets, R and pandas add in front."""
         name = column.aliases[0].casefold() if column.aliases else ""
         if column is not self.columns[0] or not _COUNTER_NAMES.fullmatch(name):
@@ -79,30 +82,33 @@ class Table:
         runs = (list(map(str, range(first, first + self.rows.size))) for first in (0, 1))
         return column.cells.tolist() in runs
 
-    def read(
-        self, columns: Sequence[Column], *, labels: bool = False
-    ) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
-        """The columns' values where none is empty, and which rows those are."""
-        empty = np.any([[cell in EMPTY for cell in each.cells] for each in columns], axis=0)
-        if empty.all():
-            raise ValueError(f"no row has a value in each of {listed(columns)}")
-        values = [self._values(each, ~empty, labels) for each in columns]
-        return values, ~empty
+    def frame(self, columns: Sequence[TextColumn], *, labels: bool = False) -> pandas.DataFrame:
+        """The columns' values by row number, with pandas' missing values for empty cells.
 
-    def _values(self, column: Column, kept: NDArray[np.bool_], labels: bool) -> NDArray[Any]:
-        cells = column.cells[kept].tolist()
+        With `labels`, a column that is mostly text stays text; otherwise all must be numbers or
+        dates.
+        """
+        series = [self._values(each, labels).rename(each.name) for each in columns]
+        return pandas.concat(series, axis=1)
+
+    def _values(self, column: TextColumn, labels: bool) -> pandas.Series:
+        kept = np.array([cell not in EMPTY for cell in column.cells])
+        cells, rows = column.cells[kept].tolist(), self.rows[kept]
         try:
-            if column.kind == "date":
-                return parse_dates(cells, self.dialect.dates)
-            if labels and not all(map(is_number, set(cells))):
-                return np.array(cells)
-            return parse_numbers(cells, self.dialect.decimal, self.marks)
+            if labels and column.kind == "label":
+                values = pandas.Series(cells, rows, object)
+            elif column.kind == "date" and cells:
+                values = pandas.Series(parse_dates(cells, self.dialect.dates), rows)
+            else:
+                values = pandas.Series(parse_numbers(cells, self.dialect.decimal, self.marks), rows)
         except CellError as error:
-            row = self.rows[kept][error.index]
-            raise ValueError(f"column {column.name!r}, row {row}: {error}") from None
+            raise ValueError(f"column {column.name!r}, row {rows[error.index]}: {error}") from None
+        if values.dtype == np.int64 and not kept.all():
+            values = values.astype("Int64")  # NaN would make floats of them.
+        return values.reindex(self.rows)
 
 
-def listed(columns: Sequence[Column]) -> str:
+def listed(columns: Sequence[TextColumn]) -> str:
     """The columns' names, for a message."""
     return ", ".join(repr(each.name) for each in columns[:20]) + ", ..." * (len(columns) > 20)
 
@@ -116,20 +122,24 @@ def read_table(raw: bytes, dialect: Dialect) -> Table:
         raise ValueError("it has a header, and no rows of data")
     _check_rows(sheet, start, names)
     named = [bool(each) for each in names[0]] if names else False
-    columns: list[Column] = []
+    columns: list[TextColumn] = []
     for index in np.flatnonzero((cells != "").any(axis=0) | named):
         aliases = tuple(re.sub(r"^#(?=\w)", "", each[index]) for each in names)
         name = aliases[0] if aliases and aliases[0] else str(len(columns) + 1)
-        columns.append(Column(name, aliases, cells[:, index], _kind(cells[:, index])))
+        columns.append(TextColumn(name, aliases, cells[:, index], _kind(cells[:, index])))
     if dialect.dates:
         columns = _with_dates(columns, dialect.dates)
     sample = cells[:: 1 + rows.size // SAMPLE_ROWS].ravel().tolist()
     # Semicolons stand in for commas where those are decimal, and a workbook's numbers have points.
     usual = {";": {","}, None: {"."}}.get(sheet.separator, set())
-    return Table(columns, rows, dialect, certain_marks(sample) or usual)
+    comments = sheet.comment_rows[(sheet.comment_rows > rows[0]) & (sheet.comment_rows < rows[-1])]
+    steps = np.setdiff1d(np.arange(rows[0], rows[-1] + 1), comments)
+    if rows.size > 2 and np.diff(steps.searchsorted(rows)).min() > 1:  # It is double spaced.
+        steps = rows
+    return Table(columns, rows, steps, comments.size, dialect, certain_marks(sample) or usual)
 
 
-def _with_dates(columns: list[Column], pattern: str) -> list[Column]:
+def _with_dates(columns: list[TextColumn], pattern: str) -> list[TextColumn]:
     """The columns, with the first that mostly fits the user's pattern taken as dates."""
     for at, column in enumerate(columns):
         if read_dates(column.cells[:SAMPLE_ROWS].tolist(), pattern).notna().mean() > 0.5:
