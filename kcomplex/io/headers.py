@@ -20,7 +20,8 @@ _NETPBM = re.compile(rb"P(?:4|([56]))%b(\d{1,9})%b(\d{1,9})(?(1)%b(\d{1,5}))\s" 
 _NPY = re.compile(
     rb"'descr': '([<>|])(\w)(\d+)[^']*', 'fortran_order': (\w+), 'shape': \(([\d, ]*)\)"
 )
-_PCM, _IEEE, _EXTENSIBLE = 1, 3, 0xFFFE
+PCM, IEEE, A_LAW, MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+_UNSET_SIZE = 0x7FFF0000  # Writers to a pipe state no size, or one from here up.
 
 
 class SampleLayout(NamedTuple):
@@ -83,28 +84,33 @@ def headed_layout(raw: NDArray[np.uint8]) -> SampleLayout | None:
     return layout._replace(shape=(rows, *row)) if rows > 0 else None
 
 
-def _wav(head: bytes) -> SampleLayout | None:
+def wav_header(head: bytes) -> tuple[int, SampleLayout, bool]:
+    """A WAV file's encoding, its samples, and whether it states their number, as a pipe cannot."""
     order = ">" if head.startswith(b"RIFX") else "<"
-    at, kind, channels, width = 12, 0, 0, 0
+    at, encoding, channels, width, long_size = 12, 0, 0, 0, 0
     while head[8:12] == b"WAVE":
         name, size = struct.unpack_from(f"{order}4sI", head, at)
         at += 8
-        if name == b"fmt ":
-            kind, channels, _, _, frame_bytes = struct.unpack_from(f"{order}HHIIH", head, at)
-            kind = (
-                struct.unpack_from(f"{order}H", head, at + 24)[0] if kind == _EXTENSIBLE else kind
-            )
+        if name == b"ds64":
+            (long_size,) = struct.unpack_from("<Q", head, at + 8)
+        elif name == b"fmt ":
+            encoding, channels, _, _, frame_bytes = struct.unpack_from(f"{order}HHIIH", head, at)
+            if encoding == _EXTENSIBLE:
+                (encoding,) = struct.unpack_from(f"{order}H", head, at + 24)
             width = frame_bytes // max(channels, 1)
-        elif name == b"data":
-            if kind not in (_PCM, _IEEE) or not channels * width:
-                return None
-            letter = "f" if kind == _IEEE else "u" if width == 1 else "i"
-            frames = (size or 1 << 32) // (channels * width)  # A pipe leaves the size unset.
-            return SampleLayout(
-                "WAV", at, f"{letter}{width}", order == ">", (frames, channels), False
-            )
+        elif name == b"data" and channels * width:
+            size = long_size or (size if size < _UNSET_SIZE else 0)
+            letter = "f" if encoding == IEEE else "u" if width == 1 else "i"
+            shape = (size or 1 << 40) // (channels * width), channels
+            layout = SampleLayout("WAV", at, f"{letter}{width}", order == ">", shape, False)
+            return encoding, layout, bool(size)
         at += size + size % 2
-    return None
+    raise ValueError("it is no WAV file")
+
+
+def _wav(head: bytes) -> SampleLayout | None:
+    encoding, layout, _ = wav_header(head)
+    return layout if encoding in (PCM, IEEE) else None
 
 
 def _netpbm(head: bytes) -> SampleLayout | None:

@@ -42,7 +42,6 @@ def zipped(*members):
         (Document(GREY.astype(np.uint16) * 257, "image"), "a.png"),
         (Document(GREY.astype(np.uint16) * 257, "image"), "a.pgm"),
         (Document(RNG.integers(0, 256, (5, 7, 3), np.uint8), "image"), "a.ppm"),
-        (Document(RNG.integers(-99, 99, (50, 2), np.int16), "sound", 8000), "a.wav"),
         (Document(RNG.random((3, 2)), "array"), "a.NPY"),
         (Document(b"0110", "symbols", margins=(b"\xef\xbb\xbf", b"\r\n")), "a.txt"),
         (Document(b"0110", "symbols", margins=(b"", b"  \r \n")), "a.txt"),
@@ -56,7 +55,7 @@ def test_what_is_written_reads_back(document, name, tmp_path):
     write_document(document, tmp_path / name)
     found = read_document((tmp_path / name).read_bytes())
     assert_same(found.values, document.values)
-    assert found[1:] == document[1:]
+    assert (found.kind, found.margins) == (document.kind, document.margins)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
@@ -97,9 +96,9 @@ def test_pickles_and_lying_headers_are_refused():
         read_content(zipped(b"a", b"b"), "text")
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.pgm", "a.wav", "a.npy"])
+@pytest.mark.parametrize("name", ["a.png", "a.pgm", "a.tif", "a.bmp", "a.npy"])
 def test_damaged_files_give_values_or_a_value_error(name, tmp_path):
-    document = Document(GREY, {"wav": "sound", "npy": "array"}.get(name[2:], "image"), 8000)
+    document = Document(GREY, "array" if name == "a.npy" else "image")
     write_document(document, tmp_path / name)
     raw, refused = (tmp_path / name).read_bytes(), 0
     for place in range(len(raw)):

@@ -12,6 +12,7 @@ from kcomplex.io.tables.cells import CLOCK, CellError
 
 _NUMBERED = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)")
 _NAMED_MONTH = re.compile(r"\d\d?([- ])([A-Za-z]+)\1\d\d\b")  # With a year of two digits.
+_QUARTER = re.compile(r"-?Q([1-4])")
 _SECONDS_COMMA = re.compile(r"(?<=:\d\d:\d\d),")
 _TIME = re.compile(r"(,?[ T]+)\d+:\d\d(:\d\d)?(\.\d+)?( ?)([AP]M)?(.*)")
 _HALF_DAY = pandas.Timedelta(hours=12)
@@ -24,7 +25,8 @@ def parse_dates(cells: Sequence[str], pattern: str | None) -> NDArray[Any]:
     Times with no date become durations.
     """
     if not pattern:
-        cells = _SECONDS_COMMA.sub(".", "\n".join(cells)).split("\n")
+        text = _SECONDS_COMMA.sub(".", "\n".join(cells))
+        cells = _QUARTER.sub(lambda found: f"-{3 * int(found[1]) - 2:02}", text).split("\n")
     if not pattern and CLOCK.fullmatch(cells[0]):
         return _durations(cells)
     patterns = [pattern] if pattern else _patterns(cells[0])

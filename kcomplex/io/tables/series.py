@@ -51,11 +51,12 @@ def _even_steps(index: pandas.Index) -> pandas.Index:
     if index.size < 3 or not index.is_unique or index.dtype.kind not in "iMm":
         return index
     monthly = index.dtype.kind == "M" and (
-        (index.day == index.day[0]).all() or index.is_month_end.all()
+        ((index.day == index.day[0]).all() or index.is_month_end.all())
+        and index.to_period("M").is_unique
     )
     ticks: NDArray[Any] = index.to_numpy().astype("M8[M]" if monthly else index.dtype).view("i8")
     gaps = np.diff(ticks)
-    if not (step := gaps.min()) or (gaps % step).any():
+    if (gaps % (step := gaps.min())).any():
         return index
     count = int((ticks[-1] - ticks[0]) // step) + 1
     if not 0 < count - index.size <= _MOST_ABSENT * count:
