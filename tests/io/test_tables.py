@@ -207,6 +207,12 @@ def test_times_and_stated_patterns_are_x():
         curve(text(), dates="%d/%d/%Y")
 
 
+def test_a_response_with_units_is_not_passed_over():
+    table = read_table(b"a,b,price\n1,5,$3.5\n3,4,$4\n2,9,$6\n", Dialect())
+    with pytest.raises(ValueError, match=r"'price', row 2: '\$3.5' is not a number"):
+        read_rows(table, *feature_columns(table, [], None), labels=True)
+
+
 def test_default_roles_leave_out_row_numbers_and_times():
     table = read_table(b"rownames,year,flow\n1,1871,9\n2,1872,4\n3,1873,7\n", Dialect())
     assert [each.name for (each,) in series_columns(table, None, [])] == ["year", "flow"]

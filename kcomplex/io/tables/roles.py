@@ -8,6 +8,7 @@ from kcomplex.io.tables.table import Table, TextColumn, listed
 
 _TIME_NAMES = [("year", "month", "day"), ("year", "month"), ("year", "quarter")]
 _TIME_NAMES += [(name,) for name in ("year", "yr", "date", "timestamp", "epoch")]
+_WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[^\d\s.,:/-]{1,4}")
 _YEARS = 1000, 2200
 _TIME_LIKE = re.compile(
     r"(?<!\d)(19|20)\d\d(?!\d)|\d[-/.:]\d|\b[QW]\d|\bweek|\bday"
@@ -78,8 +79,11 @@ def feature_columns(
     numeric = [each for each in others if each.kind == "number"]
     if not y and not numeric:
         raise _undecided(table, "--y")
-    response = table.column(y) if y else numeric[-1]
-    features = named or [each for each in others if each is not response]
+    # A last column of amounts with their units must not hand its place to the one before.
+    with_units = not y and _WITH_UNIT.fullmatch(others[-1].cells[0])
+    response = table.column(y) if y else others[-1] if with_units else numeric[-1]
+    response = response._replace(kind="number") if with_units else response
+    features = named or [each for each in others if each.cells is not response.cells]
     if not features or any(each is response for each in features):
         raise ValueError(f"features need columns besides {response.name!r}")
     return features, response
