@@ -5,6 +5,7 @@ as codes that know nothing of noise, and better than the same source without it.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from kcomplex.data.symbols import Symbols
 from kcomplex.data.value import Data, Kind
 from kcomplex.denoising.tiles import Workers, by_tiles
 from kcomplex.families.balls.strings import is_sticky
-from kcomplex.families.symbols.baum_welch import normalised
+from kcomplex.families.symbols.baum_welch import HMMFit, excerpts, improving, normalised
 from kcomplex.families.symbols.forward_backward import HMM, Floats, expected_counts, posteriors
 from kcomplex.families.symbols.markov import transition_counts
 from kcomplex.families.symbols.periodic import PERIODIC
@@ -28,9 +29,9 @@ from kcomplex.runtime.progress import Tracker
 
 _MAX_STATES, _MAX_STICKY_SYMBOLS, _MAX_SYMBOLS = 16, 32, 8
 _CLEAN_CELLS = 1 << 16  # Of the largest chain without noise that is tried.
-_SAMPLE, _LARGE_SAMPLE, _PIECES = 1 << 14, 1 << 18, 8
-_HEAT_STEPS, _STEPS, _SETTLED_BITS = 6, 60, 0.02
-_WORK = 1e8  # Multiplications for one run of Baum-Welch, at most.
+_SAMPLE, _LARGE_SAMPLE = 1 << 14, 1 << 18
+_TRIAL_CYCLES, _CYCLES, _SETTLED_BITS = 1, 12, 0.5
+_WORK = 2.5e7  # The most of length × states² × cycles in one run of Baum-Welch.
 _FIRST_NOISE, _FIRST_STAY = 0.15, 0.98
 _MARGIN_BITS = 6  # By which noise must win: chance does that once in 64 times, at most.
 _EXPLAINED = 0.95  # The share that a noisy chain must match of what any clean one saves.
@@ -90,9 +91,9 @@ def repeated_template(symbols: Symbols, seed: int) -> NDArray[np.int32] | None:
     independent = entropy_bits(transition_counts(symbols.indices, symbols.alphabet.size, 0)[0])
     if best.bits - subject.header_bits(best.method) > independent - _MARGIN_BITS:
         return None
-    rival = complexity(subject.data).bits
-    slack = _TEMPLATE_SLACK * max(independent - rival, 0) + 2 * _MARGIN_BITS
-    return centre.astype(np.int32) if bits <= rival + slack else None
+    adaptive_bits = complexity(subject.data).bits
+    slack = _TEMPLATE_SLACK * max(independent - adaptive_bits, 0) + 2 * _MARGIN_BITS
+    return centre.astype(np.int32) if bits <= adaptive_bits + slack else None
 
 
 def _is_whole(model: object) -> bool:
@@ -112,13 +113,13 @@ def _noisy_chain(symbols: Symbols) -> HMM | None:
     size, indices = symbols.alphabet.size, symbols.indices
     if size > (_MAX_STICKY_SYMBOLS if is_sticky(indices, size) else _MAX_SYMBOLS):
         return None
-    sample, whole = _sample(indices, _SAMPLE), _sample(indices, _LARGE_SAMPLE)
+    sample, whole = excerpts(indices, _SAMPLE), excerpts(indices, _LARGE_SAMPLE)
     chains = list(_chains(sample, size))
-    leaders = {min(chains, key=lambda chain: chain.bits).order, 1}
-    finalists = [_train(each, whole, _STEPS) for each in chains if each.order in leaders]
-    best = min(finalists, key=lambda chain: chain.bits)
+    orders = {min(chains, key=lambda chain: chain.bits).order, 1}
+    trained = [_train(each, whole, _CYCLES) for each in chains if each.order in orders]
+    best = min(trained, key=lambda chain: chain.bits)
     if best.order == 1:  # Then there is evidence enough to tell each symbol's errors apart.
-        best = min(best, _train(best, whole, _STEPS, alike=False), key=lambda chain: chain.bits)
+        best = min(best, _train(best, whole, _CYCLES, alike=False), key=lambda chain: chain.bits)
     clean = _clean_bits(whole, size, best.order)
     saved = clean[0] - best.bits
     if best.bits > min(clean[: best.order + 1]) - _MARGIN_BITS:
@@ -139,13 +140,6 @@ def _likeliest(hmm: HMM, tile: NDArray[np.int32]) -> NDArray[np.int32]:
     return np.asarray(votes.sum(axis=1).argmax(axis=1)[None], np.int32)
 
 
-def _sample(indices: NDArray[np.int32], length: int) -> NDArray[np.int32]:
-    if indices.size <= 2 * length:
-        return indices
-    starts = np.linspace(0, indices.size - length // _PIECES, _PIECES).astype(int)
-    return np.concatenate([indices[at : at + length // _PIECES] for at in starts])
-
-
 def _chains(string: NDArray[np.int32], size: int) -> Iterator[_NoisyChain]:
     """For each order, the better of a chain of long runs and the string's own, exaggerated."""
     top = max(1, int(math.log(_MAX_STATES + 0.5, size)))
@@ -153,35 +147,37 @@ def _chains(string: NDArray[np.int32], size: int) -> Iterator[_NoisyChain]:
         states = np.arange(size**order)
         own = np.eye(size)[states % size]
         emissions = own * (1 - _FIRST_NOISE) + (1 - own) * _FIRST_NOISE / (size - 1)
-        heats = []
+        trials = []
         for rows in (counts.shares() ** 2 + 1e-3, own + (1 - _FIRST_STAY) / size):
             transitions = np.zeros((states.size, states.size))
             following = (states[:, None] * size + np.arange(size)) % states.size
             transitions[states[:, None], following] = rows
             start = _NoisyChain(math.inf, normalised(HMM(transitions, emissions)), order)
-            heats.append(_train(start, string, _HEAT_STEPS))
-        yield _train(min(heats, key=lambda chain: chain.bits), string, _STEPS // 2)
+            trials.append(_train(start, string, _TRIAL_CYCLES))
+        yield _train(min(trials, key=lambda chain: chain.bits), string, _CYCLES // 2)
 
 
 def _train(
-    chain: _NoisyChain, string: NDArray[np.int32], steps: int, *, alike: bool = True
+    chain: _NoisyChain, string: NDArray[np.int32], cycles: int, *, alike: bool = True
 ) -> _NoisyChain:
-    """Expectation-maximisation. With `alike`, all errors are equally likely."""
-    hmm, last = chain.hmm, math.inf
-    states, size = hmm.emissions.shape
+    """Baum-Welch, with the counts held to a chain's moves. With `alike`, errors share one rate."""
+    states, size = chain.hmm.emissions.shape
     own = np.eye(size)[np.arange(states) % size]
     allowed = np.arange(states)[:, None] % (states // size) == np.arange(states) // size
-    for _ in range(max(2, min(steps, int(_WORK / (string.size * states * states))))):
+
+    def step(hmm: HMM) -> HMMFit:
         bits, (transitions, emissions) = expected_counts(hmm, string)
-        kept = float((emissions * own).sum())
-        noise_bits = _parameter_bits(np.array([[kept, string.size - kept]]) if alike else emissions)
         if alike:
+            kept = float((emissions * own).sum())
             emissions = own * kept + (1 - own) * max(string.size - kept, 0) / (size - 1)
-        hmm = normalised(HMM(transitions * allowed, emissions))
-        if last - bits < _SETTLED_BITS:
-            break
-        last = bits
-    return _NoisyChain(bits + noise_bits + _parameter_bits(transitions), hmm, chain.order)
+        return HMMFit(bits, HMM(transitions * allowed, emissions))
+
+    cycles = max(1, min(cycles, int(_WORK / (string.size * states * states))))
+    *_, (bits, counts) = itertools.islice(improving(chain.hmm, step, _SETTLED_BITS), cycles + 1)
+    kept = counts.emissions[0, 0]
+    errors = np.array([[kept, max(string.size - kept, 0)]]) if alike else counts.emissions
+    bits += _parameter_bits(errors) + _parameter_bits(counts.transitions)
+    return _NoisyChain(bits, normalised(counts), chain.order)
 
 
 def _parameter_bits(counts: Floats) -> float:

@@ -1,11 +1,11 @@
 """Fitting hidden Markov models of ever more states, each grown from the one before.
 
-Rival starts race on a sample of the string, and only the winner sees all of it. Expectation-
-maximisation is sped up by Varadhan and Roland's squared extrapolation.
+Several starts are tried on a sample of the string, and only the best sees all of it.
+Expectation-maximisation is sped up by Varadhan and Roland's squared extrapolation (SQUAREM).
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,8 @@ MAX_STATES = 12
 _WORK = {"fast": 400, "default": 3000, "best": 15_000}
 _SHORT_LENGTH = 30_000
 _PASS_SYMBOLS = 1500  # What starting a pass costs, in symbols.
-_SAMPLE_PIECES, _PIECE_LENGTH = 8, 1024
-_HEAT_CYCLES, _FINAL_CYCLES = 4, 20
+_SAMPLE_PIECES, _SAMPLE_LENGTH = 8, 1 << 13
+_TRIAL_CYCLES, _FINAL_CYCLES = 4, 20
 _SETTLED_BITS = 0.05  # For each entry of the tables.
 _STAYS = (0.97, 0.7, 0.15)  # How often a split state's halves are tried as keeping to themselves.
 _SLOW_STAY = 0.998
@@ -49,10 +49,7 @@ class BaumWelch:
     ) -> None:
         self.indices, self.size, self.rng = indices, size, rng
         self.budget = self.work_left = _WORK[effort] * max(indices.size, _SHORT_LENGTH)
-        self.sample = indices
-        if indices.size > 2 * _SAMPLE_PIECES * _PIECE_LENGTH:
-            starts = np.linspace(0, indices.size - _PIECE_LENGTH, _SAMPLE_PIECES).astype(int)
-            self.sample = np.concatenate([indices[at : at + _PIECE_LENGTH] for at in starts])
+        self.sample = excerpts(indices, _SAMPLE_LENGTH)
 
     def fits(self) -> Iterator[HMM]:
         """Expected counts for 2, 3, ... states, until two in a row gain nothing or work ends."""
@@ -74,18 +71,17 @@ class BaumWelch:
         splits = [(busiest[0], stay) for stay in _STAYS] + [(each, 0.9) for each in busiest[1:3]]
         starts = [self._split(hmm, state, stay) for state, stay in splits]
         starts.append(self._random(len(usage) + 1))
-        heats = [self._train(start, self.sample, _HEAT_CYCLES) for start in starts]
-        leader = min(heats, key=lambda fit: fit.bits)
-        finalists = [normalised(leader.counts)]
+        trials = [self._train(start, self.sample, _TRIAL_CYCLES) for start in starts]
+        best = normalised(min(trials, key=lambda fit: fit.bits).counts)
         if self.sample is not self.indices:
-            settled = self._train(finalists[0], self.sample, _FINAL_CYCLES // 2)
+            settled = self._train(best, self.sample, _FINAL_CYCLES // 2)
             # What the sample lacks must not be so unlikely that the whole cannot revive it.
-            finalists = [normalised(HMM(*(each + 0.1 for each in settled.counts)))]
+            best = normalised(HMM(*(each + 0.1 for each in settled.counts)))
         if len(usage) == 1:  # Long, faint regimes do not show in short pieces.
             slow = self._split(hmm, 0, _SLOW_STAY, _CONTRAST / 4)
-            rivals = [self._train(start, self.indices, 2) for start in (*finalists, slow)]
-            finalists = [normalised(min(rivals, key=lambda fit: fit.bits).counts)]
-        return self._train(finalists[0], self.indices, _FINAL_CYCLES)
+            trials = [self._train(start, self.indices, 2) for start in (best, slow)]
+            best = normalised(min(trials, key=lambda fit: fit.bits).counts)
+        return self._train(best, self.indices, _FINAL_CYCLES)
 
     def _split(self, hmm: HMM, state: int, stay: float, contrast: float = _CONTRAST) -> HMM:
         """The HMM with one state as two, which lean opposite ways in a random direction."""
@@ -107,24 +103,12 @@ class BaumWelch:
         return normalised(HMM(transitions, emissions))
 
     def _train(self, hmm: HMM, indices: NDArray[np.int32], cycles: int) -> HMMFit:
-        """Take two steps, leap along the curve that they trace, and step again if that helped."""
-        reach, last = 4.0, self._step(hmm, indices)
         settled_bits = _SETTLED_BITS * sum(each.size for each in hmm)
+        fits = improving(hmm, lambda each: self._step(each, indices), settled_bits)
+        fit = next(fits)
         for _ in range(cycles):
-            if self.work_left <= 0:
-                break
-            once = normalised(last.counts)
-            second = self._step(once, indices)
-            twice = normalised(second.counts)
-            leap, length = _extrapolate(hmm, once, twice, reach)
-            third = self._step(leap, indices)
-            helped = third.bits < second.bits
-            reach = reach * 4 if helped and length == reach else reach if helped else length / 2
-            hmm = normalised(third.counts) if helped else twice
-            before, last = last, self._step(hmm, indices)
-            if before.bits - last.bits < settled_bits:
-                break
-        return last
+            fit = next(fits, fit) if self.work_left > 0 else fit
+        return fit
 
     def _step(self, hmm: HMM, indices: NDArray[np.int32]) -> HMMFit:
         states = len(hmm.transitions)
@@ -132,6 +116,37 @@ class BaumWelch:
         self.work_left -= work
         advance(work / self.budget)
         return HMMFit(*expected_counts(hmm, indices))
+
+
+def improving(hmm: HMM, step: Callable[[HMM], HMMFit], settled_bits: float) -> Iterator[HMMFit]:
+    """The start's fit, and then each cycle's, until one gains less than `settled_bits`.
+
+    A cycle takes two steps, leaps along the curve that they trace, and steps again if that helped.
+    `step` may tie or zero the expected counts: a leap keeps equal entries equal.
+    """
+    reach, last, gain = 4.0, step(hmm), math.inf
+    yield last
+    while gain >= settled_bits:
+        once = normalised(last.counts)
+        second = step(once)
+        twice = normalised(second.counts)
+        leap, length = _extrapolate(hmm, once, twice, reach)
+        third = step(leap)
+        helped = third.bits < second.bits
+        reach = reach * 4 if helped and length == reach else reach if helped else length / 2
+        hmm = normalised(third.counts) if helped else twice
+        before, last = last, step(hmm)
+        gain = before.bits - last.bits
+        yield last
+
+
+def excerpts(indices: NDArray[np.int32], length: int) -> NDArray[np.int32]:
+    """Evenly spaced pieces that come to `length`, or the string if it is not twice that long."""
+    if indices.size <= 2 * length:
+        return indices
+    piece = length // _SAMPLE_PIECES
+    starts = np.linspace(0, indices.size - piece, _SAMPLE_PIECES).astype(int)
+    return np.concatenate([indices[at : at + piece] for at in starts])
 
 
 def _extrapolate(start: HMM, once: HMM, twice: HMM, reach: float) -> tuple[HMM, float]:
