@@ -31,10 +31,9 @@ _SCALE = 2.0**32  # A row's weights sum to about this.
 _POINTS_PER_ROOT = 0.907  # (π / 2) / √3: the grid's best step is √(3 / n) of a quarter turn.
 _BANDS = np.array([1.5, 3, 6, 16, 64, np.inf])  # Splits are pooled by their expected counts.
 _LOWER, _UPPER, _BOTH = range(3)
-_BACKOFF = 3.0  # How many flags a pool's opinion is worth, beside a split's own.
+_BACKOFF = 3.0  # How many flags a pool's estimate is worth, beside a split's own.
 _LEVEL_WEIGHT = 256
 _MOST_DENSE_CELLS = 1 << 28
-_CHUNK = 1 << 20
 
 
 class Counts(NamedTuple):
@@ -160,7 +159,7 @@ def code_symbols(
 ) -> NDArray[np.int32]:
     """Code a symbol under each of the table's `rows` in turn. A decoder passes no `indices`."""
     coded = np.zeros(rows.size, np.int32) if indices is None else indices.astype(np.int32)
-    for span in chunks(coded.size, _CHUNK):
+    for span in chunks(coded.size):
         chunk, chosen = coded[span], rows[span].astype(np.int32)
         check_possible(_code_chunk(coder.tape(chunk.size), table.rows, chosen, chunk))
     return coded

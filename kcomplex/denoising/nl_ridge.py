@@ -37,33 +37,33 @@ def _one_pass(
     rows, columns = (
         np.unique([*range(0, n - side, min(_STRIDE, side)), n - side]) for n in (height, width)
     )
-    leaders = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2)
+    references = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2)
     guide = np.ascontiguousarray(pilot - pilot.mean(axis=(1, 2), keepdims=True), np.float32)
     noisy_patches = sliding_window_view(noisy, (side, side), axis=(1, 2))
     pilot_patches = sliding_window_view(pilot, (side, side), axis=(1, 2))
     sums, weights = np.zeros(noisy.shape), np.zeros(noisy.shape)
-    for start in range(0, len(leaders), _BATCH):
-        y, x = _groups(guide, leaders[start : start + _BATCH], side, spans, members)
+    for start in range(0, len(references), _BATCH):
+        y, x = _groups(guide, references[start : start + _BATCH], side, spans, members)
         for channel in range(len(noisy)):
             group = noisy_patches[channel][y, x], pilot_patches[channel][y, x]
             patches, trust = _expected(*group, ridge)
             _add_patches(sums[channel], weights[channel], y, x, patches, trust)
-        advance(len(y) / len(leaders) / len(_PASSES))
+        advance(len(y) / len(references) / len(_PASSES))
     return sums / weights
 
 
 def _groups(
     guide: NDArray[np.float32],
-    leaders: NDArray[np.int64],
+    references: NDArray[np.int64],
     side: int,
     spans: tuple[int, int],
     members: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The rows and columns of the patches most like each leader, which is always among them."""
-    corners = np.clip(leaders - REACH, 0, np.array(guide.shape[1:]) - side + 1 - spans)
-    distances = np.zeros((len(leaders), *spans), np.float32)
-    _measure(guide, leaders, corners, side, distances)
-    nearest = np.argpartition(distances.reshape(len(leaders), -1), members - 1)[:, :members]
+    """The rows and columns of the patches most like each reference, which is always among them."""
+    corners = np.clip(references - REACH, 0, np.array(guide.shape[1:]) - side + 1 - spans)
+    distances = np.zeros((len(references), *spans), np.float32)
+    _measure(guide, references, corners, side, distances)
+    nearest = np.argpartition(distances.reshape(len(references), -1), members - 1)[:, :members]
     down, right = np.divmod(nearest, spans[1])
     return corners[:, :1] + down, corners[:, 1:] + right
 
@@ -90,13 +90,18 @@ def _expected(
 @lean_kernel
 def _measure(
     guide: NDArray[np.float32],
-    leaders: NDArray[np.int64],
+    references: NDArray[np.int64],
     corners: NDArray[np.int64],
     side: int,
     distances: NDArray[np.float32],
 ) -> None:
-    for group in range(len(leaders)):
-        y, x, top, left = leaders[group, 0], leaders[group, 1], corners[group, 0], corners[group, 1]
+    for group in range(len(references)):
+        y, x, top, left = (
+            references[group, 0],
+            references[group, 1],
+            corners[group, 0],
+            corners[group, 1],
+        )
         for down in range(distances.shape[1]):
             found = distances[group, down]
             for channel in range(len(guide)):

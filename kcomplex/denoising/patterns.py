@@ -51,7 +51,8 @@ def by_template(data: Data, seed: int) -> NDArray[Any] | None:
 def by_phase(plane: NDArray[np.float64], level: float) -> NDArray[np.float64] | None:
     """The mean at each place of a period, if that leaves clearly less noise than `level`.
 
-    A picture is read row by row, so that a repeated tile or row has a period too.
+    A picture is read row by row, so that a repeated tile or row has a period too. The periods are
+    the periodic family's, but not its templates: amounts need means, where symbols take a vote.
     """
     signal = plane.ravel()
     cuts = np.quantile(signal, np.arange(1, _SHADES) / _SHADES)

@@ -3,6 +3,10 @@
 All its arithmetic is unsigned, since the compiler assumes that signed products never overflow.
 """
 
+from typing import Any
+
+from numpy.typing import NDArray
+
 from kcomplex.runtime.jit import inlined, signed, unsigned
 
 _BASE = 0x2545F4914F6CDD1D
@@ -25,9 +29,10 @@ def leaving_factor(length: int) -> int:
 
 
 @inlined
-def shortened(state: int, symbol: int, factor: int) -> int:
-    """The state of a phrase without its first symbol."""
-    return signed(unsigned(state) - unsigned(symbol) * unsigned(factor))
+def rolled(state: int, symbols: NDArray[Any], end: int, length: int, factor: int) -> int:
+    """The state of the `length` symbols up to `end`, from that of the phrase one place earlier."""
+    leaving = unsigned(symbols[end - length]) if end >= length else unsigned(0)
+    return signed(unsigned(extended(state, symbols[end])) - leaving * unsigned(factor))
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 `dictionary` shares the tokenisers and the rolling hash, but counts otherwise: it samples one item's
 phrases to fit a bounded table, whereas exact counts let a class's examples be added and taken out.
+Bags hold three times as many entries for 300 KB of text, which every pair would have to compare.
 Stored classifiers hold these entries, so a change to the hash or the kinds needs a new format.
 """
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import Data
-from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, shortened
+from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, rolled
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.similarity.readings import (
     Symbols,
@@ -164,11 +165,10 @@ def _phrases(
     leaving, count, first = leaving_factor(length), 0, 0
     for reading in range(ends.size):
         state, tail = 0, kind << KIND_SHIFT | owners[reading] << WEIGHT_BITS
-        for end in range(first, ends[reading]):
-            state = extended(state, symbols[end])
-            if end - length >= first:
-                state = shortened(state, symbols[end - length], leaving)
-            if end - length + 1 >= first:
+        own = symbols[first : ends[reading]]
+        for end in range(own.size):
+            state = rolled(state, own, end, length, leaving)
+            if end + 1 >= length:
                 entries[count] = phrase_name(state, 0) & -(1 << KIND_SHIFT + KIND_BITS) | tail
                 count += 1
         first = ends[reading]

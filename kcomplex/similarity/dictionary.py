@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.value import Data
-from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, shortened
+from kcomplex.numerics.hashing import extended, leaving_factor, phrase_name, rolled
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import advance
 from kcomplex.similarity.readings import (
@@ -35,7 +35,7 @@ _WEIGHT_UNIT = 16
 
 _PIECE = 1 << 20  # Symbols that are counted at a time. Phrases across two pieces are lost.
 _LETTER_SLOTS = 1 << 16
-_LOTS = 1 << 31  # A phrase's lot, from its hash, says whether it is in a sample.
+_PRIORITIES = 1 << 31  # A phrase's priority, from its hash, says whether it is in a sample.
 _TELLING_BITS = 24.0  # Longer phrases say the same thing again, and so weigh less.
 
 
@@ -79,7 +79,7 @@ class _PhraseCounts(NamedTuple):
     counts: NDArray[np.int32]  # Zero in a free slot.
     spelt_bits: NDArray[np.float32]
     lengths: NDArray[np.int64]
-    winning_lots: NDArray[np.int64]  # Phrases are kept whose lot is below this, once halved.
+    thresholds: NDArray[np.int64]  # Phrases are kept whose priority is lower, once halved.
     halvings: NDArray[np.int64]
     filled: NDArray[np.int64]
 
@@ -88,19 +88,19 @@ def dictionary(item: object) -> Dictionary:
     """Model one item, a piece at a time, in tables of bounded size."""
     content = as_text(item)
     size = content.values.size if isinstance(content, Data) else len(content)
-    tallies: dict[tuple[Tokeniser, PhraseLengths], _PhraseCounts] = {}
+    tables: dict[tuple[Tokeniser, PhraseLengths], _PhraseCounts] = {}
     seen: dict[tuple[Tokeniser, PhraseLengths], int] = {}
     for start in range(0, size, _PIECE):
         plans, readings = _readings(content, slice(start, start + _PIECE))
         for tokeniser, symbols in readings:
             key = tokeniser, plans[tokeniser]
-            if key not in tallies:
-                tallies[key] = _new_tally(plans[tokeniser], size * (2 if plans is _DNA else 1))
+            if key not in tables:
+                tables[key] = _new_table(plans[tokeniser], size * (2 if plans is _DNA else 1))
             seen[key] = seen.get(key, 0) + symbols.size
-            _count(tallies[key], tokeniser, symbols)
+            _count(tables[key], tokeniser, symbols)
         if size > _PIECE:
             advance(_PIECE / size)
-    parts = [_weighed(tally, key[1], seen[key]) for key, tally in tallies.items()]
+    parts = [_weighed(table, key[1], seen[key]) for key, table in tables.items()]
     entries = np.concatenate([np.zeros(0, np.int64), *(part.entries for part in parts)])
     return Dictionary(entries, sum(part.size for part in parts))
 
@@ -115,7 +115,7 @@ def _readings(
     return _TEXT, iter([(Tokeniser.LETTERS, letters(content[piece]))])
 
 
-def _new_tally(plan: PhraseLengths, size: int) -> _PhraseCounts:
+def _new_table(plan: PhraseLengths, size: int) -> _PhraseCounts:
     lengths = np.array(plan.lengths)
     # A table is at most half full.
     shape = lengths.size, 2 << (min(size, plan.most_phrases) - 1).bit_length()
@@ -124,86 +124,84 @@ def _new_tally(plan: PhraseLengths, size: int) -> _PhraseCounts:
         np.zeros(shape, np.int32),
         np.empty(shape, np.float32),
         lengths,
-        np.minimum(_LOTS, _LOTS * plan.all_up_to // lengths),
+        np.minimum(_PRIORITIES, _PRIORITIES * plan.all_up_to // lengths),
         *np.zeros((2, lengths.size), np.int64),
     )
 
 
-def _count(tally: _PhraseCounts, tokeniser: Tokeniser, symbols: Symbols) -> None:
+def _count(table: _PhraseCounts, tokeniser: Tokeniser, symbols: Symbols) -> None:
     slots = symbols & (_LETTER_SLOTS - 1)
     spelt_bits = np.zeros(symbols.size + 1)
     np.cumsum(np.log2(symbols.size / np.bincount(slots)[slots]), out=spelt_bits[1:])
-    _count_phrases(tally, tokeniser.value, symbols.astype(np.int64), spelt_bits)
+    _count_phrases(table, tokeniser.value, symbols.astype(np.int64), spelt_bits)
 
 
 @lean_kernel
 def _count_phrases(
-    tally: _PhraseCounts, salt: int, symbols: NDArray[np.int64], spelt_bits: NDArray[np.float64]
+    table: _PhraseCounts, salt: int, symbols: NDArray[np.int64], spelt_bits: NDArray[np.float64]
 ) -> None:
-    for row in range(tally.lengths.size):
-        length = tally.lengths[row]
+    for row in range(table.lengths.size):
+        length = table.lengths[row]
         leaving, state = leaving_factor(length), 0
-        winning = tally.winning_lots[row] >> tally.halvings[row]
+        threshold = table.thresholds[row] >> table.halvings[row]
         for end in range(symbols.size):
             start = end + 1 - length
-            state = extended(state, symbols[end])
-            if start > 0:
-                state = shortened(state, symbols[start - 1], leaving)
+            state = rolled(state, symbols, end, length, leaving)
             name = phrase_name(state, salt + (length << 8))
-            if start >= 0 and _lot(name) < winning:
-                _add(tally, row, name, 1, spelt_bits[end + 1] - spelt_bits[start])
-                while 2 * tally.filled[row] > tally.names.shape[1]:
-                    tally.halvings[row] += 1
-                    winning >>= 1
-                    _drop_losers(tally, row, winning)
+            if start >= 0 and _priority(name) < threshold:
+                _add(table, row, name, 1, spelt_bits[end + 1] - spelt_bits[start])
+                while 2 * table.filled[row] > table.names.shape[1]:
+                    table.halvings[row] += 1
+                    threshold >>= 1
+                    _thin(table, row, threshold)
 
 
 @inlined
-def _lot(name: int) -> int:
-    return (extended(name, 0) >> 32) & (_LOTS - 1)
+def _priority(name: int) -> int:
+    return (extended(name, 0) >> 32) & (_PRIORITIES - 1)
 
 
 @inlined
-def _add(tally: _PhraseCounts, row: int, name: int, count: int, spelt_bits: float) -> None:
-    last = tally.names.shape[1] - 1
+def _add(table: _PhraseCounts, row: int, name: int, count: int, spelt_bits: float) -> None:
+    last = table.names.shape[1] - 1
     slot = (name >> NAME_SHIFT) & last
-    while tally.counts[row, slot] and tally.names[row, slot] != name:
+    while table.counts[row, slot] and table.names[row, slot] != name:
         slot = (slot + 1) & last
-    if not tally.counts[row, slot]:
-        tally.names[row, slot], tally.spelt_bits[row, slot] = name, spelt_bits
-        tally.filled[row] += 1
-    tally.counts[row, slot] += count
+    if not table.counts[row, slot]:
+        table.names[row, slot], table.spelt_bits[row, slot] = name, spelt_bits
+        table.filled[row] += 1
+    table.counts[row, slot] += count
 
 
 @inlined
-def _drop_losers(tally: _PhraseCounts, row: int, winning: int) -> None:
-    """Take out each phrase and put back the winners. Starting at a free slot breaks no chain."""
-    slots, first = tally.names.shape[1], 0
-    while tally.counts[row, first]:
+def _thin(table: _PhraseCounts, row: int, threshold: int) -> None:
+    """Take out each phrase and put back those kept. Starting at a free slot breaks no chain."""
+    slots, first = table.names.shape[1], 0
+    while table.counts[row, first]:
         first += 1
     for step in range(slots):
         slot = (first + step) & (slots - 1)
-        name, count = tally.names[row, slot], signed(tally.counts[row, slot])
+        name, count = table.names[row, slot], signed(table.counts[row, slot])
         if count:
-            tally.counts[row, slot] = 0
-            tally.filled[row] -= 1
-            if _lot(name) < winning:
-                _add(tally, row, name, count, float(tally.spelt_bits[row, slot]))
+            table.counts[row, slot] = 0
+            table.filled[row] -= 1
+            if _priority(name) < threshold:
+                _add(table, row, name, count, float(table.spelt_bits[row, slot]))
 
 
-def _weighed(tally: _PhraseCounts, plan: PhraseLengths, size: int) -> Dictionary:
-    slots = np.flatnonzero(tally.counts.reshape(-1) > 0)
-    counts = tally.counts.take(slots).astype(np.float32)
-    spelt_bits = tally.spelt_bits.take(slots)
+def _weighed(table: _PhraseCounts, plan: PhraseLengths, size: int) -> Dictionary:
+    slots = np.flatnonzero(table.counts.reshape(-1) > 0)
+    counts = table.counts.take(slots).astype(np.float32)
+    spelt_bits = table.spelt_bits.take(slots)
     naming_bits = math.log2(size) - np.log2(counts)
     weights = np.clip((spelt_bits - naming_bits) / plan.sure_bits, 0, 1)
     if plan.lengths[0] == 1:
-        weights[: tally.filled[0]] = plan.letter_weight
+        weights[: table.filled[0]] = plan.letter_weight
     weights *= np.log2(1 + counts)
-    kept = np.repeat((tally.winning_lots / _LOTS).astype(np.float32), tally.filled)
+    kept = np.repeat((table.thresholds / _PRIORITIES).astype(np.float32), table.filled)
     weights *= np.sqrt(_TELLING_BITS / (np.maximum(spelt_bits, _TELLING_BITS) * kept))
     whole = np.minimum(_WEIGHT_UNIT * weights + 0.5, (1 << WEIGHT_BITS) - 1).astype(np.int64)
-    halvings = np.repeat(tally.halvings, tally.filled)
-    names = tally.names.take(slots) & -(1 << NAME_SHIFT)
+    halvings = np.repeat(table.halvings, table.filled)
+    names = table.names.take(slots) & -(1 << NAME_SHIFT)
     entries = names | halvings << WEIGHT_BITS | whole
     return Dictionary(entries[whole > 0], int((whole * whole << halvings).sum()))

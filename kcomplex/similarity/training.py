@@ -33,9 +33,9 @@ _LOG_BOUNDS = -12, 6
 
 
 class Example(NamedTuple):
-    """A training item that is kept for calibration."""
+    """A training item that is kept for calibration, by bottom-k sampling."""
 
-    lot: tuple[bytes, int]  # From its content, and then its place among all the examples.
+    priority: tuple[bytes, int]  # From its content, and then its place among all the examples.
     label: int
     item: Item
 
@@ -48,21 +48,21 @@ class Learner:
     tables: tuple[PhraseTable, ...] = ()
     class_counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     learnt_bytes: int = 0
-    kept: tuple[Example, ...] = ()  # Those with the lowest lots.
-    losing_lot: tuple[bytes, int] | None = None
+    kept: tuple[Example, ...] = ()  # Those with the lowest priorities.
+    threshold: tuple[bytes, int] | None = None
 
     def to_plain(self) -> dict[str, Any]:
         """As built-in types and arrays. This is stored: a change needs a new format."""
         kept = [
-            (lot, label, (int(item.kind), item.values) if isinstance(item, Data) else item)
-            for lot, label, item in self.kept
+            (priority, label, (int(item.kind), item.values) if isinstance(item, Data) else item)
+            for priority, label, item in self.kept
         ]
         return {
             "table": tuple(self.table),
             "class_counts": self.class_counts,
             "learnt_bytes": self.learnt_bytes,
             "kept": kept,
-            "losing_lot": self.losing_lot,
+            "losing_lot": self.threshold,  # Its stored name.
             "scales": vars(self).get("scales"),
         }
 
@@ -70,8 +70,10 @@ class Learner:
     def from_plain(cls, state: dict[str, Any]) -> "Learner":
         """The reverse of `to_plain`."""
         kept = tuple(
-            Example(lot, label, Data(Kind(item[0]), item[1]) if isinstance(item, tuple) else item)
-            for lot, label, item in state["kept"]
+            Example(
+                priority, label, Data(Kind(item[0]), item[1]) if isinstance(item, tuple) else item
+            )
+            for priority, label, item in state["kept"]
         )
         tables, counts = (PhraseTable(*state["table"]),), state["class_counts"]
         learner = cls(tables, counts, state["learnt_bytes"], kept, state["losing_lot"])
@@ -89,7 +91,7 @@ class Learner:
                 f"the examples come to {learnt_bytes:,} bytes, and the limit is"
                 f" {MAX_LEARNT_BYTES:,}: train on a sample of them"
             )
-        tables, kept, losing_lot = list(self.tables), list(self.kept), self.losing_lot
+        tables, kept, threshold = list(self.tables), list(self.kept), self.threshold
         for run, entries in _bags(items, _BATCH_ITEMS, "Learning", progress, n_jobs):
             tables.append(tabulate(entries, labels[run]))
             while (
@@ -99,10 +101,10 @@ class Learner:
                 tables[-_MERGED_TABLES:] = [merged(tables[-_MERGED_TABLES:])]
             first = int(self.class_counts.sum()) + run.start
             kept += _examples(items[run], labels[run], first)
-            kept, losing_lot = _lowest_lots(kept, losing_lot)
+            kept, threshold = _lowest_priorities(kept, threshold)
         class_counts = np.bincount(labels, minlength=self.class_counts.size)
         class_counts[: self.class_counts.size] += self.class_counts
-        return Learner(tuple(tables), class_counts, learnt_bytes, tuple(kept), losing_lot)
+        return Learner(tuple(tables), class_counts, learnt_bytes, tuple(kept), threshold)
 
     def log_probabilities(
         self, items: list[Item], progress: Progress, n_jobs: int | None
@@ -178,19 +180,19 @@ def _examples(items: list[Item], labels: NDArray[np.int64], first: int) -> Itera
             (own,) = loaded([item])
             if isinstance(own, Data):  # The user may go on to change the array.
                 own = Data(own.kind, own.values.copy())
-            lot = hashlib.blake2b(as_data(own).raw.data, digest_size=8).digest()
-            yield Example((lot, place), label, own)
+            priority = hashlib.blake2b(as_data(own).raw.data, digest_size=8).digest()
+            yield Example((priority, place), label, own)
 
 
-def _lowest_lots(
-    examples: list[Example], losing_lot: tuple[bytes, int] | None
+def _lowest_priorities(
+    examples: list[Example], threshold: tuple[bytes, int] | None
 ) -> tuple[list[Example], tuple[bytes, int] | None]:
-    """As many as there is room for, and the lowest lot that has ever been left out."""
-    ranked = sorted(each for each in examples if losing_lot is None or each.lot < losing_lot)
+    """As many as there is room for, and the lowest priority that has ever been left out."""
+    ranked = sorted(each for each in examples if threshold is None or each.priority < threshold)
     room = next(runs([item_size(each.item) for each in ranked], _KEPT_ITEMS, _KEPT_BYTES), None)
     if room is None or room.stop == len(ranked):
-        return ranked, losing_lot
-    return ranked[room], ranked[room.stop].lot
+        return ranked, threshold
+    return ranked[room], ranked[room.stop].priority
 
 
 def _normalised(logits: NDArray[np.float64]) -> NDArray[np.float64]:

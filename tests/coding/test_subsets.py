@@ -6,6 +6,7 @@ import pytest
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.subsets import (
+    code_by_halving,
     code_by_rank,
     code_in_sequence,
     subset_at_rank,
@@ -29,6 +30,14 @@ def test_both_codes_decode_and_have_the_stated_length(size, count):
         code(coder, size, count, subset)
         assert coder.ideal_bits == pytest.approx(subset_bits(size, count), abs=0.01)
         assert np.array_equal(code(Coder(coder.finish().head), size, count), subset)
+
+
+@pytest.mark.parametrize(("size", "count"), [(1, 1), (5, 5), (100, 37), (300_000, 200)])
+def test_halving_decodes_and_has_the_stated_length(size, count):
+    places = sorted(np.random.default_rng(size).choice(size, count, replace=False).tolist())
+    code_by_halving(coder := Coder(), size, count, places)
+    assert coder.ideal_bits == pytest.approx(subset_bits(size, count), abs=0.01)
+    assert code_by_halving(Coder(coder.finish().head), size, count) == places
 
 
 def test_a_mask_with_another_count_is_refused():

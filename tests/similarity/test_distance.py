@@ -63,10 +63,10 @@ def test_sampling_estimates_the_share_that_is_common():
     assert tenth == pytest.approx(2 / (2 + odds), abs=0.04)
 
 
-def test_the_table_keeps_exact_counts_of_the_phrases_that_win_the_lottery():
+def test_the_table_keeps_exact_counts_of_the_sampled_phrases():
     symbols = np.random.default_rng(0).integers(0, 6, 5000).astype(np.uint32)
     tallies = [
-        dictionary._new_tally(dictionary.PhraseLengths((4,), 4, most), 5000) for most in (100, 9999)
+        dictionary._new_table(dictionary.PhraseLengths((4,), 4, most), 5000) for most in (100, 9999)
     ]
     for tally in tallies:
         dictionary._count(tally, dictionary.Tokeniser.LETTERS, symbols)

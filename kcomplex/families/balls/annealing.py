@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kcomplex.families.balls.strings import change_price
 from kcomplex.runtime.jit import lean_kernel, signed
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 # A cell holds a pixel in its lowest bit, then its context: these rows up and columns left.
 _BEHIND = np.array(
@@ -66,13 +66,11 @@ class Sampler:
     ) -> None:
         """Redraw each pixel. `prices` are for changing a 0 of the picture, and a 1."""
         cells, pulls = self._cells.ravel(), np.array([prices[0], -prices[1]], np.float64)
-        for start in range(0, cells.size, _CHUNK):
-            target, seed = (
-                self._target[start : start + _CHUNK],
-                int(self._rng.integers(1, _MODULUS)),
+        for span in chunks(cells.size, _CHUNK):
+            target, seed = self._target[span], int(self._rng.integers(1, _MODULUS))
+            _sweep(
+                cells[span.start :], target, self._offsets, costs, pulls, float(temperature), seed
             )
-            _sweep(cells[start:], target, self._offsets, costs, pulls, float(temperature), seed)
-            advance(0)
 
     def anneal(self, price: float, temperatures: Iterable[float]) -> NDArray[np.uint8]:
         """Sweep at each temperature, recounting in between; return the centre."""

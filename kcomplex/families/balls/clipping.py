@@ -11,7 +11,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import upper_tail
 from kcomplex.model.noise import Noise
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _MAX_END = 1 << 32
 _PILE_SHARE, _LEAST_PILE = 0.001, 8
@@ -56,11 +56,10 @@ def code_clipped(
     coded = np.full(means.size, ends.low) if steps is None else steps.flatten()
     if coded.size and not ends.low <= coded.min() <= coded.max() <= ends.high:
         raise ValueError("the data leaves the range of this model")
-    for start in range(0, coded.size, _CHUNK):
-        chunk = coded[start : start + _CHUNK]
+    for span in chunks(coded.size, _CHUNK):
+        chunk = coded[span]
         tape = coder.tape(chunk.size * (ends.high - ends.low).bit_length())
-        _code_chunk(tape, int(noise.law), noise.scale, ends, means[start:], chunk)
-        advance(0)
+        _code_chunk(tape, int(noise.law), noise.scale, ends, means[span], chunk)
     return coded
 
 

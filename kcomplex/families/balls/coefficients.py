@@ -15,7 +15,7 @@ from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
 from kcomplex.coding.coder import Coder
 from kcomplex.numerics.wavelets import Band, bands
 from kcomplex.runtime.jit import inlined, lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 MAX_DIGITS = 40
 AXES = (1, 2)
@@ -70,11 +70,10 @@ def _code(
         direction, size = band.details[1] + 2 * band.details[2], quantised[band.where].size
         # How rare a coefficient is amid zeros differs from band to band.
         counts.digits[0, 0] = 0.25 + counts.digits[0, 0] / counts.digits[0, 0].sum()
-        for start in range(0, size, _CHUNK):
-            stop = min(start + _CHUNK, size)
+        for span in chunks(size, _CHUNK):
+            start, stop = span.start, span.stop
             tape = coder.tape((stop - start) * (MAX_DIGITS + 3))
             _code_chunk(tape, quantised, wanted, boxes, direction, start, stop, counts)
-            advance(0)
         parents[band.details] = before = band
 
 

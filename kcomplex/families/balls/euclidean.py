@@ -25,7 +25,7 @@ _STEP_BITS = 6  # Of the mantissa: fine enough to meet a budget within about 2%.
 _LAW_SAMPLE = 2048
 _MOST_KEPT = 0.6  # With more of its coefficients, a centre only spells out the noise.
 _LEAST_RATIO = 1.12  # Between the steps of neighbouring models.
-_RUNGS = 22
+_STEP_SIZES = 22
 _REFINEMENTS = 2
 
 
@@ -204,10 +204,10 @@ def euclidean_fits(data: Data, grid: Grid) -> Iterator[Fit]:
 
     def fit(step: float) -> Fit:
         fits[step] = min(choices, key=lambda spectrum: spectrum.guess(step)).fit(step)
-        advance(1 / (_RUNGS + 2 * _REFINEMENTS))
+        advance(1 / (_STEP_SIZES + 2 * _REFINEMENTS))
         return fits[step]
 
-    yield from map(fit, _ladder(choices))
+    yield from map(fit, _step_sizes(choices))
     for _ in range(_REFINEMENTS):
         steps = sorted(fits)
         best = min(range(len(steps)), key=lambda k: fits[steps[k]].bits)
@@ -216,10 +216,10 @@ def euclidean_fits(data: Data, grid: Grid) -> Iterator[Fit]:
                 yield fit(math.sqrt(other * steps[best]))
 
 
-def _ladder(choices: list[Spectrum]) -> list[float]:
+def _step_sizes(choices: list[Spectrum]) -> list[float]:
     """Falling steps, at which the number of coefficients that survive grows geometrically."""
     size = choices[0].sizes.size
-    ranks = np.geomspace(1, max(1, _MOST_KEPT * size), _RUNGS).astype(np.int64) - 1
+    ranks = np.geomspace(1, max(1, _MOST_KEPT * size), _STEP_SIZES).astype(np.int64) - 1
     steps = [max(spectrum.coarsest for spectrum in choices)]
     for rank in ranks:
         step = max(1.5 * min(spectrum.sizes[rank] for spectrum in choices), 0.5)

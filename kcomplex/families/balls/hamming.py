@@ -25,8 +25,6 @@ from kcomplex.model.model import Fit, Model, parameter_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import chunks
 
-_CHUNK = 1 << 20
-
 
 @dataclass(frozen=True, eq=False)
 class HammingBall(Model):
@@ -97,7 +95,7 @@ class HammingBall(Model):
 
     def _code_shifts(self, coder: Coder, shifts: NDArray[np.int32]) -> None:
         changes = self.radius
-        for span in chunks(shifts.size, _CHUNK):
+        for span in chunks(shifts.size):
             chunk, left = shifts[span], shifts.size - span.start
             tape = coder.tape(2 * chunk.size)
             changes = _code_chunk(tape, chunk, left, changes, self.alphabet.size - 1)

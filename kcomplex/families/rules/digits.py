@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.families.rules.constants import CONSTANTS, expansion, word_digits, word_figures
 from kcomplex.families.rules.terms import WORD, Generator, TermForm, Terms
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 MAX_SHIFT = 64
 _NAMES = list(CONSTANTS)
@@ -93,13 +93,12 @@ def _long_division(number: Fraction, base: int, count: int) -> NDArray[np.uint8]
     remainder, divisor = (number % 1).as_integer_ratio()
     width = word_digits(base)
     scale, digits = base**width, []
-    for start in range(0, count, _CHUNK * width):
+    for span in chunks(-(-count // width), _CHUNK):
         words = []
-        for _ in range(min(_CHUNK, -(-(count - start) // width))):
+        for _ in range(span.stop - span.start):
             word, remainder = divmod(remainder * scale, divisor)
             words.append(word)
         digits.append(word_figures(np.array(words), base).reshape(-1))
-        advance(0)
     return np.concatenate(digits)[:count]
 
 

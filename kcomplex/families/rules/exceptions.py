@@ -1,6 +1,5 @@
 """The terms in which data departs from its rule: how many, where, and what stands there."""
 
-import bisect
 import math
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, natural_bits, require
+from kcomplex.coding.subsets import code_by_halving
 from kcomplex.families.rules.terms import MAX_TERM_BITS, wrapped
 
 MAX_EXCEPTIONS = 1 << 12
-_WEIGHT_BITS = 32
 
 
 class ExceptionRange(IntEnum):
@@ -55,7 +54,7 @@ class Exceptions(NamedTuple):
             raise ValueError("the data is impossible under this model")
         if not self.changes:
             return clean
-        places = _code_places(coder, places, self.changes, 0, clean.size)
+        places = code_by_halving(coder, clean.size, self.changes, places)
         old = clean[places].tolist()
         new = old if terms is None else terms[places].tolist()
         coded = clean.copy()
@@ -99,20 +98,3 @@ def find_exceptions(clean: NDArray[Any], terms: NDArray[Any]) -> Exceptions:
     if low <= min(new) and max(new) <= high:
         costs[Exceptions(count, ExceptionRange.OWN)] = count * math.log2(high - low) - 2
     return min(costs, key=costs.__getitem__)
-
-
-def _code_places(coder: Coder, places: list[int], count: int, start: int, stop: int) -> list[int]:
-    """Code `count` rising places by how many lie in the lower half: about log2 C(n, count) bits."""
-    if count <= 1:
-        return [start + coder.uniform(sum(places) - start, stop - start) for _ in range(count)]
-    middle = (start + stop) // 2
-    least, most = max(0, count - (stop - middle)), min(count, middle - start)
-    ways = [1]
-    for lower in range(most):
-        ways.append(ways[-1] * (count - lower) // (lower + 1))
-    shift = max(0, max(ways).bit_length() - _WEIGHT_BITS)
-    weights = [(each >> shift) or 1 for each in ways[least:]]
-    lower = least + coder.choice(bisect.bisect_left(places, middle) - least, weights)
-    return _code_places(coder, places[:lower], lower, start, middle) + _code_places(
-        coder, places[lower:], count - lower, middle, stop
-    )

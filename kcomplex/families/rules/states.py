@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder
 from kcomplex.families.rules.register import feedback_lags
 from kcomplex.families.rules.terms import Generator, TermForm, Terms
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _WINDOW = 128
 _WINDOWS = 6
@@ -39,12 +39,11 @@ class WordGenerator(Generator):
     def run(self, frame: TermForm, count: int) -> NDArray[Any]:
         frame.require_room(count * self.width // 2)
         states, state, step = np.empty(count, np.uint64), self.seed, self.step
-        for start in range(0, count, _CHUNK):
+        for span in chunks(count, _CHUNK):
             chunk = [state]
-            for _ in range(min(_CHUNK, count - start)):
+            for _ in range(span.stop - span.start):
                 chunk.append(state := step(state))
-            states[start : start + _CHUNK] = chunk[:-1]
-            advance(0)
+            states[span] = chunk[:-1]
         return states
 
     def seeded(self, states: list[int]) -> Self:

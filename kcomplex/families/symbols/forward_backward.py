@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 _CHUNK = 1 << 17
 _HUGE = 1e100  # Caps the backward weight of a state that the past has ruled out.
@@ -36,11 +36,11 @@ def posteriors(hmm: HMM, indices: NDArray[Any]) -> Floats:
     if string.size and not 0 <= string.min() <= string.max() < hmm.emissions.shape[1]:
         raise ValueError("indices has a symbol that the HMM's emissions lack")
     states, chances = np.empty((string.size, sweep.belief.size)), np.empty(string.size)
-    chunks = [slice(start, start + _CHUNK) for start in range(0, string.size, _CHUNK)]
-    for chunk in chunks:
-        sweep.forward(string[chunk], states[chunk], chances[chunk])
-    for chunk in reversed(chunks):
-        sweep.backward(string[chunk], states[chunk], chances[chunk])
+    for span in chunks(string.size, _CHUNK):
+        sweep.forward(string[span], states[span], chances[span])
+    for back in chunks(string.size, _CHUNK):
+        span = slice(string.size - back.stop, string.size - back.start)
+        sweep.backward(string[span], states[span], chances[span])
     return states
 
 
@@ -48,8 +48,8 @@ def predictive_chances(hmm: HMM, indices: NDArray[np.int32]) -> Floats:
     """The probability of each symbol, given those before it."""
     sweep, chances = _Sweep(hmm), np.empty(indices.size)
     states = np.empty((min(_CHUNK, indices.size), sweep.belief.size))
-    for start in range(0, indices.size, _CHUNK):
-        sweep.forward(indices[start : start + _CHUNK], states, chances[start:])
+    for span in chunks(indices.size, _CHUNK):
+        sweep.forward(indices[span], states, chances[span])
     return chances
 
 
@@ -60,8 +60,8 @@ def expected_counts(hmm: HMM, indices: NDArray[np.int32]) -> tuple[float, HMM]:
     """
     sweep, bits, room = _Sweep(hmm), 0.0, min(_CHUNK, indices.size)
     states, chances = np.empty((room, sweep.belief.size)), np.empty(room)
-    for start in range(0, indices.size, _CHUNK):
-        chunk = indices[start : start + _CHUNK]
+    for span in chunks(indices.size, _CHUNK):
+        chunk = indices[span]
         sweep.forward(chunk, states, chances)
         bits += surprise_bits(chances[: chunk.size])
         sweep.ahead[:] = 1
@@ -83,12 +83,10 @@ class _Sweep:
 
     def forward(self, indices: NDArray[np.int32], states: Floats, chances: Floats) -> None:
         _forward(indices, self.transitions, self.by_symbol, self.belief, states, chances)
-        advance(0)
 
     def backward(self, indices: NDArray[np.int32], states: Floats, chances: Floats) -> None:
         tables = self.transitions, self.by_symbol, self.pairs, self.emitted
         _backward(indices, tables, self.ahead, np.empty_like(self.ahead), states, chances)
-        advance(0)
 
 
 @lean_kernel

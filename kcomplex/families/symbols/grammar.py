@@ -56,11 +56,13 @@ class Grammar(SymbolModel):
     def description(self) -> str:
         lengths, phrases = self.lexicon.lengths, self.lexicon.phrases()
         worth = self.table.probabilities[0] * np.minimum(lengths - 1, _TELLING_LENGTH) ** 2
-        leaders = [each for each in np.argsort(-worth, kind="stable")[:_EXAMPLES] if worth[each]]
+        examples = [each for each in np.argsort(-worth, kind="stable")[:_EXAMPLES] if worth[each]]
         shown = ", ".join(
-            self.source_alphabet.shown(phrases[each, : lengths[each]]) for each in leaders
+            self.source_alphabet.shown(phrases[each, : lengths[each]]) for each in examples
         )
-        return f"a lexicon of {plural(self.order, 'phrase')}" + f", such as {shown}" * bool(leaders)
+        return f"a lexicon of {plural(self.order, 'phrase')}" + f", such as {shown}" * bool(
+            examples
+        )
 
     @property
     def parameters(self) -> dict[Any, float]:

@@ -24,7 +24,7 @@ from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 # Hidden counts tell less than seen ones would, so even the best tables are often coarser.
 _FINENESSES = (1, 1 / 4, 1 / 16, 1 / 256)
@@ -94,11 +94,10 @@ class HiddenChain(SymbolModel):
         before = np.zeros((self.source_alphabet.size + 1, self.order), np.int64)
         before[1:] = np.ceil(emissions.T * _SUMS_SCALE).astype(np.int64).cumsum(axis=0)
         beliefs = np.full((2, self.order), 1 / self.order)
-        for start in range(0, coded.size, _CHUNK):
-            chunk = coded[start : start + _CHUNK]
+        for span in chunks(coded.size, _CHUNK):
+            chunk = coded[span]
             tape = coder.tape(chunk.size * self.source_alphabet.size.bit_length())
             check_possible(_code_chunk(tape, chunk, transitions, before, beliefs))
-            advance(0)
         return coded
 
     def predict(self, indices: Indices) -> tuple[NDArray[Any], NDArray[np.float64]]:

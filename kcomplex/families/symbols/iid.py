@@ -41,7 +41,6 @@ _CODE_POINTS = 0x110000
 _FEW_SYMBOLS = 4096  # A larger alphabet is stated only if its symbols recur,
 _LEAST_REPEATS = 4  # this often on average.
 _TRIFLING_BITS = 64
-_CHUNK = 1 << 18
 
 
 class _ValueKind(IntEnum):
@@ -86,14 +85,14 @@ class Everything(Model):
     def encode(self, coder: Coder, data: Data) -> None:
         units = _units(data)
         check_possible(units.max() < self.unit_count)
-        for start in range(0, units.size, _CHUNK):
-            chunk = units[start : start + _CHUNK]
+        for span in chunks(units.size):
+            chunk = units[span]
             _code_uniformly(coder, self.unit_count, chunk.size, chunk)
 
     def decode(self, coder: Coder) -> Data:
         units = np.zeros(self._length, _unit(self.form))
-        for start in range(0, units.size, _CHUNK):
-            chunk = units[start : start + _CHUNK]
+        for span in chunks(units.size):
+            chunk = units[span]
             chunk[:] = _code_uniformly(coder, self.unit_count, chunk.size, None)
         return self.form.filled(units.view(self.form.dtype))
 
@@ -205,7 +204,7 @@ class TypeClass(_Unordered):
             check_possible(np.array_equal(np.bincount(indices, minlength=size), self.counts))
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
         before, drawn = np.append(0, np.cumsum(self.counts)), np.zeros((size, 2), np.int64)
-        for span in chunks(coded.size, _CHUNK):
+        for span in chunks(coded.size):
             chunk = coded[span]
             _draw(coder.tape(chunk.size * size.bit_length()), chunk, before, drawn)
         return coded

@@ -13,11 +13,10 @@ from kcomplex.numerics.counts import code_sets, counted
 from kcomplex.numerics.hash_table import KEY, VALUE, claim, find
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lazy import lazy
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 MAX_PHRASE = 64  # Symbols. It bounds the work of parsing; longer repeats are periods.
 MAX_RULES = 1 << 16
-_CHUNK = 1 << 18
 _SYMBOL_BITS = 17
 _ENDING, _REACHING = range(2)
 
@@ -64,10 +63,9 @@ class Lexicon:
         )
         _plant(self.phrases(), self.lengths, token_bits, hash_table, ends)
         rest_bits, tokens = np.zeros(indices.size + 1), np.zeros(indices.size, np.int32)
-        for stop in range(indices.size, 0, -_CHUNK):
-            span = max(0, stop - _CHUNK), stop
+        for part in chunks(indices.size):
+            span = indices.size - part.stop, indices.size - part.start  # From the end.
             _choose(indices, span, hash_table, ends, token_bits, rest_bits, tokens)
-            advance(0)
         check_possible(np.isfinite(rest_bits[0]))
         return tokens[: _follow(tokens, self.lengths)]
 

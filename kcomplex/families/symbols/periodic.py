@@ -99,7 +99,7 @@ class Periodic(SymbolFamily):
     ) -> Iterator[Fit]:
         periods = likely_periods(indices, alphabet.size, _CANDIDATES[effort])
         unordered_bits = entropy_bits(sparse_counts(np.bincount(indices)))
-        shortest, leader = unordered_bits, None
+        shortest, best = unordered_bits, None
         for period in periods:
             counts = phase_counts(indices, alphabet.size, period)
             template = majority(counts)
@@ -107,13 +107,13 @@ class Periodic(SymbolFamily):
                 (whole,) = fit_template(alphabet, counts, template)
                 yield whole
                 if whole.bits - alphabet.bits < shortest:
-                    shortest, leader = whole.bits - alphabet.bits, (counts, whole)
+                    shortest, best = whole.bits - alphabet.bits, (counts, whole)
             if _LEAST_REPEATS * period * alphabet.size <= alphabet.length:
                 for table in coarsenings(counts, alphabet.length, most=2):
                     yield Phases(alphabet, table).fit(table.data_bits)
             advance(0.5 / len(periods))
-        if leader:
-            yield from _variants(alphabet, *leader, unordered_bits)
+        if best:
+            yield from _variants(alphabet, *best, unordered_bits)
 
     def read_parameters(self, coder: Coder, alphabet: Alphabet) -> SymbolModel:
         period, by_phase = code_period(coder, alphabet)

@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from kcomplex.numerics.counts import surprise_bits
 from kcomplex.numerics.hash_table import KEY, VALUE, claim, scramble
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
 # By the most symbols that they suit: how many symbols each context adds to the model's state.
 _CONTEXTS = {2: (0, 1, 3, 8, 20), 8: (0, 1, 2, 5, 11), 256: (0, 1, 2, 3, 5), 1 << 31: (0, 1, 2)}
 _DISCOUNT = 0.8
-_STRENGTH = 1.5  # How many symbols a shorter context's opinion is worth, beyond the discounts.
+_STRENGTH = 1.5  # How many symbols a shorter context's prediction is worth, beyond the discounts.
 _LEAST_RATE = 1 / 2048
 _SLOT_BITS = 20
-_CHUNK = 1 << 18
 _DISTINCT_SHIFT = 40  # A context's slot holds its number of distinct symbols above its count.
 
 
@@ -43,13 +42,12 @@ def refined_bits(
     for known, row in enumerate(weights):
         row[: known + 1] = 1 / (known + 1)
     indices, states = indices.astype(np.int32), states.astype(np.int32)
-    mixed, opinions, filled = chances.copy(), np.zeros(lengths.size + 1), 0
-    for start in range(0, indices.size, _CHUNK):
-        span = start, min(start + _CHUNK, indices.size)
+    mixed, predictions, filled = chances.copy(), np.zeros(lengths.size + 1), 0
+    for part in chunks(indices.size):
+        span = part.start, part.stop
         filled = _refine(
-            indices, states, mixed, span, lengths, hash_table, filled, weights, opinions
+            indices, states, mixed, span, lengths, hash_table, filled, weights, predictions
         )
-        advance(0)
     return surprise_bits(mixed)
 
 
@@ -63,14 +61,14 @@ def _refine(
     hash_table: NDArray[np.int64],
     filled: int,
     weights: NDArray[np.float64],
-    opinions: NDArray[np.float64],
+    predictions: NDArray[np.float64],
 ) -> int:
     """Replace the model's chances by the code's; return how many slots are in use."""
     for at in range(span[0], span[1]):
         if 4 * filled > 3 * len(hash_table):  # Starting afresh bounds the memory.
             for slot in range(len(hash_table)):
                 hash_table[slot, KEY] = hash_table[slot, VALUE] = filled = 0
-        opinions[0], context, back, known = chances[at], scramble(signed(states[at])), 0, 0
+        predictions[0], context, back, known = chances[at], scramble(signed(states[at])), 0, 0
         for length in lengths:
             while back < min(length, at):
                 back += 1
@@ -86,25 +84,25 @@ def _refine(
             filled += (count == 0) + (seen == 0)
             if seen == 0:
                 break
-            passed_down = (_STRENGTH + _DISCOUNT * distinct) * opinions[known]
+            passed_down = (_STRENGTH + _DISCOUNT * distinct) * predictions[known]
             known += 1
-            opinions[known] = (max(count - _DISCOUNT, 0.0) + passed_down) / (seen + _STRENGTH)
-        chances[at] = _mix(weights, known, opinions)
+            predictions[known] = (max(count - _DISCOUNT, 0.0) + passed_down) / (seen + _STRENGTH)
+        chances[at] = _mix(weights, known, predictions)
     return filled
 
 
 @inlined
-def _mix(weights: NDArray[np.float64], known: int, opinions: NDArray[np.float64]) -> float:
-    """The weighted mean of the opinions. The weights then move toward their posterior."""
+def _mix(weights: NDArray[np.float64], known: int, predictions: NDArray[np.float64]) -> float:
+    """The weighted mean of the predictions. The weights then move toward their posterior."""
     mixed = 0.0
     for each in range(known + 1):
-        mixed += weights[known, each] * opinions[each]
+        mixed += weights[known, each] * predictions[each]
     if mixed > 0:
         weights[known, -1] += 1
         rate = max(4 / (weights[known, -1] + 8), _LEAST_RATE)
         pull = rate / mixed
         for each in range(known + 1):
             # The small term keeps a weight alive, and is far below what rounding wastes.
-            weights[known, each] *= 1 - rate + pull * opinions[each]
+            weights[known, each] *= 1 - rate + pull * predictions[each]
             weights[known, each] += 1e-18
     return mixed

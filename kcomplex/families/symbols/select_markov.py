@@ -1,7 +1,7 @@
 """`select_markov`: how far back a sequence of symbols remembers."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,15 @@ _THREADED_LENGTH = 1 << 21  # Below it, starting threads takes longer than the w
 _MOST_REAL_VALUES = 32  # More fractions than this, if few recur, are measurements and not symbols.
 
 
+class TransitionShares(NamedTuple):
+    """A part of a table of transitions, ready to be shown."""
+
+    contexts: list[str]
+    symbols: list[str]
+    shares: NDArray[np.float64]
+    all_contexts: int  # How many the whole table has.
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class MarkovSelection(Selection[MarkovCandidates]):
     """A `Selection` among chains and context trees. `best.order` is the length of the memory."""
@@ -66,6 +75,20 @@ class MarkovSelection(Selection[MarkovCandidates]):
         contexts = [model.source_alphabet.phrase(model.context(row)) for row in used.tolist()]
         index = pandas.Index(contexts, dtype=object, name="context", tupleize_cols=False)
         return pandas.DataFrame(model.table.source.take(used).shares(), index, self.alphabet)
+
+    def commonest(self, contexts: int, symbols: int) -> TransitionShares:
+        """The best model's frequencies for at most so many contexts and symbols, with names."""
+        model = self.best_model
+        alphabet, counts = model.source_alphabet, model.table.source
+        columns = _commonest(np.bincount(counts.symbols, counts.counts), symbols)
+        pasts = {row: model.context(row) for row in _commonest(counts.totals, contexts)}
+        rows = sorted(pasts, key=lambda row: pasts[row][::-1])  # Those that end alike together.
+        return TransitionShares(
+            [alphabet.shown(np.array(pasts[row], int)) for row in rows],
+            [alphabet.shown(np.array([column])) for column in columns],
+            counts.take(np.array(rows)).shares()[:, columns],
+            int(np.count_nonzero(counts.totals)),
+        )
 
     def predict_proba(self, past: object = None) -> NDArray[np.float64]:
         """The probability of each symbol of `alphabet` after `past`, by default the sequence.
@@ -161,6 +184,11 @@ def select_markov(
     chains = without_empty_orders(chains) if max_order is None else chains
     candidates = chains + [candidate for each in others for candidate in each]
     return MarkovSelection(MarkovCandidates(data, alphabet, candidates), criterion)
+
+
+def _commonest(counts: NDArray[Any], most: int) -> list[int]:
+    places = np.argsort(-counts, kind="stable")[:most]
+    return sorted(places[counts[places] > 0].tolist())
 
 
 def _symbols(data: Data) -> Symbols:

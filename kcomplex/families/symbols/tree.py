@@ -34,7 +34,6 @@ from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance, chunks
 
-_CHUNK = 1 << 18
 _COARSE_PENALTY = 8  # Where a bit of model must buy this many, rows are also offered coarser.
 
 
@@ -61,7 +60,7 @@ class TreeShape(NamedTuple):
     def walk(self, indices: Indices) -> NDArray[np.int64]:
         """The row at each position, or -1 where the past is too short."""
         rows = np.empty(indices.size, np.int64)
-        for span in chunks(rows.size, _CHUNK):
+        for span in chunks(rows.size):
             _walk(self, indices, span.start, rows[span])
         return rows
 
@@ -132,7 +131,7 @@ class ContextTree(SymbolModel):
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
         coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
-        for span in chunks(coded.size, _CHUNK):
+        for span in chunks(coded.size):
             past = coded[: span.stop]
             tape = coder.tape(past.size - span.start)
             check_possible(_code_chunk(tape, self.shape, self.table.rows, past, span.start))
