@@ -1,0 +1,1 @@
+"""A pretrained transformer as a compressor, in arithmetic that every processor repeats exactly."""
