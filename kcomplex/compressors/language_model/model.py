@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
+from kcomplex.data.value import Data
 from kcomplex.runtime.parallel import check_jobs, configured_jobs
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ class LanguageModel(Compressor):
         Both in words, as results state them.
     digest : str
         Identifies the weights, their settings and the tokens, wherever they were loaded from.
+
+    Examples
+    --------
+    >>> import kcomplex as kc
+    >>> lm = kc.LanguageModel()  # doctest: +SKIP
+    >>> kc.complexity("A short text.", compressor=lm).witness.decode(using=lm)  # doctest: +SKIP
+    'A short text.'
     """
 
     def __init__(
@@ -83,7 +91,12 @@ class LanguageModel(Compressor):
         self.description = f"{self.name} ({count or f'{self.parameters:,}'} weights)"
         self._origin = folder or self.name, revision
         self._n_jobs: int | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+
+    @property
+    def method(self) -> str:
+        """What a result says when this model gave its code."""
+        return f"language model {self.description}, conditional on it"
 
     def __repr__(self) -> str:
         return f"LanguageModel({self.description})"
@@ -125,9 +138,9 @@ class LanguageModel(Compressor):
         code_raw_size(coder, job.data.form, raw.size)
         with self.stream(raw.size, job.given.tobytes()) as stream:
             finished = stream.encode(coder, raw.tobytes(), most_bits=job.bits_to_beat)
-        return f"language model {self.description}" if finished else None
+        return self.method if finished else None
 
-    def read(self, coder: Coder, setting: Setting) -> Any:
+    def read(self, coder: Coder, setting: Setting) -> Data:
         given = setting.given_bytes.tobytes() if coder.flag() else b""
         size_bytes = code_raw_size(coder, setting.form)
         with self.stream(size_bytes, given) as stream:

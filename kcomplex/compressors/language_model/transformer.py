@@ -151,7 +151,6 @@ class AttentionWindow:
             for _ in transformer.layers
         ]
         self._filled = self._dropped = 0
-        self._logits = aligned((min(_BATCH_TOKENS, self._slots), transformer.head.scales.size))
 
     def feed(
         self, tokens: Tokens, spread: Map = map, threads: int = 1, *, predict: bool = True
@@ -160,22 +159,26 @@ class AttentionWindow:
 
         `spread` maps over `threads` threads. A batch's logits last until the next is asked for.
         """
+        rows = min(_BATCH_TOKENS, tokens.size) if predict else 0
+        logits = aligned((rows, self._transformer.head.scales.size))
         while tokens.size:
             if self._filled == self._slots:
-                self._slide()
+                self._slide(logits[:0])
             batch, tokens = np.split(tokens, [min(_BATCH_TOKENS, self._slots - self._filled)])
-            self._forward(batch, self._filled, spread, threads, predict)
+            self._forward(batch, self._filled, logits, spread, threads)
             self._filled += batch.size
-            yield self._logits[: batch.size]
+            yield logits[: batch.size]
 
-    def _slide(self) -> None:
+    def _slide(self, no_logits: Floats) -> None:
         count = self._slots - self._transformer.reach
         for memory in self._memories:
             drop_slots(memory, count)
         self._filled, self._dropped = self._filled - count, self._dropped + count
-        self._forward(np.array([self._transformer.architecture.first_token]), 0, map, 1, False)
+        self._forward(np.array([self._transformer.architecture.first_token]), 0, no_logits, map, 1)
 
-    def _forward(self, tokens: Tokens, slot: int, spread: Map, threads: int, predict: bool) -> None:
+    def _forward(
+        self, tokens: Tokens, slot: int, logits: Floats, spread: Map, threads: int
+    ) -> None:
         model, sizes = self._transformer, self._transformer.architecture
         rows = max(_LEAST_THREAD_TOKENS, -(-tokens.size // (threads * TILE_ROWS)) * TILE_ROWS)
         shares = []
@@ -198,8 +201,8 @@ class AttentionWindow:
                 layer, memory = model.layers[depth], self._memories[depth]
                 share.normed_linear(layer.attention_gains, layer.query_key_value, share.projected)
                 remember(share.projected, share.rotations, memory, share.slot, share.scratch)
-            elif predict:
-                share.normed_linear(model.gains, model.head, self._logits[share.slot - slot :])
+            elif logits.size:
+                share.normed_linear(model.gains, model.head, logits[share.slot - slot :])
 
         for depth in range(sizes.layers + 1):
             list((spread if shares[1:] else map)(functools.partial(advance_to, depth), shares))
