@@ -116,7 +116,7 @@ def _slot(state: Adaptation, position: int, order: int) -> int:
     key = 0
     for at in range(max(position - order, 0), position):
         key = extended(key, signed(state.history[at]))
-    return phrase_name(key, order) & (state.latest.shape[1] - 1)
+    return signed(phrase_name(key, order) & (state.latest.shape[1] - 1))
 
 
 @inlined

@@ -48,7 +48,7 @@ class Checkpoint:
         self.parameters = 0  # In the tensors that have been read.
         for path in self._weight_files():
             try:
-                file = safetensors.safe_open(path, "numpy", backend="pread")  # type: ignore[no-untyped-call]
+                file = safetensors.safe_open(path, "numpy", backend="pread")
             except safetensors.SafetensorError as error:
                 raise ValueError(f"{name}: {path.name} is damaged: {error}") from None
             self._homes |= dict.fromkeys(file.keys(), file)  # type: ignore[no-untyped-call]
@@ -117,7 +117,7 @@ def _architecture(config: dict[str, Any], name: str) -> Architecture:
         raise ValueError(f"{name} has the architecture {kind!r}, and only 'llama' is supported")
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     settings = config | {"rope_type": rope.get("rope_type", rope.get("type", "default"))}
-    supported = {
+    supported: dict[str, list[object]] = {
         "hidden_act": ["silu"],
         "attention_bias": [False],
         "mlp_bias": [False],

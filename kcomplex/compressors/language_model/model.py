@@ -85,7 +85,7 @@ class LanguageModel(Compressor):
         self._transformer = Transformer(checkpoint, len(self._vocabulary.pieces))
         digest = hashlib.sha256(repr((sizes, self._vocabulary.pieces)).encode())
         for array in self._transformer.arrays():
-            digest.update(array.view("u1"))
+            digest.update(array.view("u1").data)
         self.digest, self.parameters = digest.hexdigest(), checkpoint.parameters
         count = f"{self.parameters / 1e6:,.0f} million" if self.parameters >= 1e7 else None
         self.description = f"{self.name} ({count or f'{self.parameters:,}'} weights)"

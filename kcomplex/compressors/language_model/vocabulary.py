@@ -13,7 +13,7 @@ from kcomplex.runtime.progress import advance
 _STRETCH = re.compile(rb".{1,65536}[^\n]{0,4096}", re.DOTALL)  # Tokenized at a time.
 _UNSPELT = re.compile("([\x00-\x08\x0e-\x1f\udc80-\udcff]+)")  # Controls, and what is not UTF-8.
 _FALLBACK_TOKEN = re.compile("<0x([0-9A-F]{2})>")
-_MOST_SKIPPED_BYTES = 32  # A tokenizer may drop or change so many before it is followed again.
+_MOST_SKIPPED_BYTES = 32  # A tokenizer may change so many and still be followed.
 
 # Byte-level vocabularies write the visible Latin-1 bytes as themselves, and the rest from U+0100.
 _HIDDEN_BYTES = [*range(33), *range(127, 161), 173]
@@ -45,7 +45,9 @@ class TokenVocabulary:
             else:
                 self.pieces[token] = text.replace("▁", " ").encode()
         singles = [bytes([byte]) for byte in range(256)]
-        self.pieces += sorted(set(singles) - set(self.pieces))
+        missing = sorted(set(singles) - set(self.pieces))
+        self.pieces += missing
+        self._missing_run = re.compile(b"(?:%s)*" % b"|".join(map(re.escape, missing)))
         tokens = {piece: token for token, piece in enumerate(self.pieces) if len(piece) == 1}
         self._byte_tokens = [tokens[single] for single in singles]
         self.lengths = np.array([len(piece) for piece in self.pieces], np.int64)
@@ -77,7 +79,13 @@ class TokenVocabulary:
         tokens: list[int] = []
         for token in suggested:
             piece = self.pieces[token]
-            if piece and (found := raw.find(piece, at, at + len(piece) + _MOST_SKIPPED_BYTES)) >= 0:
+            found = at if raw.startswith(piece, at) else self._find_nearby(raw, piece, at)
+            if piece and found >= 0:
                 tokens += [*(self._byte_tokens[byte] for byte in raw[at:found]), token]
                 at = found + len(piece)
         return tokens + [self._byte_tokens[byte] for byte in raw[at:]]
+
+    def _find_nearby(self, raw: bytes, piece: bytes, start: int) -> int:
+        dropped = self._missing_run.match(raw, start)
+        latest = (dropped.end() if dropped else start) + _MOST_SKIPPED_BYTES
+        return raw.find(piece, start, latest + len(piece))
