@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kcomplex.bounds.frequencies import entropy, relative_entropy
     from kcomplex.coding.coder import Coder
     from kcomplex.compressors.compressor import Setting
+    from kcomplex.compressors.language_model.model import LanguageModel
     from kcomplex.data.value import Data, Form
     from kcomplex.denoising.denoise import denoise
     from kcomplex.estimators.classifier import CompressionClassifier
@@ -45,6 +46,7 @@ _MODULES = {
     "bounds.frequencies": ["entropy", "relative_entropy"],
     "coding.coder": ["Coder"],
     "compressors.compressor": ["Setting"],
+    "compressors.language_model.model": ["LanguageModel"],
     "data.value": ["Data", "Form"],
     "denoising.denoise": ["denoise"],
     "estimators.classifier": ["CompressionClassifier"],
@@ -84,6 +86,7 @@ __all__ = [
     "Forecast",
     "Form",
     "HistogramSelection",
+    "LanguageModel",
     "MDLRegressor",
     "MarkovSelection",
     "Model",

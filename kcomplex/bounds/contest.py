@@ -10,11 +10,13 @@ from kcomplex.bounds.policy import NAMED, Standings, entrants
 from kcomplex.coding.coder import Code, Coder
 from kcomplex.coding.ledger import fill_ledger
 from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import NOTHING, Block
 from kcomplex.data.value import Kind
 from kcomplex.model.model import Family
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice
+from kcomplex.runtime.progress import Tracker
 from kcomplex.witness.header import UNKNOWN, begin_block
 from kcomplex.witness.methods import OWN_COMPRESSOR, method_named
 from kcomplex.witness.proof import checksum, decode_block
@@ -55,19 +57,14 @@ def check_options(options: ContestOptions) -> ContestOptions:
     check_choice("effort", options.effort, EFFORTS)
     if isinstance(options.compressor, str):
         check_choice("compressor", options.compressor, NAMED)
-    elif options.compressor is not None:
+    elif not isinstance(options.compressor, LanguageModel | None):
         Own(options.compressor)
     return options
 
 
 def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> Outcome:
     """Try the compressors that the options allow and the probes favour; keep the shortest code."""
-    entries = _enter(block, given, options)
-    if given.size and options.compressor is None and entries[0].code.bits > 64:
-        # Given data can mislead a compressor, and K(x | y) should never come out above K(x).
-        entries = sorted(
-            entries + _enter(block, NOTHING, options), key=lambda entry: entry.code.bits
-        )
+    entries = _contest(block, given, options)
     code, method, _ = entries[0]
     shortest = {entry.method: entry.code for entry in reversed(entries)}
     least = min(each.ideal_bits for each in shortest.values())
@@ -86,6 +83,33 @@ def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOption
         checksum=checksum(block) if options.keep_code else 0,
         costs=_costs(block, given, entries) if options.trace else None,
     )
+
+
+def _contest(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:
+    """The entries with the given data and without, shortest first."""
+    if isinstance(options.compressor, LanguageModel):
+        return _beside_model(block, given, options, options.compressor)
+    entries = _enter(block, given, options)
+    if given.size and options.compressor is None and entries[0].code.bits > 64:
+        # Given data can mislead a compressor, and K(x | y) should never come out above K(x).
+        entries += _enter(block, NOTHING, options)
+    return sorted(entries, key=lambda entry: entry.code.bits)
+
+
+def _beside_model(
+    block: Block, given: NDArray[np.uint8], options: ContestOptions, model: LanguageModel
+) -> list[Entry]:
+    """The usual contest and then a language model, which takes nearly all of the time."""
+    contexts = [given, NOTHING] if given.size else [NOTHING]
+    with Tracker(False, len(contexts), "") as tracker:
+        with tracker.portion(0):
+            entries = _contest(block, given, options._replace(compressor=None))
+        for context in contexts if block.data.values.size else []:
+            job = Job(block.data, context, bits_to_beat=entries[0].code.bits)
+            with tracker.portion(1):
+                if entry := _write(block, job, OWN_COMPRESSOR, model, options):
+                    entries = sorted([*entries, entry], key=lambda entry: entry.code.bits)
+    return entries
 
 
 def _enter(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:

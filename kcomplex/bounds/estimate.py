@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, check_options, measure_block
+from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import (
     NOTHING,
@@ -112,14 +113,16 @@ def complexity(
         with a larger mixer.
     compressor : str or object, optional
         Use only "lz4", "zstd", "zlib", "bz2", "lzma" or "mixing", or your own object with
-        `compress` and `decompress`, whose round trip is checked.
+        `compress` and `decompress`, whose round trip is checked. A `LanguageModel` joins the usual
+        methods instead; where it wins, the bound is conditional on it.
     precision : float, optional
         Measure an array of numbers only to the nearest multiple of this. The witness decodes to the
         rounded values.
     progress : bool or callable
         True draws a bar on long work; a function is called with (done, total).
     n_jobs : int, optional
-        Workers for the blocks of data over 32 MiB. The result does not depend on it.
+        Workers for the blocks of data over 32 MiB, and a language model's threads. The result
+        does not depend on it.
 
     Examples
     --------
@@ -129,9 +132,8 @@ def complexity(
     (True, True)
     """
     known = None if given is None else as_data(given, "given").raw
-    if precision is not None:
-        data = rounded(as_data(data), precision)[0]
-    outcomes = _measure(data, known, ContestOptions(effort, compressor), progress, n_jobs)[0]
+    options = ContestOptions(effort, compressor)
+    outcomes = _measure(data, known, precision, options, progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
     seal = Seal(
         bits=lengths.bits,
@@ -140,6 +142,8 @@ def complexity(
         conditional=known is not None,
         given_checksum=None if known is None else zlib.crc32(known.data),
     )
+    if isinstance(compressor, LanguageModel) and compressor.method in lengths.method:
+        seal = seal._replace(language_model=(compressor.description, compressor.digest))
     code = b"".join(part for each in outcomes for part in (each.code.head, each.code.payload))
     return Estimate(**vars(lengths), witness=Witness(code, seal))
 
@@ -149,6 +153,8 @@ def surprisal(
     *,
     given: object = None,
     effort: Effort = "default",
+    compressor: object = None,
+    precision: float | None = None,
     progress: Progress = False,
     n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
@@ -166,8 +172,8 @@ def surprisal(
     True
     """
     known = None if given is None else as_data(given, "given").raw
-    options = ContestOptions(effort, keep_code=False, trace=True)
-    outcomes, shape = _measure(data, known, options, progress, n_jobs)
+    options = ContestOptions(effort, compressor, keep_code=False, trace=True)
+    outcomes, shape = _measure(data, known, precision, options, progress, n_jobs)
     return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
         shape
     )
@@ -210,11 +216,16 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 def _measure(
     data: object,
     given: NDArray[np.uint8] | None,
+    precision: float | None,
     options: ContestOptions,
     progress: Progress,
     n_jobs: int | None,
 ) -> tuple[list[Outcome], tuple[int, ...]]:
     """Each block's outcome, and the shape of one figure a position."""
+    if precision is not None:
+        data = rounded(as_data(data), precision)[0]
+    if isinstance(options.compressor, LanguageModel):
+        options = options._replace(compressor=options.compressor.with_jobs(n_jobs))
     work = functools.partial(run_task, check_options(options))
     shape: tuple[int, ...] = (-1,)
     if not isinstance(data, os.PathLike | io.BufferedReader):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from kcomplex.cli.language_model import LanguageModelOption, load_language_model
 from kcomplex.cli.options import (
     STANDARD_INPUT,
     ContentOption,
@@ -20,6 +21,7 @@ from kcomplex.cli.options import (
 )
 from kcomplex.cli.terminal import describe_error, notice, print_json, print_table
 from kcomplex.io.outputs import check_outputs, csv_text, write_whole
+from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,6 +44,7 @@ def distance(
         Literal["lz4", "zstd", "zlib", "bz2", "lzma", "mixing"] | None,
         typer.Option(help="Use the classical NCD with this compressor. [default: shared phrases]"),
     ] = None,
+    language_model: LanguageModelOption = None,
     content: ContentOption = None,
     tree: Annotated[
         Path | None, typer.Option(metavar="OUT.nwk", help="Write the tree, in Newick format.")
@@ -57,6 +60,8 @@ def distance(
     """Compare files: 0 for the same content, near 1 for unrelated."""
     from kcomplex.similarity.distance import distance_matrix
 
+    if compressor and language_model:
+        raise typer.BadParameter("give --compressor or --language-model, not both")
     files, failures = input_files(paths)
     check_outputs([tree, table, plot], files)
     files, items = _readable(files, content, failures)
@@ -64,8 +69,10 @@ def distance(
         notice(f"error: {failure}")
     if len(files) < 2:
         raise ValueError(f"a distance needs two or more files, and {len(files)} could be read")
+    model = load_language_model(language_model, jobs)
     with workers(scheduler):
-        matrix = distance_matrix(items, compressor=compressor, progress=True, n_jobs=jobs)
+        matrix = distance_matrix(items, compressor=model or compressor, progress=True, n_jobs=jobs)
+    method = model.method if model else compressor
 
     names = _short_names(files)
     # Files first: a reader that closes the pipe early must not lose them.
@@ -74,10 +81,12 @@ def distance(
     if tree or plot:
         _write_clusters(tree, plot, matrix, names)
     if as_json:
-        print_json(_as_dict(matrix, names, files, compressor))
+        print_json(_as_dict(matrix, names, files, method))
     else:
         _print_tables(matrix, names, hint=table is None)
-        if compressor is None:
+        if model:
+            print(f"\nThe distance is by the {printable(model.method)}.")
+        elif compressor is None:
             print("\nThe distance is an overlap of phrases, and uses no compressor.")
     raise typer.Exit(1 if failures else 0)
 

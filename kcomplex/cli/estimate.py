@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kcomplex.cli.language_model import LanguageModelOption, load_language_model
 from kcomplex.cli.options import (
     STANDARD_INPUT,
     ContentOption,
@@ -38,6 +39,7 @@ def estimate(
             metavar="FILE", readable=False, help="Measure what is left once FILE is known."
         ),
     ] = None,
+    language_model: LanguageModelOption = None,
     content: ContentOption = None,
     verify: Annotated[bool, typer.Option("--verify", help="Decode each code and compare.")] = False,
     as_json: JsonOption = False,
@@ -58,7 +60,8 @@ def estimate(
     with about(given):
         known = None if given is None else Source(origin(given), content).load().raw
     sources = [Source(origin(file), content) for file in files]
-    rules = ContestOptions(effort, verify=verify, trace=plot is not None)
+    model = load_language_model(language_model, jobs)
+    rules = ContestOptions(effort, model, verify=verify, trace=plot is not None)
     with workers(scheduler):
         results = measure_all(sources, known, rules, progress=True, n_jobs=jobs)
 

@@ -11,6 +11,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
+from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import BZ2, LZ4, LZMA, ZLIB, ZSTD, Library, Own
 from kcomplex.data.blocks import BLOCK_BYTES
 from kcomplex.runtime.options import Effort, check_choice
@@ -100,6 +101,28 @@ class _MixingPacker(Packer):
         return coder.ideal_bits / 8
 
 
+class _LanguageModelPacker(Packer):
+    def __init__(self, model: LanguageModel) -> None:
+        self.model, self.name, self.reach_bytes = model, model.name, BLOCK_BYTES // 2
+
+    def size(self, raw: bytes) -> float:
+        coder = Coder()
+        with self.model.stream(len(raw)) as stream:
+            stream.encode(coder, raw, share=0)
+        return coder.ideal_bits / 8
+
+    def joined_sizes(self, joins: Joins) -> Iterator[float]:
+        # A first item is coded once, and the state copied.
+        for first, seconds in joins:
+            head = Coder()
+            coders = [Coder() for _ in seconds]
+            with self.model.stream(2 * len(first)) as primed:
+                primed.encode(head, first, share=0)
+                for coder, second in zip(coders, seconds, strict=True):
+                    primed.fork().encode(coder, second, share=0)
+            yield from ((head.ideal_bits + coder.ideal_bits) / 8 for coder in coders)
+
+
 class _OwnPacker(Packer):
     library: Own
 
@@ -140,11 +163,13 @@ class CompressedItems(NamedTuple):
     sizes: Sequence[float]
 
 
-def packer_for(compressor: object) -> Packer:
+def packer_for(compressor: object, n_jobs: int | None) -> Packer:
     """What measures with the compressor of that name, or with the user's object."""
     if isinstance(compressor, str):
         check_choice("compressor", compressor, PACKERS)
         return PACKERS[compressor]
+    if isinstance(compressor, LanguageModel):
+        return _LanguageModelPacker(compressor.with_jobs(n_jobs))
     return _OwnPacker(Own(compressor), 0)
 
 

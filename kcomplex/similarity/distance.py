@@ -103,9 +103,9 @@ def distance_matrix(
     compressor : str or object, optional
         By default, the share of their phrases that two items do not have in common, counting those
         that are cheaper to name than to spell. It suits text in any script, bytes, DNA and arrays
-        of any length. "lz4", "zstd", "zlib", "bz2", "lzma", "mixing" or your own object with
-        `compress` and `decompress` give (C(xy) - min(C(x), C(y))) / max(C(x), C(y)), and refuse
-        items that are longer than their windows.
+        of any length. "lz4", "zstd", "zlib", "bz2", "lzma", "mixing", a `LanguageModel` or your own
+        object with `compress` and `decompress` give (C(xy) - min(C(x), C(y))) / max(C(x), C(y)),
+        and refuse items that are longer than their windows.
     progress : bool or callable
         True draws a bar on long work; a function is called with (done, total).
     n_jobs : int, optional
@@ -131,7 +131,7 @@ def _matrix(
     n_jobs: int | None,
 ) -> NDArray[np.float64]:
     check_jobs(n_jobs)
-    packer = None if compressor is None else packer_for(compressor)
+    packer = None if compressor is None else packer_for(compressor, n_jobs)
     shape = len(rows), len(rows if columns is None else columns)
     if shape[0] * shape[1] > MAX_CELLS:
         raise ValueError(

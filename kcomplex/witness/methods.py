@@ -80,6 +80,8 @@ def read_method(coder: Coder, using: object) -> Compressor | ModelReader:
     if name in _OWN and using is None:
         raise ValueError(f"the code was made with your {name}: decode it with using=that object")
     if name == OWN_COMPRESSOR:
+        if isinstance(using, Compressor):  # A language model.
+            return using
         require(hasattr(using, "decompress"), "it asks for a compressor, and using= is not one")
         return Own(using)
     reader = using if name == OWN_FAMILY else method_named("own" if name == OWN_BASIS else name)

@@ -8,6 +8,7 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.compressors.compressor import Setting
+from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.data.blocks import Block, block_form, start_bytes
 from kcomplex.data.value import Data, Form, as_data
 from kcomplex.model.model import Model
@@ -27,6 +28,7 @@ class Seal(NamedTuple):
     checksums: tuple[int, ...]  # One a block.
     conditional: bool = False
     given_checksum: int | None = None  # Where the given data must be the very same bytes.
+    language_model: tuple[str, str] | None = None  # Its description and digest, if one is needed.
     version: str = VERSION
 
 
@@ -75,7 +77,7 @@ class Witness:
         given : optional
             The data that the bound was conditional on; x, for a regression.
         using : optional
-            Your own compressor, family or basis, if one made the code.
+            The language model, or your own compressor, family or basis, if one made the code.
         max_bytes : int, optional
             Refuse larger data, since a few bits can describe gigabytes. The default is the size of
             the data that was measured, and 2**24 for bare bytes.
@@ -83,13 +85,13 @@ class Witness:
         Raises
         ------
         ValueError
-            If the code is damaged or from another version, or `given` is not the same.
+            If the code is damaged or from another version, or `given` or `using` is not the same.
         """
         seal = self.seal
         if max_bytes is None:
             max_bytes = seal.size_bytes if seal else DEFAULT_MAX_BYTES
         if seal:
-            given = _check_seal(seal, given)
+            given = _check_seal(seal, given, using)
         try:
             blocks = _read_blocks(self.code, given, using, check_count("max_bytes", max_bytes))
             found = tuple(checksum(block) for block in blocks) if seal else None
@@ -165,11 +167,20 @@ def _read_blocks(code: bytes, given: object, using: object, max_bytes: int) -> l
     return blocks
 
 
-def _check_seal(seal: Seal, given: object) -> object:
+def _check_seal(seal: Seal, given: object, using: object) -> object:
     if seal.version != VERSION:
         raise ValueError(
             f"kcomplex {seal.version} made this witness, and this is {VERSION}: measure anew"
         )
+    if seal.language_model:
+        description, digest = seal.language_model
+        if not isinstance(using, LanguageModel):
+            raise ValueError(f"this witness needs the language model {description}: pass using=")
+        if using.digest != digest:
+            raise ValueError(
+                f"this witness needs the language model {description}, and using= has other weights"
+                " or tokens"
+            )
     if seal.conditional and given is None:
         raise ValueError("this witness is conditional: decode it with given=, as it was measured")
     if seal.given_checksum is not None:
