@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, tally
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.elementary import exact_exp, exact_log
+from kcomplex.coding.elementary import LN2, exact_log
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Form
-from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
+from kcomplex.numerics.hash_table import scramble
+from kcomplex.numerics.logistic import learning_rate, logistic
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import chunks
 
 # The surroundings are one integer: _REACH pixels of this row, then _SPAN of each row above.
@@ -36,12 +38,11 @@ def _disc(squared_radius: int) -> int:
 _MASKS = np.array([_disc(squared) for squared in (1, 2, 5, 10, 18, 50)])  # 2 to 60 pixels.
 _ORDERS = len(_MASKS)
 _FLAT = _disc(10)
-_SCATTER = 0x1E3779B97F4A7C15
 _MAX_TABLE_BITS = 20
 _MAX_COUNT = 60_000
 _BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts for.
 _SURE = 1e-6  # No estimate comes closer to 0 or 1.
-_FIRST_RATE, _LAST_RATE, _RATE_PIXELS = 0.02, 0.002, 1000.0
+_RATE, _WARM_UP_RATE, _WARM_UP = 0.002, 20.0, 1000.0
 _CHUNK = 1 << 18
 
 
@@ -49,7 +50,7 @@ class _Learned(NamedTuple):
     counts: NDArray[np.uint16]  # By order, hashed neighbourhood and pixel.
     flat_counts: NDArray[np.float64]  # By the surroundings' value and pixel.
     weights: NDArray[np.float64]  # By the number of orders that know their neighbourhood.
-    uses: NDArray[np.float64]  # Of each row of weights.
+    uses: NDArray[np.float32]  # Of each row of weights.
     slots: NDArray[np.int64]
     logits: NDArray[np.float64]
 
@@ -109,7 +110,7 @@ def _nothing_learned(size: int) -> _Learned:
         counts=np.zeros((_ORDERS, slots, 2), np.uint16),
         flat_counts=np.full((2, 2), 0.5),
         weights=weights,
-        uses=np.zeros(_ORDERS + 1),
+        uses=np.zeros(_ORDERS + 1, np.float32),
         slots=np.zeros(_ORDERS, np.int64),
         logits=np.zeros(_ORDERS),
     )
@@ -148,19 +149,11 @@ def _moved(around: int, canvas: NDArray[np.uint8], at: int, stride: int) -> int:
 
 
 @inlined
-def _hashed(key: int) -> int:
-    """24 scattered bits. Only unsigned products may overflow in a kernel."""
-    scattered = unsigned(key) * unsigned(_SCATTER)
-    scattered = (scattered ^ scattered >> unsigned(29)) * unsigned(_SCATTER)
-    return signed(scattered >> unsigned(40))
-
-
-@inlined
 def _code_mixed(tape: Tape, pixel: int, around: int, learned: _Learned) -> int:
     counts, slots, logits = learned.counts, learned.slots, learned.logits
     chance, logit, known = 0.5, 0.0, 0
     for order in range(_ORDERS):
-        slot = slots[order] = _hashed(around & _MASKS[order]) & counts.shape[1] - 1
+        slot = slots[order] = scramble(around & _MASKS[order]) >> 20 & counts.shape[1] - 1
         zeros, ones = signed(counts[order, slot, 0]), signed(counts[order, slot, 1])
         if known == order and zeros + ones:
             chance = min(
@@ -171,10 +164,9 @@ def _code_mixed(tape: Tape, pixel: int, around: int, learned: _Learned) -> int:
     weights, mixed = learned.weights[known], 0.0
     for order in range(_ORDERS):
         mixed += weights[order] * logits[order]
-    chance = 1 / (1 + exact_exp(-mixed))
+    chance = logistic(mixed / LN2)
     pixel = code_bit(tape, pixel, chance)
-    learned.uses[known] += 1
-    step = (pixel - chance) * (_LAST_RATE + _FIRST_RATE / (1 + learned.uses[known] / _RATE_PIXELS))
+    step = (pixel - chance) * learning_rate(learned.uses, known, _RATE, _WARM_UP_RATE, _WARM_UP)
     for order in range(_ORDERS):
         weights[order] += step * logits[order]
         seen = counts[order, slots[order]]

@@ -1,4 +1,4 @@
-"""A hash table for kernels: rows of (key, value) in one array, whose length is a power of two."""
+"""Hashes for kernels, and a table: rows of (key, value), as many as a power of two."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,3 +31,10 @@ def claim(slots: NDArray[np.int64], key: int) -> int:
     slot = find(slots, key)
     slots[slot, KEY] = key
     return slot
+
+
+@inlined
+def hashed(state: int, value: int) -> int:
+    """Fold `value` into a 32-bit hash."""
+    mixed = ((signed(state) ^ value) + 1) * 0x2F0B4A87 & 0xFFFFFFFF
+    return int(mixed ^ mixed >> 15)

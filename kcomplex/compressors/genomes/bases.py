@@ -27,7 +27,7 @@ from kcomplex.compressors.genomes.frames import (
     learn_frames,
     new_frames,
 )
-from kcomplex.compressors.mixing.network import logistic_lanes, logit_lanes
+from kcomplex.numerics.logistic import learning_rate, logistic, logit_lanes
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, aligned_zeros, load, prefetch, store, total
 from kcomplex.runtime.progress import chunks
@@ -122,15 +122,14 @@ def _code_chunk(
         while node < 4:
             chosen = 3 * copies.registers[ACTIVE] + node - 1
             inputs, weights = logit_lanes(one / (zero + one)), load(mixer.weights, chosen * WIDTH)
-            chance = total(logistic_lanes(inputs * 0.0 + total(inputs * weights))) / WIDTH
+            chance = logistic(np.float64(total(inputs * weights)))
             # Fair dice are a rival to the whole model, which caps the cost at two bits a base.
             trust = mixer.trust[0]
             mixed = 0.5 + trust * (chance - 0.5)
             bit = code_bit(tape, signed(bases[position]) >> (1 if node == 1 else 0) & 1, mixed)
             trust *= (1 - bit + (2 * bit - 1) * chance) / (1 - bit + (2 * bit - 1) * mixed)
             mixer.trust[0] = min(max(trust, _LEAST_TRUST), 1 - _LEAST_TRUST)
-            rate = _RATE + _WARM_UP_RATE / (mixer.uses[chosen] + _WARM_UP)
-            mixer.uses[chosen] += np.float32(1)
+            rate = learning_rate(mixer.uses, chosen, _RATE, _WARM_UP_RATE, _WARM_UP)
             store(mixer.weights, chosen * WIDTH, weights + inputs * ((bit - chance) * rate))
             zero, one = (
                 load(base_weights, 2 * bit * WIDTH),

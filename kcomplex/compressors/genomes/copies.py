@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.runtime.jit import inlined, signed, unsigned
+from kcomplex.numerics.hash_table import scramble
+from kcomplex.runtime.jit import inlined, signed
 from kcomplex.runtime.lanes import prefetch
 
 POINTERS = 6
@@ -15,7 +16,6 @@ RECENT, REVERSED, SLOT, ACTIVE = range(4)
 _MEMORY = 32  # Outcomes that a pointer remembers, a bit each.
 LOST = 16  # With more misses than this among them, it is given up.
 _MOST_MISSES_AT_START = 13
-_GOLDEN = 0x9E3779B97F4A7C15
 
 
 class Copies(NamedTuple):
@@ -73,8 +73,7 @@ def follow(copies: Copies, bases: NDArray[np.uint8], position: int) -> None:
         _start(copies, bases, position, (seen >> 1) + (1 if step > 0 else -copies.length - 2), step)
     recent = (registers[RECENT] << 2 | base) & (1 << 2 * copies.length) - 1
     reverse = registers[REVERSED] >> 2 | (3 - base) << 2 * copies.length - 2
-    hashed = unsigned(min(recent, reverse)) * unsigned(_GOLDEN) >> unsigned(36)
-    slot = signed(hashed) & copies.places.size - 1
+    slot = scramble(min(recent, reverse)) >> 12 & copies.places.size - 1
     prefetch(copies.places, slot)
     registers[RECENT], registers[REVERSED] = recent, reverse
     registers[SLOT] = slot << 1 | (1 if reverse < recent else 0)

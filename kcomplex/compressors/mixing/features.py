@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.numerics.hash_table import hashed
 from kcomplex.runtime.jit import inlined, signed
 
 
@@ -122,13 +123,6 @@ def new_memory(size_bytes: int) -> Memory:
     """Empty tables for data of this size."""
     followers = np.zeros(1 << min(18, (8 * size_bytes).bit_length()), np.uint16)
     return Memory(np.zeros(COUNT, np.uint32), followers, np.zeros(4, np.int64))
-
-
-@inlined
-def hashed(state: int, value: int) -> int:
-    """Fold `value` into a 32-bit hash."""
-    mixed = ((signed(state) ^ value) + 1) * 0x2F0B4A87 & 0xFFFFFFFF
-    return int(mixed ^ mixed >> 15)
 
 
 @inlined

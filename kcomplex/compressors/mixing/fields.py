@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.mixing.features import F, hashed
+from kcomplex.compressors.mixing.features import F
+from kcomplex.numerics.hash_table import hashed
 from kcomplex.runtime.jit import inlined, signed
 
 MAX_PERIOD = 510  # In lines.

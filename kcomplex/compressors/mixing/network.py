@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.numerics.logistic import learning_rate, logistic_lanes, logit_lanes
 from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import (
     WIDTH,
@@ -26,7 +27,6 @@ from kcomplex.runtime.lanes import (
     total,
     with_lane,
 )
-from kcomplex.runtime.powers import clamped, log2, rough_exp2
 
 LANE_INPUTS = 3  # Inputs that each lane gives.
 
@@ -34,8 +34,6 @@ LANE_INPUTS = 3  # Inputs that each lane gives.
 # come a signed byte for its drift, a bit for whether it has seen both outcomes, and its count.
 _SIGN, _VARIED, _COUNT = 1 << 31, 128, 127
 _FULL_DRIFT = 127.0
-
-_MAX_LOGIT = 22.0  # Beyond it float32 cannot tell a probability from 1.
 
 
 class Tuning(NamedTuple):
@@ -182,9 +180,9 @@ def _train(network: Network, decision: int, error: float) -> None:
     width, weights, tuning = LANE_INPUTS * lane_count(network), network.weights, network.tuning
     for selector in range(len(network.selectors)):
         chosen = _set(network, decision, selector)
-        age = network.uses[chosen] + np.float32(tuning.warm_up)
-        network.uses[chosen] += np.float32(1)
-        step = error * (np.float32(tuning.rate) + np.float32(tuning.warm_up_rate) / age)
+        step = error * learning_rate(
+            network.uses, chosen, tuning.rate, tuning.warm_up_rate, tuning.warm_up
+        )
         for lane in range(0, width, WIDTH):
             at, inputs = chosen * width + lane, load(network.inputs, decision * width + lane)
             store(weights, at, load(weights, at) + inputs * step)
@@ -198,15 +196,3 @@ def _drift(counter: Lanes) -> Lanes:
 @inlined
 def _probability(state: Lanes) -> Lanes:
     return (to_floats(state >> 16 ^ 0x8000) + 0.5) * (1 / 65536)
-
-
-@inlined
-def logit_lanes(chance: Lanes) -> Lanes:
-    """log2(p / (1 - p)), to within 0.01."""
-    return log2(chance / (1.0 - chance))
-
-
-@inlined
-def logistic_lanes(logit: Lanes) -> Lanes:
-    """1 / (1 + 2^-logit), roughly."""
-    return 1.0 / (1.0 + rough_exp2(clamped(logit, _MAX_LOGIT) * -1.0))

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.compressors.mixing.fields import MAX_PERIOD
+from kcomplex.numerics.periods import recurrences
 
 MAX_STRIDE = 1 << 20
 _MAX_FOUND_STRIDE = 4096
@@ -76,13 +76,11 @@ def find_stride(raw: NDArray[np.uint8]) -> int:
     reach = min(_MAX_FOUND_STRIDE, raw.size // 8)
     if reach < 16:
         return 0
-    # A byte that continues a run would match at every short distance.
     places = np.random.default_rng(0).integers(reach, raw.size, min(raw.size // 4, 1 << 15))
     places = places[raw[places] != raw[places - 1]][: min(raw.size // 32, 2048)]
     if places.size < 16:
         return 0
-    before = sliding_window_view(raw, reach)[places - reach]
-    shares = (before == raw[places, None]).sum(axis=0, dtype=np.uint16)[-2::-1] / places.size
+    shares = recurrences(raw, places, reach)[1:] / places.size
     usual, peak = np.partition(shares, reach // 3)[reach // 3], shares.max()
     if peak - usual < 0.08 + 2 / np.sqrt(places.size):
         return 0
@@ -103,8 +101,6 @@ def _find_period(lines: list[bytes]) -> int:
     for row, line in zip(table, lines, strict=True):
         tokens = _FIELD_ENDS.split(line, fields)[:fields]
         row[: len(tokens)] = [names.setdefault(token, len(names)) for token in tokens]
-    rows, columns = np.nonzero(table[reach:] != table[reach - 1 : -1])
-    rows, columns = rows[:1500] + reach, columns[:1500]
-    earlier = table[rows[:, None] - np.arange(2, reach + 1), columns[:, None]]
-    hits = (earlier == table[rows, columns][:, None]).sum(axis=0)
-    return int(hits.argmax()) + 2 if hits.max() > 1.5 * hits.mean() + 0.1 * rows.size else 1
+    places = np.flatnonzero(table[reach:] != table[reach - 1 : -1])[:1500] + reach * fields
+    hits = recurrences(table.ravel(), places, reach, fields)[1:]
+    return int(hits.argmax()) + 2 if hits.max() > 1.5 * hits.mean() + 0.1 * places.size else 1

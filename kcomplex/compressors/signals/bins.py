@@ -1,15 +1,22 @@
 """Choosing the bins of a histogram of integers so that it and the integers are short together."""
 
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.numerics.partitions.costs import Cost
+from kcomplex.numerics.partitions.pelt import optimal
+
 LEAST, BEYOND = -(1 << 63), 1 << 63  # The outermost edges.
 
 _QUANTILES_PER_CUBE_ROOT = 3
 _WIDE_GAPS = 6
-_EDGE_BITS = 7  # What an edge and a count cost beyond their digits.
+# What a bin costs to state, and each digit of its edge and of its count.
+_EDGE_BITS, _EDGE_DIGIT_BITS, _COUNT_DIGIT_BITS = 7, 1.3, 0.8
+_PENALTY_BITS = 2.6  # With a count's digits; tuned on samples of 50 to 3,000 from six common laws.
 
 
 class Bins(NamedTuple):
@@ -21,7 +28,7 @@ class Bins(NamedTuple):
     def costs(self, values: NDArray[np.int64]) -> NDArray[np.float64]:
         """The bits of each value."""
         weights = np.maximum(np.square(self.roots, dtype=np.float64), 1e-9)
-        bits = np.log2(np.diagonal(_widths(self.edges), 1) * weights.sum() / weights)
+        bits = np.log2(_widths(self.edges) * weights.sum() / weights)
         return np.asarray(
             bits[np.searchsorted(np.array(self.edges[1:-1], np.int64), values, "right")]
         )
@@ -47,22 +54,16 @@ def choose_bins(values: NDArray[np.int64]) -> tuple[Bins, float]:
     ordered = np.sort(values)
     edges = _likely_edges(ordered)
     below = np.append(np.searchsorted(ordered, np.array(edges[:-1], np.int64)), values.size)
-    counts = np.maximum(below - below[:, None], 0)
-    width_bits = np.log2(np.maximum(_widths(edges), 1))
-    count_bits = np.log2(np.maximum(counts, 1))
-    digits = np.maximum(width_bits - [trailing_zeros(edge) for edge in edges], 0)
-    costs = counts * (width_bits + np.log2(values.size) - count_bits)
-    costs += _EDGE_BITS + 1.3 * digits + 0.8 * count_bits
-    totals, previous = np.zeros(len(edges)), [0] * len(edges)
-    for stop in range(1, len(edges)):
-        options = totals[:stop] + costs[:stop, stop]
-        previous[stop] = int(options.argmin())
-        totals[stop] = options[previous[stop]]
-    kept = [len(edges) - 1]
-    while kept[0]:
-        kept.insert(0, previous[kept[0]])
-    roots = np.rint(np.sqrt(np.diff(below[kept]))).astype(np.int64).tolist()
-    return Bins([edges[index] for index in kept], roots), float(totals[-1])
+    widths, zeros = _widths(edges), np.array([trailing_zeros(edge) for edge in edges[1:]])
+    atoms = np.column_stack([np.diff(below), widths, widths, zeros])
+    penalty_bits = _PENALTY_BITS + _COUNT_DIGIT_BITS * math.log2(values.size)
+    kept = optimal(Cost.BINS, atoms, 0, penalty_bits * math.log(2))
+    counts = np.diff(below[kept])
+    bins = Bins([edges[index] for index in kept], np.rint(np.sqrt(counts)).astype(int).tolist())
+    width_bits, count_bits = np.log2(_widths(bins.edges)), np.log2(np.maximum(counts, 1))
+    costs = counts * (width_bits + math.log2(values.size) - count_bits)
+    costs += _EDGE_DIGIT_BITS * np.maximum(width_bits - zeros[kept[1:] - 1], 0)
+    return bins, float((costs + _EDGE_BITS + _COUNT_DIGIT_BITS * count_bits).sum())
 
 
 def trailing_zeros(number: int) -> int:
@@ -72,9 +73,8 @@ def trailing_zeros(number: int) -> int:
 
 
 def _widths(edges: list[int]) -> NDArray[np.float64]:
-    """From each edge to each other. They may be near each other and yet beyond a float's reach."""
-    upper, lower = np.array([divmod(edge, 1 << 32) for edge in edges], np.float64).T
-    return np.asarray((upper - upper[:, None]) * 2.0**32 + (lower - lower[:, None]))
+    """Edges may be near each other and yet beyond a float's reach."""
+    return np.array([high - low for low, high in itertools.pairwise(edges)], np.float64)
 
 
 def _likely_edges(ordered: NDArray[np.int64]) -> list[int]:

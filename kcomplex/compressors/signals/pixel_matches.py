@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.signals.forecast import PredictorBlend
+from kcomplex.numerics.hash_table import hashed
 from kcomplex.runtime.jit import inlined, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, prefetch
 
@@ -14,7 +15,6 @@ _FIRST_CONTEXT = WIDTH - len(_CONTEXTS)  # The marks before it are neighbours.
 _MAX_SLOT_BITS = 17
 _TRUST = 0.9  # In a neighbour. A context's grows with each time that it is right.
 _RUN_STEP, _FULL_RUN, _PROVEN = 0.3, 1.5, 0.6
-_MASK = 0x7FFFFFFF
 
 
 class PixelMatches(NamedTuple):
@@ -75,4 +75,4 @@ def remember(matches: PixelMatches, value: float) -> None:
 @inlined
 def _hashed(context: int, value: float) -> int:
     bits = signed(np.float64(value).view(np.int64))
-    return (context + 1 + ((bits ^ bits >> 32) & _MASK) & _MASK) * 0x2C9277B5 >> 16 & _MASK
+    return hashed(context, (bits ^ bits >> 32) & 0xFFFFFFFF)

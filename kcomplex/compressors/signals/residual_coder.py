@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_bit
 from kcomplex.compressors.signals.forecast import within
 from kcomplex.compressors.signals.keys import MANTISSA_BITS, code_between, key_above, value_of
+from kcomplex.numerics.logistic import learning_rate, logistic
 from kcomplex.runtime.jit import inlined, signed
 from kcomplex.runtime.lanes import (
     WIDTH,
@@ -162,12 +163,11 @@ def code_key(
                 terms = terms + (
                     load(mixer.weights, at) * odds + load(mixer.weights, at + WIDTH) * sides
                 )
-            chance = _logistic(within(total(terms), 24.0))
+            chance = logistic(np.float64(total(terms)))
             outward = code_bit(tape, signed((key >= split) == (direction > 0)), chance)
             error = np.float32(outward - chance)
             for chosen in sets:
-                mixer.uses[chosen] += np.float32(1)
-                step = error * (_RATE + _WARM_UP_RATE / (mixer.uses[chosen] + _WARM_UP))
+                step = error * learning_rate(mixer.uses, chosen, _RATE, _WARM_UP_RATE, _WARM_UP)
                 at = chosen * _INPUTS
                 store(mixer.weights, at, load(mixer.weights, at) + odds * step)
                 store(
@@ -193,23 +193,3 @@ def code_key(
             break
         low, high = (split, high) if code_bit(tape, signed(key >= split), 0.5) else (low, split - 1)
     return code_between(tape, key, low, high) if low < high else low
-
-
-_KNOTS_PER_BIT = 16
-
-
-def _logistic_table() -> NDArray[np.float64]:
-    root = np.sqrt(np.sqrt(np.sqrt(np.sqrt(2.0))))
-    powers = np.cumprod(np.full(48 * _KNOTS_PER_BIT + 2, root)) / root / (1 << 24)
-    return np.asarray(powers / (1 + powers))
-
-
-_CHANCES = _logistic_table()
-
-
-@inlined
-def _logistic(logit: float) -> float:
-    """1 / (1 + 2^-logit), for logits within ±24."""
-    place = (logit + 24.0) * _KNOTS_PER_BIT
-    knot = int(place)
-    return float(_CHANCES[knot] + (place - knot) * (_CHANCES[knot + 1] - _CHANCES[knot]))

@@ -56,7 +56,12 @@ def _windows(raw: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
 
 
 def _find_stride(windows: NDArray[np.uint8]) -> int:
-    """The shortest distance at which bytes are about as alike as at any; 0 for noise."""
+    """The shortest distance at which bytes are about as alike as at any; 0 for noise.
+
+    The measures in `numerics.periods` do not serve here. Noisy samples are near but seldom equal,
+    so recurrences miss a tenth of their strides; and the autocorrelation of bytes, which the
+    noisy low ones rule, took a clean stereo chirp for four channels.
+    """
     runs = sliding_window_view(windows, _MAX_STRIDE + 1, axis=1)
     gaps = _BYTE_GAPS.take(runs[..., 1:] - runs[..., :1]).mean(axis=(0, 1))
     least = gaps.min()
