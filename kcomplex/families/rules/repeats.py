@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
@@ -20,6 +19,7 @@ from kcomplex.compressors.counting import code_indices
 from kcomplex.data.symbols import sort_keys
 from kcomplex.families.rules.probes import MAX_PERIOD, may_repeat
 from kcomplex.families.rules.terms import WORD, Generator, TermForm, Terms, wrapped
+from kcomplex.numerics.periods import recurrences
 
 MAX_LITERAL = 1 << 20
 _MIXED_TERMS = 1 << 9  # From here on the mixer codes a part, unless its alphabet is small.
@@ -127,13 +127,10 @@ def _likely_periods(values: NDArray[Any]) -> list[int]:
         misses = ((values[earlier] != values) & (earlier >= 0)).sum(axis=1)
         compared = size - periods
     else:
-        # Only places where the value changes tell periods apart.
         late = values[: 2 * top + 2]
         places = top + 1 + np.flatnonzero(late[top + 1 :] != late[top:-1])
         places = places[:: -(-places.size // _PLACES) or 1]
-        misses = np.zeros(top, np.int64)
-        for place, before in zip(places, sliding_window_view(late, top)[places - top], strict=True):
-            misses += before[::-1] != late[place]
+        misses = places.size - recurrences(late, places, top)
         compared = np.full(top, places.size)
     fitting = np.flatnonzero(5 * misses <= compared)
     if not fitting.size or not compared[0]:
