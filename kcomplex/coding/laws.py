@@ -87,7 +87,7 @@ def code_value(tape: Tape, law: int, value: int, mean: float, scale: float) -> i
     high = max(1, int(scale))
     high_tail = upper_tail(law, (edge + high) / scale)
     while high <= 2 * MAX_STEPS and code_bit(
-        tape, 1 if distance >= high else 0, _share(high_tail, low_tail)
+        tape, 1 if distance >= high else 0, share_of(high_tail, low_tail)
     ):
         low, low_tail, high = high, high_tail, 2 * high
         high_tail = upper_tail(law, (edge + high) / scale)
@@ -95,7 +95,7 @@ def code_value(tape: Tape, law: int, value: int, mean: float, scale: float) -> i
         middle = (low + high) >> 1
         tail = upper_tail(law, (edge + middle) / scale)
         if code_bit(
-            tape, 1 if distance >= middle else 0, _share(tail - high_tail, low_tail - high_tail)
+            tape, 1 if distance >= middle else 0, share_of(tail - high_tail, low_tail - high_tail)
         ):
             low, low_tail = middle, tail
         else:
@@ -105,7 +105,8 @@ def code_value(tape: Tape, law: int, value: int, mean: float, scale: float) -> i
 
 
 @lean_kernel
-def _share(part: float, whole: float) -> float:
+def share_of(part: float, whole: float) -> float:
+    """The chance of part of a tail; even where the tail has underflowed."""
     return part / whole if whole > 1e-290 else 0.5
 
 

@@ -20,7 +20,7 @@ from kcomplex.model.model import Model
 from kcomplex.runtime.jit import lean_kernel
 
 _LAW_WEIGHTS = (4, 1, 2, 1)
-_LAW_NAMES = ("Gaussian", "Laplace", "Student-t(4)", "Student-t(2)")
+LAW_NAMES = ("Gaussian", "Laplace", "Student-t(4)", "Student-t(2)")
 _LEAST_SCALE = 1 / 32  # Under it an exact fit costs nothing, and no other does well.
 _SMOOTH_SCALE = 32.0  # From here on, a step's mass is the density at its middle.
 _NEAR = np.array([5.0, 15, 50, 1000])  # By law: scales out to where the coder's floor matters.
@@ -37,12 +37,16 @@ class Noise(NamedTuple):
         """The noise in words, in the user's units."""
         if self.scale <= 4 * _LEAST_SCALE and self.law is Law.GAUSSIAN:
             return "no noise"
-        return f"{_LAW_NAMES[self.law]} noise, coded at scale {self.scale * grid.precision:.3g}"
+        return f"{LAW_NAMES[self.law]} noise, coded at scale {self.scale * grid.precision:.3g}"
+
+    @property
+    def law_bits(self) -> float:
+        """The length of naming the law."""
+        return math.log2(sum(_LAW_WEIGHTS) / _LAW_WEIGHTS[self.law])
 
     def parameter_bits(self, count: int) -> float:
         """The length of `code_noise`."""
-        law_bits = math.log2(sum(_LAW_WEIGHTS) / _LAW_WEIGHTS[self.law])
-        return law_bits + scale_bits(self.scale, _mantissa_bits(count))
+        return self.law_bits + scale_bits(self.scale, _mantissa_bits(count))
 
     def data_bits(self, residuals: NDArray[np.float64]) -> float:
         """The length of the code of these residuals: values less their predictions."""
@@ -70,11 +74,15 @@ def fit_noise(residuals: NDArray[np.float64], laws: Iterable[Law] = Law) -> tupl
         scale = _usual_scale(int(law), residuals)
         shares = (1,) if scale > _SEARCH_SCALE else (0, 0.4, 0.6, 0.75, 0.85, 0.93, 1)
         for share in shares:
-            kept = min(max(scale * share, _LEAST_SCALE), float(MAX_STEPS // 2))
-            noise = Noise(law, round_scale(kept, _mantissa_bits(count)))
+            noise = Noise(law, rounded_scale(scale * share, count))
             if noise not in tried:
                 tried[noise] = noise.data_bits(residuals)
     return min(tried.items(), key=lambda each: each[0].parameter_bits(count) + each[1])
+
+
+def rounded_scale(scale: float, count: int) -> float:
+    """The nearest scale that `code_noise` states for `count` residuals."""
+    return round_scale(min(max(scale, _LEAST_SCALE), float(MAX_STEPS // 2)), _mantissa_bits(count))
 
 
 def _mantissa_bits(count: int) -> int:

@@ -1,0 +1,213 @@
+"""`choose_noise`: the greedy search for the shortest composition of parts.
+
+The caller knows how to fit a location by weighted least squares. The search tries a few branches
+(a transform or a law of counts, with or without a point mass). In each it alternates between that
+fit and the best law, scale and outliers about it. Probes that need no fit prune the branches, so
+plain data costs one fit.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from kcomplex.coding.cells import LOG, Floats
+from kcomplex.data.grid import Grid
+from kcomplex.model.atoms import PointMass, heaped_value
+from kcomplex.model.composed import NoiseModel, Steps, Working
+from kcomplex.model.laws import LINK_STEPS, MOST_COUNT, Bernoulli, Counts
+from kcomplex.model.noise_fit import Parts, Scored, fit_noise_model
+from kcomplex.model.scales import LOCATION, Profile, Rows, Stated, hats, quantiles
+from kcomplex.model.transforms import Transform, transforms_of_y
+
+_MOST_FITS = 8  # In one branch.
+_SETTLED_BITS = 0.5
+_SETTLED_SHARE = 1e-3  # Of a bit for each row.
+_SLACK_BITS = 4.0  # With a share of the location's bits: the lag at which a branch is given up.
+_SLACK_SHARE = 0.25
+_FAR = 8.0  # In ranges of the middle half of y. A value beyond this starts as an outlier.
+
+
+class Located(NamedTuple):
+    """What the caller's weighted least squares found."""
+
+    location: Floats  # At every row, those of weight 0 too.
+    bits: float  # All but the rows' own bits: the location's code, or its mixture's regret.
+    variance: Floats | float = 0.0  # The location's doubt at each row, if that is at hand.
+    fitted: Any = None  # Whatever the caller wants back.
+
+
+FitLocation: TypeAlias = Callable[[Working, NoiseModel], Located]
+
+
+class Composed(NamedTuple):
+    """A noise model, the location that goes with it, and the length of both and of y."""
+
+    noise: NoiseModel
+    located: Located
+    bits: float
+    rivals: tuple["Composed", ...] = ()  # The best of the other branches, the shortest first.
+
+
+def choose_noise(
+    steps: Steps,
+    grid: Grid,
+    rows: Rows,
+    fit: FitLocation,
+    parts: Parts = Parts(),  # noqa: B008
+    *,
+    first: Located | None = None,
+    starts: Iterable[Floats] = (),
+) -> Composed:
+    """The shortest composition found for y.
+
+    Parameters
+    ----------
+    steps, grid
+        y in steps of its grid, and that grid.
+    rows : Rows
+        What a decoder knows of the rows. With `sigma`, the scale is the stated one.
+    fit : callable
+        ``fit(working, noise)`` fits a location to `working.response` with `working.weights`;
+        `noise` says what scale that is on. It is called once for plain data and up to some tens of
+        times otherwise, so a costly search should refit what it has, and run again on the result.
+    parts : Parts
+        What may be used.
+    first : Located, optional
+        The fit to `plain_working(steps, rows)`, if the caller has it.
+    starts : arrays, optional
+        Locations on y's own scale that no outlier has bent, such as running medians. A flexible
+        fit would hide the outliers that these show.
+
+    Examples
+    --------
+    >>> y = np.rint(np.random.default_rng(0).lognormal(5, 1, 200)).astype(np.int64)
+    >>> def constant(working, noise):
+    ...     level = np.average(working.response, weights=working.weights)
+    ...     return Located(np.full(y.size, level), 10.0)
+    >>> choose_noise(y, Grid(1, 0), Rows(y.size), constant).noise.describe(Grid(1, 0))
+    'Gaussian noise in log(y), coded at scale 1'
+    """
+    plain = NoiseModel(rows, scale=None if rows.sigma is None else Stated())
+    first = first or fit(plain_working(steps, rows), plain)
+    search = _Search(steps, fit, parts)
+    opening = search.judged(plain, first)
+    if np.abs(plain.errors(first.location, steps)).max() < 0.5:
+        return opening
+    if parts.counts and grid.precision == 1 and steps.min() == 0 and steps.max() == 1:
+        mean = float(steps.mean())
+        flat = np.full(steps.size, LINK_STEPS * math.log(mean / (1 - mean)))
+        return search.settled(NoiseModel(rows, Bernoulli()), flat)
+
+    found = [search.continued(opening)]
+    if parts.robust:
+        tried = {found[0].noise.outlier_places.tobytes(), b""}
+        for start in [*starts, *_without_far_values(steps)]:
+            guess = fit_noise_model(plain, steps, start, 0.0, parts._replace(scales=False)).noise
+            if guess.outlier_places.tobytes() not in tried:
+                tried.add(guess.outlier_places.tobytes())
+                found[0] = min(found[0], search.settled(guess, start), key=_bits)
+    leader = found[0]
+    slack = _SLACK_BITS + _SLACK_SHARE * leader.located.bits
+    if len(branches := _branches(leader.noise, steps, grid, parts)) == 1:
+        return leader
+    probes = [_probed(like, leader, steps) for like in branches]
+    least = min(probe.bits for probe, _ in probes)
+    for probe, location in sorted(probes[1:], key=lambda each: each[0].bits):
+        if probe.bits < least + slack + (probes[0][0].bits - least) / 2:
+            found.append(search.settled(probe.noise, location, min(map(_bits, found)) + slack))
+    best, *rivals = sorted(found, key=_bits)
+    return best._replace(rivals=tuple(rivals))
+
+
+def plain_working(steps: Steps, rows: Rows) -> Working:
+    """The first problem that `choose_noise` sets: y itself, weighted by any stated errors."""
+    weights = np.ones(steps.size) if rows.sigma is None else (Stated.unit(rows) / rows.sigma) ** 2
+    return Working(steps.astype(np.float64), weights, float(steps.std()))
+
+
+class _Search(NamedTuple):
+    steps: Steps
+    fit: FitLocation
+    parts: Parts
+
+    def judged(self, like: NoiseModel, located: Located) -> Composed:
+        noise, bits = fit_noise_model(
+            like, self.steps, located.location, located.variance, self.parts
+        )
+        return Composed(noise, located, bits + located.bits)
+
+    def settled(self, noise: NoiseModel, location: Floats, hope: float = math.inf) -> Composed:
+        """Fit a location from this start, and go on while that may come under `hope` bits."""
+        working = noise.working(location, self.steps, self.parts.robust)
+        return self.continued(self.judged(noise, self.fit(working, noise)), working.weights, hope)
+
+    def continued(
+        self, best: Composed, weights: Floats | None = None, hope: float = math.inf
+    ) -> Composed:
+        weights = plain_working(self.steps, best.noise.rows).weights if weights is None else weights
+        for _ in range(_MOST_FITS - 1):
+            working = best.noise.working(best.located.location, self.steps, self.parts.robust)
+            if not working.known and np.abs(working.weights - weights).max() < 0.02:
+                break
+            found, weights = self.judged(best.noise, self.fit(working, best.noise)), working.weights
+            gain = best.bits - found.bits
+            # A rise of a bit or so is the noise of the estimates: the later fit suits its weights.
+            best = found if gain > -2 * _SETTLED_BITS else best
+            if gain < _SETTLED_BITS + _SETTLED_SHARE * weights.size or best.bits - 3 * gain > hope:
+                break
+        return best
+
+
+def _without_far_values(steps: Steps) -> Iterator[Floats]:
+    """A constant start, if some values lie so far out that they would wreck any plain fit."""
+    low, middle, high = np.quantile(steps, [0.25, 0.5, 0.75])
+    if low < high and np.abs(steps - middle).max() > _FAR * (high - low):
+        yield np.full(steps.size, middle)
+
+
+def _branches(noise: NoiseModel, steps: Steps, grid: Grid, parts: Parts) -> list[NoiseModel]:
+    """A model of each branch, y's own scale first. Only outliers may be out of a branch's range."""
+    rows, wild = noise.rows, noise.outlier_places
+    usual = np.delete(steps, wild[steps[wild] < 0])
+    atoms: list[PointMass | None] = [None]
+    if parts.atom and (value := heaped_value(usual)) is not None:
+        # With nearly certain odds, every row at the value starts as the atom's.
+        atoms.append(PointMass(value, Profile(LOCATION, (8,), 1.0)))
+    whole = grid.precision == 1 and usual.min() >= 0 and np.delete(steps, wild).max() <= MOST_COUNT
+    found = []
+    for atom in atoms:
+        found.append(NoiseModel(rows, atom=atom))
+        if rows.sigma is None and parts.transforms:
+            transforms = transforms_of_y(usual[usual != atom.value] if atom else usual)
+            found += [NoiseModel(rows, transform=each, atom=atom) for each in transforms]
+        if rows.sigma is None and parts.counts and whole:
+            found.append(NoiseModel(rows, Counts(), atom=atom))
+    return found
+
+
+def _probed(like: NoiseModel, leader: Composed, steps: Steps) -> tuple[Scored, Floats]:
+    """A branch with one scale, about the best smooth function of the leader's location."""
+    counts, centres = isinstance(like.law, Counts), leader.located.location
+    transform = Transform(LOG, 0.5) if counts else like.transform
+    used = steps != like.atom.value if like.atom else np.ones(steps.size, np.bool_)
+    wild = leader.noise.outlier_places
+    used[wild[steps[wild] < 0] if like.transform.power else wild] = False
+    if not used.any():
+        return Scored(like, math.inf), centres
+    moved = transform.apply(np.maximum(centres, steps[used].min()) if transform.power else centres)
+    moved = (moved - moved.mean()) / (moved.std() + 1e-300)
+    design = np.column_stack([hats(quantiles(centres, 3), centres), moved])
+    response, known = transform.apply(steps[used]), design[used]
+    level, products = float(response.mean()), known.T @ known + 1e-9 * np.eye(design.shape[1])
+    location = level + design @ np.linalg.solve(products, (response - level) @ known)
+    if counts:
+        share = steps[used].sum() / np.exp(location[used]).sum()
+        location = LINK_STEPS * (location + math.log(share + 1e-9))
+    parts = Parts(scales=False, by_location=False, robust=bool(wild.size))
+    return fit_noise_model(like, steps, location, 0.0, parts), location
+
+
+def _bits(composed: Composed) -> float:
+    return composed.bits
