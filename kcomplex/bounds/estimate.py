@@ -22,11 +22,14 @@ from kcomplex.data.blocks import (
     input_size,
     start_bytes,
 )
+from kcomplex.data.exceptions import LastDigits
 from kcomplex.data.grid import rounded
-from kcomplex.data.value import Kind, as_data
+from kcomplex.data.typed import DataLayer
+from kcomplex.data.value import Data, Kind, as_data
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
+from kcomplex.witness.layers import layer_head
 from kcomplex.witness.proof import Seal, Witness
 
 if TYPE_CHECKING:
@@ -132,8 +135,8 @@ def complexity(
     (True, True)
     """
     known = None if given is None else as_data(given, "given").raw
-    options = ContestOptions(effort, compressor)
-    outcomes = _measure(data, known, precision, options, progress, n_jobs)[0]
+    data, options = _opened(data, precision), ContestOptions(effort, compressor)
+    outcomes = _measure(data, known, options, progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
     seal = Seal(
         bits=lengths.bits,
@@ -145,7 +148,41 @@ def complexity(
     if isinstance(compressor, LanguageModel) and compressor.method in lengths.method:
         seal = seal._replace(language_model=(compressor.description, compressor.digest))
     code = b"".join(part for each in outcomes for part in (each.code.head, each.code.payload))
-    return Estimate(**vars(lengths), witness=Witness(code, seal))
+    estimate = Estimate(**vars(lengths), witness=Witness(code, seal))
+    if isinstance(data, Data) and data.layers:
+        return _after(estimate, [layer_code(layer, effort) for layer in data.layers])
+    return estimate
+
+
+def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:
+    """The code of a layer and its parts, in whole bytes. It goes before that of the values."""
+    head = layer_head(layer)
+    code = Witness(head, Seal(8 * len(head), 0, (zlib.crc32(head),)))
+    for part in layer.parts:
+        patternless = isinstance(layer, LastDigits) and part.kind is Kind.BYTES
+        code = complexity(part, effort="fast" if patternless else effort).witness.after(code)
+    return code
+
+
+def _after(estimate: Estimate, codes: Sequence[Witness]) -> Estimate:
+    witness = functools.reduce(Witness.after, reversed(codes), estimate.witness)
+    assert witness.seal is not None
+    more = witness.bits - estimate.bits
+    return Estimate(
+        bits=witness.bits,
+        ideal_bits=estimate.ideal_bits + more,
+        raw_bits=8 * witness.seal.size_bytes,
+        method=estimate.method,
+        candidates={name: bits + more for name, bits in estimate.candidates.items()},
+        witness=witness,
+    )
+
+
+def _opened(data: object, precision: float | None) -> object:
+    """A file stays as it is, to be read block by block. Nothing is kept, so nothing is copied."""
+    if precision is not None:
+        return rounded(as_data(data), precision)[0]
+    return data if isinstance(data, os.PathLike | io.BufferedReader) else as_data(data, copy=False)
 
 
 def surprisal(
@@ -173,7 +210,7 @@ def surprisal(
     """
     known = None if given is None else as_data(given, "given").raw
     options = ContestOptions(effort, compressor, keep_code=False, trace=True)
-    outcomes, shape = _measure(data, known, precision, options, progress, n_jobs)
+    outcomes, shape = _measure(_opened(data, precision), known, options, progress, n_jobs)
     return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
         shape
     )
@@ -216,20 +253,16 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 def _measure(
     data: object,
     given: NDArray[np.uint8] | None,
-    precision: float | None,
     options: ContestOptions,
     progress: Progress,
     n_jobs: int | None,
 ) -> tuple[list[Outcome], tuple[int, ...]]:
     """Each block's outcome, and the shape of one figure a position."""
-    if precision is not None:
-        data = rounded(as_data(data), precision)[0]
     if isinstance(options.compressor, LanguageModel):
         options = options._replace(compressor=options.compressor.with_jobs(n_jobs))
     work = functools.partial(run_task, check_options(options))
     shape: tuple[int, ...] = (-1,)
-    if not isinstance(data, os.PathLike | io.BufferedReader):
-        data = as_data(data)
+    if isinstance(data, Data):
         shape = data.values.shape if data.kind is Kind.ARRAY else shape
     with Tracker(progress, input_size(data), "Measuring") as tracker:
         outcomes = parallel_map(

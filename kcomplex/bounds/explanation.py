@@ -1,5 +1,6 @@
 """`Explanation`: a model of some data as users see it, with its lengths and its witness."""
 
+import functools
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kcomplex.bounds.estimate import Estimate, complexity
+from kcomplex.bounds.estimate import Estimate, complexity, layer_code
 from kcomplex.data.value import Data
 from kcomplex.model.model import Fit, Model
 from kcomplex.runtime.lazy import lazy
@@ -20,7 +21,11 @@ END_BITS = 2  # The most that ending an arithmetic code adds to its unrounded le
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Data to be explained, with what all its models share."""
+    """Data to be explained, with what all its models share.
+
+    Models code only the data's regular values. Its layers, such as its gaps, far values and last
+    digits, are coded here, once, and count in every explanation's bits.
+    """
 
     data: Data
     conditional: bool = False  # Whether a decoder needs x.
@@ -32,11 +37,30 @@ class Subject:
         return complexity(self.data, effort=self.effort)
 
     def header_bits(self, method: str) -> float:
-        """What a two-part code spends besides its two parts."""
+        """What every model of this method spends besides its parameters."""
         if method not in self._header_bits:
             header = begin_block(whole_block(self.data), method)
-            self._header_bits[method] = header.ideal_bits + END_BITS
+            self._header_bits[method] = header.ideal_bits + END_BITS + self.layer_bits
         return self._header_bits[method]
+
+    @lazy
+    def layer_bits(self) -> int:
+        """The length of the data's type, gaps and far values, which is part of `model_bits`."""
+        return sum(8 * len(code.code) for code in self._layer_codes) - self.remainder_bits
+
+    @lazy
+    def remainder_bits(self) -> int:
+        """The length of what lies below the grid, which is part of `data_bits`."""
+        pairs = zip(self.data.layers, self._layer_codes, strict=True)
+        return sum(8 * len(code.code) for layer, code in pairs if layer.is_noise)
+
+    def whole(self, witness: Witness) -> Witness:
+        """The code for the user's data, from one for its regular values."""
+        return functools.reduce(Witness.after, reversed(self._layer_codes), witness)
+
+    @lazy
+    def _layer_codes(self) -> list[Witness]:
+        return [layer_code(layer) for layer in self.data.layers]
 
     @lazy
     def _header_bits(self) -> dict[str, float]:
@@ -48,7 +72,8 @@ class Subject:
         """Report a fit. `method` overrides the model's own, for a user's family."""
         method = method or fit.model.method
         model_bits = self.header_bits(method) + fit.parameter_bits
-        return Explanation(fit.model, self, method, model_bits, fit.data_bits, score)
+        data_bits = fit.data_bits + self.remainder_bits
+        return Explanation(fit.model, self, method, model_bits, data_bits, score)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +142,8 @@ class Explanation:
     def witness(self) -> Witness:
         """The code that states the model, and then the data."""
         subject = self.subject
-        return two_part_witness(self.model, subject.data, self.method, subject.conditional)
+        data = subject.data.bare
+        return subject.whole(two_part_witness(self.model, data, self.method, subject.conditional))
 
     @lazy
     def deficiency(self) -> float:
@@ -126,14 +152,15 @@ class Explanation:
         It is `data_bits` less the shortest code found for the data given the model. A weak
         compressor misses regularities, so a small value does not prove typicality.
         """
-        if self.data_bits < 1:
+        subject, data = self.subject, self.subject.data.bare
+        if (data_bits := self.data_bits - subject.remainder_bits) < 1:
             return 0.0
-        data = self.subject.data
-        plain_bits = min(self.subject.estimate.bits, self.bound_bits) - _form_bits(data)
+        shared_bits = _form_bits(data) + subject.layer_bits + subject.remainder_bits
+        plain_bits = min(subject.estimate.bits, self.bound_bits) - shared_bits
         lengths = [plain_bits, self.model.refined_bits(data) + END_BITS]
         if (residuals := self.model.residuals(data)) is not None:
             lengths.append(complexity(residuals).bits - _form_bits(residuals))
-        return max(0.0, self.data_bits - min(lengths) - math.log2(len(lengths)))
+        return max(0.0, data_bits - min(lengths) - math.log2(len(lengths)))
 
     def sample(self, seed: int | np.random.Generator | None = None) -> Any:
         """Other data, of the same type and shape, that the model finds just as typical."""
@@ -146,7 +173,9 @@ class Explanation:
         return {name: getattr(self, name) for name in names} | score
 
     def _restored(self, data: Data) -> Any:
-        return Data(data.kind, data.values, self.subject.data.big_endian).restore()
+        own = self.subject.data
+        types = tuple(layer for layer in own.layers if layer.is_type)
+        return Data(data.kind, data.values, own.big_endian, layers=types).restore()
 
 
 def _form_bits(data: Data) -> float:

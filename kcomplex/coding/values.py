@@ -76,8 +76,11 @@ def _code_runs(coder: Coder, keys: NDArray[Any], most: int) -> NDArray[Any]:
 
 def code_grid(coder: Coder, grid: Grid | None = None) -> Grid:
     """Code a grid: two bits for the integers, nine or so for a power of ten."""
-    digits, exponent = grid or (1, 0)
-    grid = Grid(coder.natural(digits - 1) + 1, coder.integer(exponent))
+    digits, exponent, origin = grid or Grid(1, 0)
+    digits, exponent = coder.natural(digits - 1) + 1, coder.integer(exponent)
+    shifted = coder.flag(origin != 0, odds_against=255)
+    grid = Grid(digits, exponent, coder.integer(origin) if shifted else 0)
+    require(abs(grid.origin) < 1 << 64, "a grid is out of range")
     require(grid.digits < 10**18 and abs(grid.exponent) < _MAX_EXPONENT, "a grid is out of range")
     return grid
 

@@ -55,6 +55,7 @@ class Setting:
     given: object = None  # As the user passed it.
     using: object = None  # The user's own compressor, family or basis.
     start_bytes: int = 0
+    observed: NDArray[np.bool_] | None = None  # `Recorded.observed`, flat, if any value is not.
 
     @property
     def given_bytes(self) -> NDArray[np.uint8]:

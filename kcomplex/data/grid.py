@@ -3,45 +3,59 @@
 import math
 import numbers
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.value import Data, Form
+from kcomplex.data.typed import Data, Form
 
 MAX_STEPS = 1 << 60  # How far from zero a value may lie, in steps.
 _DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
 _MOST_DIGITS = 14
 _SLACK_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much dust.
 _GLANCE = 256
+_EXACT_POWERS = 22
 _FULL_SCALES = (255, 32767, 32768, 65535)
 _LEAST_FILLER = 1e15
 
 
 class Grid(NamedTuple):
-    """The multiples of `digits * 10**exponent`."""
+    """The numbers `(origin + steps * digits) * 10**exponent`, for whole steps."""
 
     digits: int
     exponent: int
+    origin: int = 0
 
     @property
     def precision(self) -> float:
         """The distance between neighbours."""
         return float(f"{self.digits}e{self.exponent}")
 
+    @property
+    def offset(self) -> float:
+        """The value at step 0."""
+        return float(f"{self.origin}e{self.exponent}")
+
+    def in_units(self, steps: Any) -> Any:
+        """A location, such as a mean, from steps to the user's units. A spread has no offset."""
+        return steps * self.precision + self.offset
+
     def steps(self, values: NDArray[Any]) -> NDArray[np.int64]:
-        """Each value's nearest grid point, counted from zero."""
-        if values.dtype.kind in "biu" and self == (1, 0):
-            return values.astype(np.int64)
-        scaled = _times_power_of_ten(values.astype(np.float64), -self.exponent)
-        return np.rint(scaled / self.digits).astype(np.int64)
+        """Each value's nearest grid point."""
+        if values.dtype.kind in "biu" and not self.exponent and (self.origin or self.digits == 1):
+            shifted = (values.astype(np.uint64) - np.uint64(self.origin % 2**64)).view(np.int64)
+            return shifted if self.digits == 1 else (shifted + self.digits // 2) // self.digits
+        scaled = times_power_of_ten(values.astype(np.float64), -self.exponent)
+        return np.rint((scaled - float(self.origin)) / self.digits).astype(np.int64)
 
     def values(self, steps: NDArray[np.int64]) -> NDArray[Any]:
         """The grid points: the same floats that parsing their decimals gives, on any machine."""
-        if self == (1, 0):
+        if self == (1, 0, 0):
             return steps
-        return _times_power_of_ten(steps.astype(np.float64) * self.digits, self.exponent)
+        scaled = steps.astype(np.float64) * self.digits + float(self.origin)
+        return times_power_of_ten(scaled, self.exponent)
 
     def data(self, form: Form, steps: NDArray[np.int64]) -> Data:
         """The grid points as data of this form. Those beyond its type's range go to its ends."""
@@ -51,6 +65,11 @@ class Grid(NamedTuple):
             return form.filled(np.clip(values, -highest, highest))
         if form.dtype.kind in "iu":
             limits = np.iinfo(form.dtype)
+            if self.origin and not self.exponent and limits.min <= self.origin <= limits.max:
+                least = max(-((self.origin - limits.min) // self.digits), -MAX_STEPS)
+                most = min((limits.max - self.origin) // self.digits, 2**63 - 1)
+                whole = np.clip(steps, least, most).astype(np.uint64) * np.uint64(self.digits)
+                return form.filled(whole + np.uint64(self.origin % 2**64))
             # As a float, the largest 64-bit integer rounds up, out of its own range.
             wide = values.dtype.kind == "f" and form.dtype.itemsize == 8
             highest = np.nextafter(limits.max, 0) if wide else min(limits.max, 2**63 - 1)
@@ -150,7 +169,7 @@ def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
     floats = values.astype(np.float64).reshape(-1)
     largest = float(np.abs(floats).max(initial=0))
     if precision is not None:
-        return _stated_grid(precision, largest)
+        return stated_grid(precision, largest)
     if largest == 0:
         return Grid(1, 0)
     top = math.floor(math.log10(largest))
@@ -173,7 +192,8 @@ def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
     return Grid(1, max(leading + 1 - _DEFAULT_DIGITS, top + 1 - _MOST_DIGITS))
 
 
-def _stated_grid(precision: float, largest: float) -> Grid:
+def stated_grid(precision: float, largest: float) -> Grid:
+    """The multiples of a user's `precision`, for values up to `largest`."""
     if not isinstance(precision, numbers.Real) or not 0 < float(precision) < math.inf:
         raise ValueError(f"precision is {precision!r}: give a positive number, such as 0.01")
     if largest / float(precision) >= 2**52:
@@ -185,12 +205,23 @@ def _stated_grid(precision: float, largest: float) -> Grid:
     return Grid(int("".join(map(str, digits))), int(exponent))
 
 
-def _times_power_of_ten(values: NDArray[np.float64], exponent: int) -> NDArray[np.float64]:
-    # Dividing by 100 rounds correctly, where multiplying by 0.01 does not.
-    while exponent:
-        part = min(abs(exponent), 300)
-        power = float(10**part)
-        with np.errstate(over="ignore"):
-            values = values * power if exponent > 0 else values / power
-        exponent += -part if exponent > 0 else part
-    return values
+def times_power_of_ten(values: NDArray[np.float64], exponent: int) -> NDArray[np.float64]:
+    """The product, rounded once, as parsing a decimal rounds it."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if abs(exponent) <= _EXACT_POWERS:  # Dividing by 100 is right, where 0.01 is no float.
+            power = float(10 ** abs(exponent))
+            return values * power if exponent >= 0 else values / power
+        # Dekker's exact product, with the power as the sum of two floats.
+        shift = exponent * 3322 // 1000
+        exact = Fraction(10) ** exponent / Fraction(2) ** shift
+        high, low = float(exact), float(exact - Fraction(float(exact)))
+        fractions, shifts = np.frexp(values)
+        (a, b), (c, d), product = _halves(fractions), _halves(high), fractions * high
+        error = ((a * c - product) + a * d + b * c) + b * d
+        return np.asarray(np.ldexp(product + (error + fractions * low), shifts + shift))
+
+
+def _halves(number: Any) -> tuple[Any, Any]:
+    spread = number * (2.0**27 + 1)
+    upper = spread - (spread - number)
+    return upper, number - upper

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.value import Data
+from kcomplex.data.typed import Data
 
+FEW_LEVELS = 7  # Numbers with no more distinct values are only symbols,
+MANY_LEVELS = 32  # and those with more are only amounts.
+_LEAST_REPEATS = 4
 _GLANCE = 4096  # Values that are looked at before the whole is sorted.
 _DENSE_SPAN = 1 << 16  # Integers within this span are counted instead of sorted.
 
@@ -42,6 +45,26 @@ def as_symbols(data: Data, max_symbols: int | None = None) -> Symbols | None:
     if max_symbols is not None and distinct.size > max_symbols:
         return None
     return Symbols(distinct.view(values.dtype), indices)
+
+
+def may_be_amounts(data: Data) -> bool:
+    """Whether models of size and distance, such as curves, are worth trying on the data."""
+    return data.form.is_numeric and not is_labels(data) and not as_symbols(data, FEW_LEVELS)
+
+
+def may_be_symbols(data: Data) -> bool:
+    """Whether the values can stand for themselves: no numbers, or a few that recur.
+
+    Some data may be either, and then the code length chooses.
+    """
+    if is_labels(data) or (not data.form.is_numeric and data.form.dtype.kind not in "Mmc"):
+        return True
+    return as_symbols(data, min(MANY_LEVELS, max(2, data.form.size // _LEAST_REPEATS))) is not None
+
+
+def is_labels(data: Data) -> bool:
+    """Whether the values are codes for labels, whose order and distances mean nothing."""
+    return any(layer.is_labels for layer in data.layers)
 
 
 def sort_keys(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """The values of one variable, as the selections that partition them take them."""
 
 import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,7 @@ from kcomplex.data.value import Data, Kind, as_data
 MAX_VALUES = 1 << 26
 
 
-class Variable(NamedTuple):
-    """Values in one row or column, and what the user calls them."""
-
-    data: Data
-    name: str
-
-
-def as_variable(values: object, option: str) -> Variable:
+def as_variable(values: object, option: str) -> tuple[Data, str]:
     """Check and convert what a user passed as `option`."""
     data = as_data(values, option)
     shape = data.form.shape
@@ -32,7 +25,7 @@ def as_variable(values: object, option: str) -> Variable:
             f"{option} has {data.form.size:,} values, more than {MAX_VALUES:,}: give a part of them"
         )
     name = next(iter(getattr(values, "columns", ())), getattr(values, "name", None))
-    return Variable(data, name if isinstance(name, str) and hasattr(values, "index") else "value")
+    return data, name if isinstance(name, str) and hasattr(values, "index") else "value"
 
 
 def as_numbers(data: Data, option: str) -> Data:

@@ -63,7 +63,7 @@ def best_split(models: Sequence[Explanation], alpha: float) -> Explanation | Non
     for parent in sorted(models, key=lambda each: each.bits):
         subject = parent.subject
         own_bits = parent.model_bits - subject.header_bits(parent.method)
-        fit = Fit(parent.model, own_bits, parent.data_bits)
+        fit = Fit(parent.model, own_bits, parent.data_bits - subject.remainder_bits)
         if found := split(fit, parent.method, subject.data, alpha - subject.header_bits("split")):
             return subject.explain(found)
     return None

@@ -17,9 +17,10 @@ from kcomplex.data.blocks import Block
 from kcomplex.data.value import MAX_DIMENSIONS, Form, Kind
 from kcomplex.witness.methods import code_method
 
-# Weights of the types; "M" and "m" go on to state a unit, "S" and "U" a width.
-_TYPES = {"i8": 16, "f8": 12, "u1": 10, "b1": 8, "f4": 3, "i4": 3, "i2": 2, "i1": 2, "U": 2}
-_TYPES |= dict.fromkeys(["u2", "u4", "u8", "f2", "c8", "c16", "S", "M", "m"], 1)
+# Weights of the types; "M" and "m" go on to state a unit, "S" and "U" a width. The last is the
+# escape for data with layers, such as a frame.
+_TYPES = {"i8": 16, "f8": 12, "u1": 10, "b1": 8, "f4": 3, "i4": 3, "i2": 2, "i1": 2, "U": 1}
+_TYPES |= dict.fromkeys(["u2", "u4", "u8", "f2", "c8", "c16", "S", "M", "m", "layered"], 1)
 _UNITS = ["generic", "Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"]
 _MAX_WIDTH = 1 << 28
 _MAX_EXTENT = 1 << 56  # NumPy refuses even an empty array whose other sides multiply beyond this.
@@ -67,6 +68,13 @@ def code_form(coder: Coder, form: Form = UNKNOWN, big_endian: bool = False) -> t
     return Form(kind, dtype, shape), big_endian
 
 
+def code_layered(coder: Coder) -> bool:
+    """Write the escape for data with layers, or read whether a code starts with it."""
+    last = len(_TYPES) - 1
+    is_array = coder.uniform(Kind.ARRAY, len(Kind)) == Kind.ARRAY
+    return is_array and coder.choice(last, list(_TYPES.values())) == last
+
+
 def code_extent(
     coder: Coder, whole: Form, start: int, size: int = 0, last: bool = True
 ) -> tuple[int, bool]:
@@ -84,6 +92,7 @@ def _code_type(coder: Coder, dtype: np.dtype[Any]) -> np.dtype[Any]:
     names = list(_TYPES)
     name = dtype.kind if dtype.kind in "SUMm" else f"{dtype.kind}{dtype.itemsize}"
     name = names[coder.choice(names.index(name), list(_TYPES.values()))]
+    require(name != "layered", "an array has no type")
     if name in ("S", "U"):
         width = coder.natural(dtype.itemsize // (4 if name == "U" else 1) - 1) + 1
         require(width < _MAX_WIDTH, "strings are too wide")

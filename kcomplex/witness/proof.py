@@ -1,6 +1,9 @@
 """`Witness`: a code that decodes back to the data."""
 
+import contextlib
+import dataclasses
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,14 +13,18 @@ from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.compressors.compressor import Setting
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.data.blocks import Block, block_form, start_bytes
+from kcomplex.data.exceptions import Apart
+from kcomplex.data.typed import DataLayer
 from kcomplex.data.value import Data, Form, as_data
 from kcomplex.model.model import Model
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.version import VERSION
 from kcomplex.witness.header import UNKNOWN, begin_block, code_extent, code_form
+from kcomplex.witness.layers import read_layer_head
 from kcomplex.witness.methods import read_method
 
 DEFAULT_MAX_BYTES = 1 << 24
+_MAX_DEPTH = 16
 
 
 class Seal(NamedTuple):
@@ -70,7 +77,7 @@ class Witness:
     def decode(
         self, given: object = None, *, using: object = None, max_bytes: int | None = None
     ) -> Any:
-        """Give back the data: bytes, a str, or an array of the same dtype and shape.
+        """Give back the data: bytes, a str, or an array or frame of the same types and shape.
 
         Parameters
         ----------
@@ -92,19 +99,28 @@ class Witness:
             max_bytes = seal.size_bytes if seal else DEFAULT_MAX_BYTES
         if seal:
             given = _check_seal(seal, given, using)
+        reader = _CodeReader(self.code, check_count("max_bytes", max_bytes))
         try:
-            blocks = _read_blocks(self.code, given, using, check_count("max_bytes", max_bytes))
-            found = tuple(checksum(block) for block in blocks) if seal else None
+            data = reader.data(Setting(UNKNOWN, given, using))
+            found = tuple(reader.checksums)
             require(not seal or found == seal.checksums, "it does not decode to what was measured")
+            with _refusing_misfits():
+                return data.restore()
         except DamagedCodeError as error:
             if given is None and using is None:
                 raise
             raise ValueError(f"{error}; or given= or using= differs from the original") from None
-        whole, first = blocks[0].whole, blocks[0].data
-        if len(blocks) > 1:
-            values = np.concatenate([block.data.values.reshape(-1) for block in blocks])
-            first = Data(whole.kind, values.reshape(-1, *whole.shape[1:]), first.big_endian)
-        return first.restore()
+
+    def after(self, prefix: "Witness") -> "Witness":
+        """This code after a sealed one, which is padded to whole bytes."""
+        assert self.seal is not None
+        assert prefix.seal is not None
+        seal = self.seal._replace(
+            bits=8 * len(prefix.code) + self.bits,
+            size_bytes=prefix.seal.size_bytes + self.seal.size_bytes,
+            checksums=prefix.seal.checksums + self.seal.checksums,
+        )
+        return Witness(prefix.code + self.code, seal)
 
 
 def checksum(block: Block) -> int:
@@ -144,7 +160,9 @@ def decode_block(
     if size:
         place = start_bytes(whole, start)
         reader = read_method(coder, setting.using)
-        values = reader.read(coder, Setting(form, setting.given, setting.using, place)).values
+        values = reader.read(
+            coder, dataclasses.replace(setting, form=form, start_bytes=place)
+        ).values
     else:
         values = np.zeros(form.shape, form.dtype)
     return Block(Data(whole.kind, values, big_endian), whole, start, last)
@@ -154,17 +172,57 @@ def _rounded(count: int) -> str:
     return f"{count:,}" if count < 1 << 60 else f"2^{count.bit_length() - 1}"
 
 
-def _read_blocks(code: bytes, given: object, using: object, max_bytes: int) -> list[Block]:
-    rest = np.frombuffer(code, np.uint8).copy()
-    blocks: list[Block] = []
-    head, start = None, 0
-    while not blocks or not blocks[-1].last:
-        coder = Coder(rest)
-        block = decode_block(coder, head, start, Setting(UNKNOWN, given, using), max_bytes)
-        rest = rest[-(-coder.finish().bits // 8) :]
-        head, start = (block.whole, block.data.big_endian), start + block.data.values.size
-        blocks.append(block)
-    return blocks
+class _CodeReader:
+    """Reads whole codes, one after another, within one allowance of bytes."""
+
+    def __init__(self, code: bytes, max_bytes: int) -> None:
+        self.rest, self.max_bytes = np.frombuffer(code, np.uint8).copy(), max_bytes
+        self.checksums: list[int] = []
+
+    def data(self, setting: Setting, depth: int = 0) -> Data:
+        layers: list[DataLayer] = []
+        while head := read_layer_head(coder := Coder(self.rest)):
+            require(depth < _MAX_DEPTH, "its layers are nested too deeply")
+            self.checksums.append(zlib.crc32(self._pass(coder)))
+            parts = (self.data(Setting(UNKNOWN), depth + 1) for _ in range(head[1]))
+            layers.append(head[0](tuple(parts)))
+        if apart := [layer for layer in layers if isinstance(layer, Apart)]:
+            size = code_form(Coder(self.rest))[0].size
+            require(size <= self.max_bytes, "it describes more than max_bytes allows")
+            with _refusing_misfits():
+                setting = dataclasses.replace(setting, observed=apart[-1].observed(size))
+        return self._values(setting).under(*layers)
+
+    def _values(self, setting: Setting) -> Data:
+        blocks: list[Block] = []
+        head, start = None, 0
+        while not blocks or not blocks[-1].last:
+            block = decode_block(coder := Coder(self.rest), head, start, setting, self.max_bytes)
+            self._pass(coder)
+            head, start = (block.whole, block.data.big_endian), start + block.data.values.size
+            blocks.append(block)
+        self.checksums += map(checksum, blocks)
+        whole, first = blocks[0].whole, blocks[0].data
+        self.max_bytes -= start_bytes(whole, start)
+        if len(blocks) == 1:
+            return first
+        values = np.concatenate([block.data.values.reshape(-1) for block in blocks])
+        return Data(whole.kind, values.reshape(-1, *whole.shape[1:]), first.big_endian)
+
+    def _pass(self, coder: Coder) -> bytes:
+        """Move past what the coder has read, and give its first few bytes."""
+        read, self.rest = np.split(self.rest, [-(-coder.finish().bits // 8)])
+        return read[:16].tobytes()
+
+
+@contextlib.contextmanager
+def _refusing_misfits() -> Iterator[None]:
+    """In a damaged code, any data may stand as any part of a layer."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DamagedCodeError("the code is damaged: its parts do not fit together") from error
 
 
 def _check_seal(seal: Seal, given: object, using: object) -> object:

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import kcomplex as kc
+from kcomplex.bounds.explanation import Subject
+from kcomplex.data.grid import times_power_of_ten
+from kcomplex.data.recorded import record
+from kcomplex.witness.methods import method_named
+
+RNG = np.random.default_rng(0)
+NOISE = RNG.normal(size=400)
+CENTS = (20 + 5 * NOISE).round(2)
+TENTHS = (3 + 8 * NOISE).round(1)
+COUNTS = RNG.poisson(30, 400)
+
+
+def changed(values, place, value):
+    values = values.copy()
+    values[place] = value
+    return values
+
+
+EXACT = {
+    "cents": (CENTS, 0.01),
+    "cents and 1e12": (changed(CENTS, 7, 1e12), 0.01),
+    "mostly a filler": (changed(CENTS, slice(250), 9.97e36), 0.01),
+    "the largest floats": (changed(CENTS, [1, 2], [np.finfo(float).max, -np.inf]), 0.01),
+    "gaps": (changed(CENTS, [0, 5, 6], np.nan), 0.01),
+    "an imputed mean": (changed(CENTS, slice(0, None, 9), 1 / 3), 0.01),
+    "negative zeros": (NOISE.round(1), 0.1),
+    "float32": (CENTS.astype("f4"), 0.01),
+    "big-endian": (CENTS.astype(">f8"), 0.01),
+    "tiny decimals": (np.array([float(f"{each}e-40") for each in COUNTS]), 1e-40),
+    "microseconds": ((1.7e15 + COUNTS) / 1e6, 1e-6),
+    "nanoseconds": (1_700_000_000_000_000_007 + 1000 * np.arange(400) + COUNTS, 1),
+    "nanoseconds and -1": (changed(1_700_000_000_000_000_007 + COUNTS, 3, -1), 1),
+    "the top of uint64": (np.uint64(2**64 - 1) - COUNTS.astype("u8"), 1),
+    "odd numbers": (2 * COUNTS + 1, 2),
+    "booleans": (NOISE > 0, 1),
+    "dates": (np.datetime64("2020-01-01", "ns") + COUNTS.astype("m8[s]"), 1e9),
+    "pixels": ((COUNTS / 255).astype("f4"), 1 / 255),
+    "continuous float32": (NOISE.astype("f4"), None),
+    "hashes": (RNG.integers(-(2**63), 2**63, 400), None),
+    "three digits": (np.array([float(f"{each:.3g}") for each in 10 ** (5 * NOISE)]), None),
+}
+
+
+@pytest.mark.parametrize("drop", [False, True])
+@pytest.mark.parametrize("name", EXACT)
+def test_recorded_values_restore_bit_for_bit_from_the_grid_of_the_bulk(name, drop):
+    values, precision = EXACT[name]
+    found = record(values, drop=drop)
+    restored = found.data.restore()
+    assert (restored.dtype, restored.tobytes()) == (values.dtype, values.tobytes())
+    assert precision is None or found.grid.precision == pytest.approx(precision, rel=1e-12)
+    assert np.array_equal(found.grid.steps(found.data.values), found.steps)
+    assert np.array_equal(found.grid.data(found.data.form, found.steps).raw, found.data.raw)
+
+
+@pytest.mark.parametrize(
+    "values", [NOISE, 10 ** RNG.uniform(-40, 0, 500), changed(NOISE, 0, 1e15), 1e11 + NOISE]
+)
+def test_other_floats_keep_twelve_digits_of_their_own(values):
+    assert record(values).data.restore() == pytest.approx(values, rel=6e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda c: c * 1.8 + 32,
+        lambda c: (c - 32) * 5 / 9,
+        lambda c: c + 273.15,
+        lambda c: (c + 273.15) - 273.15,
+        lambda c: (c - c.mean()) / c.std(),
+        lambda c: c * 1e-30,
+        np.radians,
+    ],
+)
+def test_other_units_give_the_same_steps(convert):
+    found = record(convert(TENTHS))
+    assert np.ptp(found.steps - record(TENTHS).steps) == 0
+    assert found.data.restore() == pytest.approx(convert(TENTHS), rel=6e-12, abs=0)
+
+
+@given(arrays(st.sampled_from(["f2", "f4", "f8", "i1", "u2", "i8", "u8"]), st.integers(1, 12)))
+def test_any_numbers_restore(values):
+    values = np.append(values, values.dtype.type(1))
+    found = record(values)
+    np.testing.assert_allclose(found.data.restore(), values, rtol=6e-12 * (values.dtype == "f8"))
+    assert values.dtype.kind == "f" or np.array_equal(found.data.restore(), values)
+    assert np.abs(found.steps).max() < 2**61
+    assert np.array_equal(found.grid.data(found.data.form, found.steps).raw, found.data.raw)
+    again = found.grid.data(found.data.form, found.grid.steps(found.data.values))
+    assert np.array_equal(again.raw, found.data.raw)
+
+
+def test_a_stated_precision_rounds_all_but_far_values():
+    restored = record(changed(NOISE, 3, 9.97e36), 0.5).data.restore()
+    assert np.array_equal(restored, changed(np.rint(2 * NOISE) / 2, 3, 9.97e36))
+
+
+@given(st.integers(-(10**15), 10**15), st.integers(-300, 290))
+def test_decimals_are_rounded_as_parsing_rounds_them(digits, exponent):
+    assert times_power_of_ten(np.array([float(digits)]), exponent) == float(f"{digits}e{exponent}")
+
+
+@pytest.mark.parametrize("drop", [False, True])
+def test_a_model_of_the_steps_gives_a_witness_of_the_users_values(drop):
+    values = changed(CENTS * 1.8 + 32.001, [3, 9, 20], [np.nan, 1e12, 50 + 1 / 3])
+    found = record(values, drop=drop)
+    assert (np.flatnonzero(found.far).tolist(), found.observed.sum()) == ([9], 398)
+    fit = method_named("histogram").fits(found.data)[0]
+    explanation = Subject(found.data).explain(fit)
+    assert explanation.witness.bits == pytest.approx(explanation.bits, abs=3)
+    for witness in explanation.witness, kc.Witness(explanation.witness.code):
+        np.testing.assert_allclose(witness.decode(), values, rtol=1e-15)
