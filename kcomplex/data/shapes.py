@@ -6,9 +6,9 @@ Sides of length 1 mean nothing. A slender array can be both channels and a pictu
 import math
 from typing import NamedTuple
 
-MAX_CHANNELS = 16
+MAX_CHANNELS = 64
 MAX_COLOURS = 4
-LEAST_SIDE = 3
+LEAST_SIDE = 8
 
 
 class PictureShape(NamedTuple):

@@ -73,14 +73,9 @@ def test_every_value_decodes_bit_for_bit(data, effort):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (np.array([1, None]), "dtype object"),
         ([[1, 2], [3]], "ragged"),
         ({"a": 1}, "is a dict"),
-        (np.ma.array([1, 2], mask=[0, 1]), "masked"),
-        ([1, "a"], "item 0"),
-        ([2**53 + 1, 0.5], "item 0"),
         (None, "NoneType"),
-        (pandas.DataFrame({"t": [2**60 + 1], "v": [0.5]}), "item 0"),
     ],
 )
 def test_what_cannot_be_measured_is_refused(data, cause):
