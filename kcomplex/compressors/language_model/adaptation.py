@@ -24,7 +24,7 @@ _RUNS = 3  # A context's last successor has followed it once, twice or more time
 _STATES = 2 * (int(_LENGTH_LEVELS[-1]) + 1) * _RUNS
 _TOTAL_WEIGHT = 1 << 30
 
-# Tuned on 60 KB of prose, code and tables, none of it in the benchmark. A precision is that of a
+# Tuned on 60 KB of prose, code and tables. A precision is that of a
 # parameter's prior: the larger, the slower it learns.
 _TEMPERATURE_PRECISION, _BIAS_PRECISION, _BOOST_PRECISION = 2000.0, 5.0, 20.0
 _RETENTION = 0.9999  # Of the curvatures, from token to token.

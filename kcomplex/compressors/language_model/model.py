@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kcomplex.compressors.language_model.stream import TokenStream
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
-_PINNED_REVISIONS = {DEFAULT_MODEL: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
+PINNED_REVISIONS = {DEFAULT_MODEL: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
 _EXTRA_MODULES = "huggingface_hub", "ml_dtypes", "safetensors", "tokenizers"
 _MOST_THREADS = 8  # More would each get too little of a batch.
 
@@ -67,7 +67,7 @@ class LanguageModel(Compressor):
         folder = Path(self.name).resolve() if os.path.isdir(self.name) else None
         if not folder and (isinstance(name_or_folder, os.PathLike) or os.path.exists(self.name)):
             raise ValueError(f"{self.name} is no folder: give the one that holds config.json")
-        revision = revision or _PINNED_REVISIONS.get(self.name)
+        revision = revision or PINNED_REVISIONS.get(self.name)
         try:
             from kcomplex.compressors.language_model.checkpoint import Checkpoint
             from kcomplex.compressors.language_model.transformer import Transformer
@@ -81,10 +81,10 @@ class LanguageModel(Compressor):
                 f"a language model needs {error.name}: pip install 'kcomplex[lm]'"
             ) from None
         sizes = checkpoint.architecture
-        self._vocabulary = TokenVocabulary(checkpoint.tokenizer_file, sizes.vocabulary)
-        self._transformer = Transformer(checkpoint, len(self._vocabulary.pieces))
-        digest = hashlib.sha256(repr((sizes, self._vocabulary.pieces)).encode())
-        for array in self._transformer.arrays():
+        self.vocabulary = TokenVocabulary(checkpoint.tokenizer_file, sizes.vocabulary)
+        self.transformer = Transformer(checkpoint, len(self.vocabulary.pieces))
+        digest = hashlib.sha256(repr((sizes, self.vocabulary.pieces)).encode())
+        for array in self.transformer.arrays():
             digest.update(array.view("u1").data)
         self.digest, self.parameters = digest.hexdigest(), checkpoint.parameters
         count = f"{self.parameters / 1e6:,.0f} million" if self.parameters >= 1e7 else None
@@ -127,9 +127,9 @@ class LanguageModel(Compressor):
         n_jobs = int(self._n_jobs or 1)
         threads = min(n_jobs if n_jobs > 0 else joblib.cpu_count() + 1 + n_jobs, _MOST_THREADS)
         with self._lock, ThreadPoolExecutor(threads := max(threads, 1)) as pool:
-            known = self._vocabulary.spell(given)
+            known = self.vocabulary.spell(given)
             yield TokenStream(
-                self._transformer, self._vocabulary, known, most_bytes, pool.map, threads
+                self.transformer, self.vocabulary, known, most_bytes, pool.map, threads
             )
 
     def write(self, coder: Coder, job: Job) -> str | None:
