@@ -1,6 +1,7 @@
 """A model's files, from a folder or the Hugging Face Hub. Nothing in them is run as code."""
 
 import json
+import logging
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,7 +95,10 @@ class Checkpoint:
             return path if (path := self._folder / file).is_file() else None
         from huggingface_hub import errors, hf_hub_download
 
+        logger = logging.getLogger("huggingface_hub")
+        level = logger.level
         try:
+            logger.setLevel(logging.ERROR)  # With no network it would warn twice at each retry.
             return Path(hf_hub_download(self.name, file, revision=self._revision))
         except errors.RemoteEntryNotFoundError:
             return None
@@ -110,6 +114,10 @@ class Checkpoint:
                 f"{self.name} is no folder, and the Hugging Face Hub answered"
                 f" {error.response.status_code} for it: check the name, and that you have access"
             ) from None
+        except Exception as error:  # The client passes on its HTTP library's own errors.
+            raise OSError(f"{self.name}: the download of {file} failed: {error}") from error
+        finally:
+            logger.setLevel(level)
 
 
 def _architecture(config: dict[str, Any], name: str) -> Architecture:

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
 PINNED_REVISIONS = {DEFAULT_MODEL: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
 _EXTRA_MODULES = "huggingface_hub", "ml_dtypes", "safetensors", "tokenizers"
+_ALWAYS_TRIED_BYTES = 1 << 12
+_LEAST_TEXT_SHARE = (
+    0.75  # Of the bytes, valid as UTF-8. Noise has about 0.57, and Latin-1 over 0.9.
+)
 _MOST_THREADS = 8  # More would each get too little of a batch.
 
 
@@ -132,7 +136,16 @@ class LanguageModel(Compressor):
                 self.transformer, self.vocabulary, known, most_bytes, pool.map, threads
             )
 
+    def suits(self, job: Job) -> bool:
+        """Long binary data would take the model hours to lose on."""
+        raw = job.data.raw
+        if raw.size <= _ALWAYS_TRIED_BYTES:
+            return True
+        return len(str(raw.data, "utf-8", "ignore").encode()) >= _LEAST_TEXT_SHARE * raw.size
+
     def write(self, coder: Coder, job: Job) -> str | None:
+        if not self.suits(job):
+            return None
         raw = job.data.raw
         coder.flag(job.given.size > 0)
         code_raw_size(coder, job.data.form, raw.size)

@@ -1,3 +1,6 @@
+import doctest
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -33,3 +36,11 @@ def test_the_default_model_gives_the_reference_log_probabilities():
     estimate = kc.complexity(TEXT, compressor=lm)
     assert sum(BITS) < estimate.bits < sum(BITS) + 32
     assert estimate.witness.decode(using=lm) == TEXT
+
+
+@pytest.mark.download
+def test_the_guide_shows_what_the_default_model_gives():
+    guide = (Path(__file__).parents[3] / "docs" / "language-model.md").read_text("utf-8")
+    examples = guide.replace("# doctest: +SKIP", "")
+    test = doctest.DocTestParser().get_doctest(examples, {}, "language-model.md", None, 0)
+    assert doctest.DocTestRunner().run(test) == (0, guide.count(">>> "))

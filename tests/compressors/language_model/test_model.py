@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import kcomplex as kc
 from kcomplex.coding.coder import Coder
+from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.language_model.vocabulary import TokenVocabulary
+from kcomplex.data.value import as_data
 from tests.compressors.language_model.tiny import WORDS, sentence, write_model
 
 TEXT = sentence(300)
@@ -76,6 +78,13 @@ def test_the_model_wins_on_its_own_kind_of_text_and_says_so(lm, data):
 )  # fmt: skip
 def test_where_the_model_loses_the_result_is_the_usual_one(lm, data):
     assert kc.complexity(data, compressor=lm).witness == kc.complexity(data).witness
+
+
+def test_long_binary_data_is_not_put_to_the_model(lm, monkeypatch):
+    monkeypatch.setattr(kc.LanguageModel, "stream", None)
+    noise = np.random.default_rng(0).bytes(5000)
+    assert kc.complexity(noise, compressor=lm).method == "stored"
+    assert lm.suits(Job(as_data(("déjà " + sentence(8)).encode("latin-1") * 200)))
 
 
 def test_a_witness_refuses_other_weights(lm, folder, tmp_path):
