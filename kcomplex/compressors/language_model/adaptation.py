@@ -23,6 +23,8 @@ _LENGTH_LEVELS = np.searchsorted([2, 3, 4, 6, 8, 12, 16, 24, 32, 64], np.arange(
 _RUNS = 3  # A context's last successor has followed it once, twice or more times running.
 _STATES = 2 * (int(_LENGTH_LEVELS[-1]) + 1) * _RUNS
 _TOTAL_WEIGHT = 1 << 30
+_LONG_TOKENS = 16  # A repeat this long is trusted again at once
+_RESUME_TOKENS = 32  # after an edit that is shorter than this.
 
 # Tuned on 60 KB of prose, code and tables. A precision is that of a
 # parameter's prior: the larger, the slower it learns.
@@ -53,6 +55,7 @@ class Adaptation(NamedTuple):
     chances: Floats
     weights: NDArray[np.uint32]
     cumulative: NDArray[np.int64]
+    followed: NDArray[np.int64]  # How far back the last long repeat lay, and where it was seen.
     reach: int  # How many tokens back the model itself surely sees.
 
 
@@ -78,6 +81,7 @@ def new_adaptation(
         chances=aligned((size,)),
         weights=aligned((size,), np.uint32),
         cumulative=np.zeros(size + 1, np.int64),
+        followed=np.array([0, -_RESUME_TOKENS]),
         reach=reach,
     )
 
@@ -133,7 +137,12 @@ def _propose(state: Adaptation, position: int) -> int:
         for other in range(proposed):
             fresh &= state.proposals[other, _TOKEN] != history[earlier]
         if fresh:
-            far = _STATES // 2 if position - earlier > state.reach else 0
+            distance, followed = position - earlier, state.followed
+            if length >= _LONG_TOKENS and not proposed:
+                followed[0], followed[1] = distance, position
+            elif max(abs(distance - followed[0]), position - followed[1]) < _RESUME_TOKENS:
+                length = max(length, _LONG_TOKENS)
+            far = _STATES // 2 if distance > state.reach else 0
             state.proposals[proposed, _TOKEN] = history[earlier]
             state.proposals[proposed, _STATE] = far + _RUNS * _LENGTH_LEVELS[length] + (entry & 3)
             proposed += 1

@@ -104,6 +104,12 @@ def test_repeats_beyond_the_window_are_nearly_free(lm):
     assert stream_bits(lm, raw, given=raw) < 0.05 * stream_bits(lm, raw)
 
 
+def test_a_far_repeat_is_taken_up_again_after_an_edit(lm):
+    words = sentence(1000).split()
+    edited = " ".join(word for at, word in enumerate(words) if at % 50 != 49).encode()
+    assert stream_bits(lm, edited, given=" ".join(words).encode()) < 0.2 * stream_bits(lm, edited)
+
+
 def test_a_skewed_choice_of_words_is_learnt(lm):
     words = np.random.default_rng(0).choice(WORDS[:2], 2000)
     assert stream_bits(lm, " ".join(words).encode()) < 1.3 * words.size
