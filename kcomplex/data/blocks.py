@@ -36,7 +36,7 @@ def input_blocks(source: object) -> Iterator[Block]:
     elif isinstance(source, io.BufferedReader):
         yield from _stream_blocks(source)
     else:
-        yield from _memory_blocks(as_data(source, copy=False).bare)
+        yield from _memory_blocks(as_data(source, copy=False))
 
 
 def input_size(source: object) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.layers import plain_data
+from kcomplex.data.layers import Labels, plain_data
 from kcomplex.data.typed import Data, DataLayer
 from kcomplex.runtime.lazy import lazy
 
@@ -73,8 +73,15 @@ class Column:
 
     @lazy
     def data(self) -> Data:
-        """Data that restores to what the user passed. A category's values are its codes."""
-        return plain_data(self.array, self.label).under(*self.layers)
+        """Data that restores to what the user passed. A category's values are codes."""
+        if not (self.layers and isinstance(labels := self.layers[-1], Labels)):
+            return plain_data(self.array, self.label).under(*self.layers)
+        # In the order of their first use, labels that seldom recur pay nothing for their codes.
+        used, firsts, codes = np.unique(self.values, return_index=True, return_inverse=True)
+        order = firsts.argsort()
+        labels = Labels((plain_data(labels.parts[0].restore()[used[order]]),))
+        codes = order.argsort().astype(self.values.dtype)[codes]
+        return plain_data(codes).under(*self.layers[:-1], labels)
 
     def require(self, *kinds: ColumnKind) -> "Column":
         """This column, or a TypeError if it is of another kind."""

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.spelling import spelled
-from kcomplex.data.typed import Data, DataLayer, array_data
+from kcomplex.data.typed import Data, DataLayer, array_data, text_data
+
+NO_VALUES = text_data("")
 
 
 class Cast(DataLayer):
@@ -66,6 +68,13 @@ class VariableWidth(DataLayer):
     def restore(self, inner: Any) -> Any:
         marker = dict(zip(["na_object"], self.parts[0].restore(), strict=False))
         return inner.astype(np.dtypes.StringDType(**marker))
+
+
+class SideBySide(DataLayer):
+    """A list of columns, each coded by itself. Parts: the columns. No values lie beneath."""
+
+    def restore(self, inner: Any) -> list[Any]:
+        return [part.restore() for part in self.parts]
 
 
 def places_data(mask: NDArray[np.bool_]) -> Data:

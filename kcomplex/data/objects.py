@@ -27,7 +27,7 @@ def object_column(items: NDArray[Any], label: str) -> Column:
     present = items[~missing]
     plain = _plain(present)
     if plain is None:
-        return _labelled(items, missing, label)
+        return labelled_column(items, label)
     values = np.zeros(items.size, plain.dtype)
     values[~missing] = plain
     values = filled_forward(values, missing)
@@ -98,12 +98,14 @@ def _differs(items: NDArray[Any], restored: NDArray[Any]) -> NDArray[np.bool_]:
     return np.fromiter((not bool(item == other) for item, other in pairs), np.bool_, items.size)
 
 
-def _labelled(items: NDArray[Any], missing: NDArray[np.bool_], label: str) -> Column:
+def labelled_column(items: NDArray[Any], label: str) -> Column:
+    """The column of objects that are taken as labels, whatever they are."""
+    missing = _missing(items)
     try:
         distinct = list(dict.fromkeys(items[~missing]))
-    except TypeError:
-        spelled(items, label)  # It names any item that cannot be measured.
-        raise ValueError(f"{label} is ragged: its rows must all have one length") from None
+    except TypeError:  # Lists and the like are each a label of their own.
+        codes, labels = np.arange(items.size), Labels((spelled(items, label),))
+        return Column(codes, missing, items.copy(), layers=(labels,), label=label)
     with contextlib.suppress(TypeError):
         distinct = sorted(distinct)
     places = {each: code for code, each in enumerate(distinct)}

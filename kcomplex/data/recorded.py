@@ -18,6 +18,7 @@ from kcomplex.data.resolution import (
     significant_digits,
     usual_range,
 )
+from kcomplex.data.symbols import is_labels
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
 
 _TOLERANCE = 0.51 * 10.0 ** (1 - DIGITS)
@@ -48,13 +49,19 @@ class Recorded:
 
 
 def record(
-    values: object, precision: float | None = None, label: str = "y", *, drop: bool = False
+    values: object,
+    precision: float | None = None,
+    label: str = "y",
+    *,
+    drop: bool = False,
+    exact: bool = False,
 ) -> Recorded:
     """Put amounts or times on their grid: a Column, numeric `Data`, or what `read_column` takes.
 
     Without a `precision`, integers and decimals restore exactly, and any other float to 12 digits
     of its own. With one, they restore to its nearest multiples. Gaps and far values restore as they
     are; `drop` leaves them out of the steps, for a model to which neighbours mean nothing.
+    `exact` keeps every bit of every float.
 
     Examples
     --------
@@ -63,6 +70,8 @@ def record(
     (0.01, [125, 250, 301], [1.25, nan, 2.5, 1000000000000.0, 3.01])
     """
     if isinstance(values, Data):
+        if (not values.form.is_numeric and values.form.dtype.kind not in "bMm") or is_labels(values):
+            raise TypeError(f"{label} holds no real numbers: precision applies only to those")
         array, outer = _unmasked(values)
     else:
         column = read_column(values, label).require("amount", "time")
@@ -87,7 +96,7 @@ def record(
         numbers = numbers[observed] if drop else filled_forward(numbers, apart)
     elif array.dtype != numbers.dtype and array.dtype.kind != "O":
         layers.append(Cast((array_data(np.zeros(0, array.dtype)),)))
-    data, steps = _on_grid(numbers, distinct, count, precision)
+    data, steps = _on_grid(numbers, distinct, count, precision, exact)
     assert data.grid is not None
     return Recorded(data.under(*layers), Grid(*data.grid), steps, observed, apart & ~missing)
 
@@ -112,7 +121,7 @@ def _numbers(array: NDArray[Any], label: str) -> tuple[NDArray[Any], NDArray[np.
 
 
 def _on_grid(
-    numbers: NDArray[Any], distinct: NDArray[Any], count: int, precision: float | None
+    numbers: NDArray[Any], distinct: NDArray[Any], count: int, precision: float | None, exact: bool
 ) -> tuple[Data, NDArray[np.int64]]:
     form, whole = Form(Kind.ARRAY, numbers.dtype, numbers.shape), numbers.dtype.kind != "f"
     low, high = float(distinct[0]), float(distinct[-1])
@@ -135,7 +144,7 @@ def _on_grid(
             steps, layers = flat.reshape(form.shape), [refined] * bool(refined.parts[1].values.size)
     regular = grid.data(form, steps).values
     data = Data(Kind.ARRAY, regular, grid=grid, layers=tuple(layers))
-    if precision is None and (wrong := _wrong(numbers, restored := data.restore())).any():
+    if precision is None and (wrong := _wrong(numbers, restored := data.restore(), exact)).any():
         errors = (bits_of(np.ascontiguousarray(numbers)) - bits_of(restored))[wrong]
         data = data.under(Corrected((places_data(wrong), array_data(errors))))
     return data, steps if numbers.itemsize == 8 else grid.steps(regular)
@@ -149,10 +158,10 @@ def _no_finer_than_floats(grid: Grid, dtype: np.dtype[Any], largest: float) -> G
     return Grid(1, max(grid.exponent, int(np.ceil(np.log10(spacing)))))
 
 
-def _wrong(numbers: NDArray[Any], restored: NDArray[Any]) -> NDArray[np.bool_]:
+def _wrong(numbers: NDArray[Any], restored: NDArray[Any], exact: bool) -> NDArray[np.bool_]:
     """The flat places where the promise of exact decimals, and of 12 digits, is not yet kept."""
     wrong = np.asarray(bits_of(np.ascontiguousarray(numbers)) != bits_of(restored))
-    if numbers.dtype == np.float64 and wrong.any():
+    if numbers.dtype == np.float64 and not exact and wrong.any():
         given, found = numbers.reshape(-1)[wrong], restored.reshape(-1)[wrong]
         off = np.abs(given / 2 - found / 2) >= _TOLERANCE * np.abs(given / 2)
         off[~off] = _are_short(given[~off])

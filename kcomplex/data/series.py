@@ -84,13 +84,20 @@ def index_column(index: Any, label: str) -> Column:
     return object_column(values, label) if values.dtype == object else Column(values, label=label)
 
 
-def narwhals_column(native: Any, label: str) -> Column:
-    """The column of a Polars Series or an Arrow array."""
+def narwhals_series(native: Any) -> Any:
+    """A Polars Series or an Arrow array, as narwhals wraps it."""
     import narwhals
 
     if library_of(native) == "pyarrow" and not hasattr(native, "chunks"):
         native = sys.modules["pyarrow"].chunked_array([native])
-    series = narwhals.from_native(native, series_only=True)
+    return narwhals.from_native(native, series_only=True)
+
+
+def narwhals_column(native: Any, label: str) -> Column:
+    """The column of a Polars Series or an Arrow array."""
+    import narwhals
+
+    series = narwhals_series(native)
     dtype, name = series.dtype, series.name or None
     wide = dtype.is_decimal() or dtype in (narwhals.Int128, narwhals.UInt128)
     timed = dtype in (narwhals.Datetime, narwhals.Date, narwhals.Duration)

@@ -79,6 +79,10 @@ def to_json(item: Any) -> Any:
         return ["bytes", item.decode("latin-1")]
     if isinstance(item, tuple | list):
         return ["tuple" if isinstance(item, tuple) else "list", *map(to_json, item)]
+    if isinstance(item, dict):
+        return ["dict", *map(to_json, item.items())]
+    if type(item) is np.ndarray and item.dtype.kind in "biufSU":
+        return ["array", item.dtype.str, to_json(item.tolist())]
     if isinstance(item, Decimal | Fraction | complex) and kind in _FROM_TEXT:
         return [kind, str(item)]
     if pandas and (item is pandas.NA or item is pandas.NaT):
@@ -106,6 +110,10 @@ def from_json(coded: Any) -> Any:
     match kind:
         case "tuple" | "list":
             return tuple(fields) if kind == "tuple" else fields
+        case "dict":
+            return dict(fields)
+        case "array":
+            return np.array(fields[1], fields[0])
         case "numpy":
             return np.int64(fields[1]).view(fields[0])
         case "int":

@@ -64,7 +64,7 @@ def may_be_symbols(data: Data) -> bool:
 
 def is_labels(data: Data) -> bool:
     """Whether the values are codes for labels, whose order and distances mean nothing."""
-    return any(layer.is_labels for layer in data.layers)
+    return data.form.labels is not None
 
 
 def sort_keys(values: NDArray[Any]) -> NDArray[Any]:

@@ -28,6 +28,7 @@ class Form(NamedTuple):
     kind: Kind
     dtype: np.dtype[Any]  # Of `Data.values`: uint8 for bytes, uint32 code points for text.
     shape: tuple[int, ...]
+    labels: "DataLayer | None" = None  # If the values are codes. For words only: no code sees it.
 
     @property
     def size(self) -> int:
@@ -42,6 +43,11 @@ class Form(NamedTuple):
     def filled(self, values: NDArray[Any]) -> "Data":
         """Data of this form with these values, cast and reshaped to fit."""
         return Data(self.kind, values.astype(self.dtype, copy=False).reshape(self.shape))
+
+    def shown(self, values: NDArray[Any]) -> Any:
+        """Some values of this form as the user knows them: bytes, text, numbers or labels."""
+        restored = Data(self.kind, values).restore()
+        return restored if self.labels is None else np.asarray(self.labels.restore(restored))
 
     def from_raw(self, raw: bytes | NDArray[np.uint8]) -> "Data":
         """The reverse of `Data.raw`; ValueError if the bytes do not fit this form."""
@@ -92,7 +98,8 @@ class Data:
     @lazy
     def form(self) -> Form:
         """The kind, type and shape."""
-        return Form(self.kind, self.values.dtype, self.values.shape)
+        labels = next((layer for layer in self.layers if layer.is_labels), None)
+        return Form(self.kind, self.values.dtype, self.values.shape, labels)
 
     @lazy
     def raw(self) -> NDArray[np.uint8]:
