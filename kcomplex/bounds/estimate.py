@@ -5,7 +5,7 @@ import io
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -23,9 +23,11 @@ from kcomplex.data.blocks import (
     start_bytes,
 )
 from kcomplex.data.exceptions import LastDigits
-from kcomplex.data.grid import rounded
+from kcomplex.data.layers import Reshaped
+from kcomplex.data.spelling import BigIntegers
+from kcomplex.data.tables import column_by_column, table_columns
 from kcomplex.data.typed import DataLayer
-from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.data.value import Data, Kind, as_data, at_precision
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -34,6 +36,8 @@ from kcomplex.witness.proof import Seal, Witness
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_COLUMNS = "column by column"
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,8 +111,9 @@ def complexity(
 
     Parameters
     ----------
-    data : bytes, str, Path, array, list or Series
-        A str is the text itself. For a file, pass a `pathlib.Path`.
+    data : bytes, str, Path, array, list, Series or frame
+        A str is the text itself. For a file, pass a `pathlib.Path`. A frame, of pandas, Polars or
+        Arrow, is measured with its names, types and index.
     given : optional
         Data of any of those kinds that the decoder gets for free, to bound K(data | given).
     effort : {"fast", "default", "best"}
@@ -149,9 +154,16 @@ def complexity(
         seal = seal._replace(language_model=(compressor.description, compressor.digest))
     code = b"".join(part for each in outcomes for part in (each.code.head, each.code.payload))
     estimate = Estimate(**vars(lengths), witness=Witness(code, seal))
-    if isinstance(data, Data) and data.layers:
-        return _after(estimate, [layer_code(layer, effort) for layer in data.layers])
-    return estimate
+    if not (isinstance(data, Data) and data.layers):
+        return estimate
+    estimate = _after(estimate, [layer_code(layer, effort) for layer in data.layers])
+    if compressor is not None or (apart := column_by_column(data)) is None:
+        return estimate
+    # The size in memory is the matrix's, whichever code wins.
+    rival = replace(complexity(apart, effort=effort), raw_bits=estimate.raw_bits)
+    candidates = estimate.candidates | {_COLUMNS: rival.bits}
+    winner = replace(rival, method=_COLUMNS) if rival.bits < estimate.bits else estimate
+    return replace(winner, candidates=dict(sorted(candidates.items(), key=lambda item: item[1])))
 
 
 def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:
@@ -181,7 +193,7 @@ def _after(estimate: Estimate, codes: Sequence[Witness]) -> Estimate:
 def _opened(data: object, precision: float | None) -> object:
     """A file stays as it is, to be read block by block. Nothing is kept, so nothing is copied."""
     if precision is not None:
-        return rounded(as_data(data), precision)[0]
+        return at_precision(data, precision)
     return data if isinstance(data, os.PathLike | io.BufferedReader) else as_data(data, copy=False)
 
 
@@ -210,10 +222,30 @@ def surprisal(
     """
     known = None if given is None else as_data(given, "given").raw
     options = ContestOptions(effort, compressor, keep_code=False, trace=True)
-    outcomes, shape = _measure(_opened(data, precision), known, options, progress, n_jobs)
-    return np.concatenate([each.costs for each in outcomes if each.costs is not None]).reshape(
-        shape
-    )
+    data = _opened(data, precision)
+    outcomes, shape = _measure(data, known, options, progress, n_jobs)
+    costs = np.concatenate([each.costs for each in outcomes if each.costs is not None])
+    if not (isinstance(data, Data) and data.layers):
+        return costs.reshape(shape)
+    whole = complexity(data, given=given, effort=effort, compressor=compressor, n_jobs=n_jobs)
+    return _by_item(data, costs.reshape(shape), whole, effort)
+
+
+def _by_item(
+    data: Data, costs: NDArray[np.float64], whole: Estimate, effort: Effort
+) -> NDArray[np.float64]:
+    """The costs of the plain values, as those of the user's items. All share the layers' bits."""
+    if whole.method == _COLUMNS and costs.size:
+        columns = table_columns(data) or []
+        costs = np.column_stack([surprisal(each, effort=effort) for each in columns])
+    elif isinstance(data.layers[-1], BigIntegers):
+        starts = np.append(0, np.flatnonzero(data.values[:-1] == ord("\n")) + 1)
+        costs = np.add.reduceat(costs, starts)
+    if isinstance(data.layers[0], Reshaped):
+        costs = costs.reshape(data.layers[0].parts[0].values)
+    if costs.sum() > whole.bits:
+        return np.asarray(costs * (whole.bits / costs.sum()))
+    return np.asarray(costs + (whole.bits - costs.sum()) / max(costs.size, 1))
 
 
 def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Task]:

@@ -173,9 +173,7 @@ class Explanation:
         return {name: getattr(self, name) for name in names} | score
 
     def _restored(self, data: Data) -> Any:
-        own = self.subject.data
-        types = tuple(layer for layer in own.layers if layer.is_type)
-        return Data(data.kind, data.values, own.big_endian, layers=types).restore()
+        return self.subject.data.with_values(data.values).restore()
 
 
 def _form_bits(data: Data) -> float:

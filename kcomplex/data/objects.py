@@ -1,6 +1,7 @@
 """Columns of Python objects: numbers, dates and labels, with gaps of any spelling."""
 
 import contextlib
+import dataclasses
 import datetime
 import numbers
 import sys
@@ -11,14 +12,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.column import Column
-from kcomplex.data.layers import Labels, Objects, Replaced, filled_forward, places_data, plain_data
+from kcomplex.data.layers import (
+    Labels,
+    Objects,
+    Replaced,
+    VariableWidth,
+    filled_forward,
+    places_data,
+    plain_data,
+)
 from kcomplex.data.spelling import object_array, spelled
-from kcomplex.data.typed import DataLayer
+from kcomplex.data.typed import DataLayer, array_data
 
 _INTEGERS = (int, np.integer, np.bool_)
 _REALS = (numbers.Real, Decimal, np.bool_)
 _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
+
+
+def numpy_column(array: NDArray[Any], label: str) -> Column:
+    """The column of a flat NumPy array of any dtype."""
+    kind = array.dtype.kind
+    if kind in "OT":
+        column = object_column(array.astype(object), label)
+        if kind == "O":
+            return column
+        marker = [array.dtype.na_object] if hasattr(array.dtype, "na_object") else []
+        return dataclasses.replace(
+            column, layers=(VariableWidth((spelled(marker),)), *column.layers)
+        )
+    if kind in "SUc":
+        labels, codes = np.unique(array, return_inverse=True)
+        layer = Labels((array_data(labels),))
+        return Column(
+            codes.astype(code_type(labels.size)), None, labels, None, (layer,), label=label
+        )
+    return Column(np.array(array), label=label)
 
 
 def object_column(items: NDArray[Any], label: str) -> Column:

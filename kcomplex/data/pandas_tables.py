@@ -71,6 +71,7 @@ def _index_data(index: Any, implied: bool) -> Data:
     elif (
         index.inferred_type == "string"
         and index.dtype == pandas.Index(["a"]).dtype
+        and len(index)
         and not index.hasnans
     ):
         data = spelled(index)

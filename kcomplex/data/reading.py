@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.column import Column
-from kcomplex.data.layers import Labels, Masked, VariableWidth, places_data
-from kcomplex.data.objects import code_type, object_column
+from kcomplex.data.layers import Masked, places_data
+from kcomplex.data.objects import numpy_column
 from kcomplex.data.series import index_column, library_of, narwhals_column
-from kcomplex.data.spelling import object_array, spelled
-from kcomplex.data.typed import array_data
+from kcomplex.data.spelling import object_array
 
 MAX_VALUES = 1 << 26
 WIDEST_BYTES = {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16, "M": 8, "m": 8}
@@ -78,27 +77,12 @@ def array_column(array: NDArray[Any], label: str) -> Column:
     """The column of a flat NumPy array, which may be masked."""
     if np.ma.isMaskedArray(array):
         mask = np.ma.getmaskarray(array).copy()
-        column = array_column(np.asarray(array), label)
+        column = numpy_column(np.asarray(array), label)
         if column.layers:
             layers = Masked((places_data(mask),)), *column.layers
             column = dataclasses.replace(column, layers=layers)
         return dataclasses.replace(column, masked=mask | column.missing if column.layers else mask)
-    kind = array.dtype.kind
-    if kind in "OT":
-        column = object_column(array.astype(object), label)
-        if kind == "O":
-            return column
-        marker = [array.dtype.na_object] if hasattr(array.dtype, "na_object") else []
-        return dataclasses.replace(
-            column, layers=(VariableWidth((spelled(marker),)), *column.layers)
-        )
-    if kind in "SUc":
-        labels, codes = np.unique(array, return_inverse=True)
-        layer = Labels((array_data(labels),))
-        return Column(
-            codes.astype(code_type(labels.size)), None, labels, None, (layer,), label=label
-        )
-    return Column(np.array(array), label=label)
+    return numpy_column(array, label)
 
 
 def read_array(values: object, label: str) -> NDArray[Any]:

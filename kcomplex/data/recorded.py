@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.exceptions import Apart, Corrected, Inserted, bits_of, refinement
-from kcomplex.data.grid import Grid, stated_grid, times_power_of_ten
+from kcomplex.data.grid import MAX_STEPS, Grid, stated_grid, times_power_of_ten
 from kcomplex.data.layers import Cast, Masked, filled_forward, places_data, plain_data
 from kcomplex.data.reading import read_column
 from kcomplex.data.resolution import (
@@ -55,13 +55,15 @@ def record(
     *,
     drop: bool = False,
     exact: bool = False,
+    most_steps: int = MAX_STEPS,
 ) -> Recorded:
     """Put amounts or times on their grid: a Column, numeric `Data`, or what `read_column` takes.
 
     Without a `precision`, integers and decimals restore exactly, and any other float to 12 digits
     of its own. With one, they restore to its nearest multiples. Gaps and far values restore as they
     are; `drop` leaves them out of the steps, for a model to which neighbours mean nothing.
-    `exact` keeps every bit of every float.
+    `exact` keeps every bit of every float. Integers that span more than `most_steps` get a coarser
+    grid, and still restore exactly.
 
     Examples
     --------
@@ -70,7 +72,7 @@ def record(
     (0.01, [125, 250, 301], [1.25, nan, 2.5, 1000000000000.0, 3.01])
     """
     if isinstance(values, Data):
-        if (not values.form.is_numeric and values.form.dtype.kind not in "bMm") or is_labels(values):
+        if is_labels(values) or not (values.form.is_numeric or values.form.dtype.kind in "bMm"):
             raise TypeError(f"{label} holds no real numbers: precision applies only to those")
         array, outer = _unmasked(values)
     else:
@@ -94,9 +96,9 @@ def record(
         parts = places_data(apart), plain_data(array[apart])
         layers.append(Inserted(parts) if drop else Apart(parts))
         numbers = numbers[observed] if drop else filled_forward(numbers, apart)
-    elif array.dtype != numbers.dtype and array.dtype.kind != "O":
+    if array.dtype != numbers.dtype and array.dtype.kind != "O":
         layers.append(Cast((array_data(np.zeros(0, array.dtype)),)))
-    data, steps = _on_grid(numbers, distinct, count, precision, exact)
+    data, steps = _on_grid(numbers, distinct, count, precision, exact, most_steps)
     assert data.grid is not None
     return Recorded(data.under(*layers), Grid(*data.grid), steps, observed, apart & ~missing)
 
@@ -121,7 +123,12 @@ def _numbers(array: NDArray[Any], label: str) -> tuple[NDArray[Any], NDArray[np.
 
 
 def _on_grid(
-    numbers: NDArray[Any], distinct: NDArray[Any], count: int, precision: float | None, exact: bool
+    numbers: NDArray[Any],
+    distinct: NDArray[Any],
+    count: int,
+    precision: float | None,
+    exact: bool,
+    most_steps: int,
 ) -> tuple[Data, NDArray[np.int64]]:
     form, whole = Form(Kind.ARRAY, numbers.dtype, numbers.shape), numbers.dtype.kind != "f"
     low, high = float(distinct[0]), float(distinct[-1])
@@ -129,14 +136,18 @@ def _on_grid(
     if precision is not None:
         grid = stated_grid(precision, 0 if whole and precision <= 1 else max(-low, high))
         if whole and grid.precision <= 1:
-            grid = integer_grid(distinct, 0) or stated_grid(precision, max(-low, high))
+            grid = integer_grid(distinct, 0, most_steps) or stated_grid(precision, max(-low, high))
             grid = grid if grid.origin > grid.digits or grid.origin < 0 else Grid(1, 0)
         steps = grid.steps(numbers)
-    elif found := (integer_grid if whole else recorded_grid)(distinct, count):
+    elif (
+        found := integer_grid(distinct, count, most_steps)
+        if whole
+        else recorded_grid(distinct, count)
+    ):
         grid, steps = found, found.steps(numbers)
     else:
         digits = None if whole else significant_digits(distinct)
-        grid = continuous_grid(low, high, DIGITS if numbers.itemsize == 8 else digits or DIGITS)
+        grid = continuous_grid(distinct, DIGITS if numbers.itemsize == 8 else digits or DIGITS)
         grid = _no_finer_than_floats(grid, numbers.dtype, max(-low, high))
         steps = grid.steps(numbers)
         if not whole:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.grid import MAX_STEPS, Grid, times_power_of_ten
+from kcomplex.data.grid import Grid, times_power_of_ten
 
 DIGITS = 12  # Significant digits that are kept of a value on no grid.
 _MOST_DIGITS = 14  # Of a grid for such values, when an offset takes some.
@@ -43,12 +43,13 @@ def usual_range(distinct: NDArray[Any]) -> slice:
     return slice(int(near[0]), int(near[-1]) + 1)
 
 
-def integer_grid(distinct: NDArray[Any], count: int) -> Grid | None:
-    """The grid of `count` integers; None if they span too many steps for a model."""
+def integer_grid(distinct: NDArray[Any], count: int, most_steps: int) -> Grid | None:
+    """The grid of `count` integers; None if they span `most_steps` or more."""
     low, high = int(distinct[0]), int(distinct[-1])
-    if high - low >= MAX_STEPS:
+    if high - low >= 2**62:
         return None
-    return _coarsest(Grid(1, 0, low).steps(distinct), low, 0, count)
+    grid = _coarsest(Grid(1, 0, low).steps(distinct), low, 0, count)
+    return grid if (high - low) / grid.precision < most_steps else None
 
 
 def recorded_grid(distinct: NDArray[Any], count: int) -> Grid | None:
@@ -70,13 +71,15 @@ def recorded_grid(distinct: NDArray[Any], count: int) -> Grid | None:
     return _lattice(distinct, largest, count, decimal) or decimal
 
 
-def continuous_grid(low: float, high: float, digits: int = DIGITS) -> Grid:
-    """The power of ten that keeps `digits` of the largest value, and of the spread if it can."""
+def continuous_grid(distinct: NDArray[Any], digits: int = DIGITS) -> Grid:
+    """The power of ten that keeps `digits` of the bulk, as far as an offset or a tail allows."""
+    tail = int(_FAR_SHARE * distinct.size)
+    low, lower, upper, high = map(float, distinct[[0, tail, -1 - tail, -1]])
     largest = max(-low, high)
-    top = math.floor(math.log10(largest))
-    spread = high / 2 - low / 2 or largest
-    leading = min(top, math.floor(math.log10(spread) + math.log10(2)))
-    return Grid(1, max(leading + 1 - digits, top + 1 - max(digits, _MOST_DIGITS)))
+    top, half_spread = math.floor(math.log10(largest)), upper / 2 - lower / 2 or largest
+    leading = min(top, math.floor(math.log10(half_spread) + math.log10(4)))
+    most_digits = _MOST_DIGITS + (high / 2 - low / 2 > largest / 4)
+    return Grid(1, max(leading + 1 - digits, top + 1 - most_digits))
 
 
 def significant_digits(distinct: NDArray[Any]) -> int | None:
@@ -173,7 +176,7 @@ def _common_step(gaps: Floats, error: float) -> float | None:
             step, step_error = float(rests[off.argmax()]), float(errors[off.argmax()])
         elif sure.all():
             return step
-        elif error / (most := multiples[sure].max(initial=1)) < step_error * 0.99:
+        elif sure.any() and error / (most := max(multiples[sure][-1], 1)) < step_error * 0.99:
             step, step_error = float(gaps[sure][-1] / most), error / most
         else:
             break

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kcomplex.data.column import Column
-from kcomplex.data.objects import code_type, object_column
+from kcomplex.data.objects import code_type, numpy_column, object_column
 from kcomplex.data.spelling import object_array
 from kcomplex.data.typed import DataLayer, array_data, text_data
 
@@ -80,8 +80,7 @@ def index_column(index: Any, label: str) -> Column:
     """The column of a pandas Index or Series, of whatever dtype."""
     if not isinstance(index.dtype, np.dtype) and not _wraps_numpy(index):
         return extension_column(index, label)
-    values = np.array(index)
-    return object_column(values, label) if values.dtype == object else Column(values, label=label)
+    return numpy_column(np.asarray(index), label)
 
 
 def narwhals_series(native: Any) -> Any:

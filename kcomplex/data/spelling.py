@@ -3,7 +3,6 @@
 import datetime
 import json
 import sys
-import zoneinfo
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -127,6 +126,8 @@ def from_json(coded: Any) -> Any:
         case "timedelta":
             return datetime.timedelta(*fields)
         case "datetime":
+            import zoneinfo
+
             moment = datetime.datetime.fromisoformat(fields[0])
             return moment.astimezone(zoneinfo.ZoneInfo(fields[1])) if fields[1] else moment
     import pandas

@@ -31,6 +31,13 @@ class Stacked(DataLayer):
     def restore(self, inner: Any) -> list[Any]:
         return [column.restore() for column in self.columns(inner)]
 
+    def for_any_values(self) -> DataLayer:
+        return Stacked(
+            tuple(
+                part if part.values.size else part.with_values(part.values) for part in self.parts
+            )
+        )
+
     def columns(self, steps: Any) -> list[Data]:
         """Each column's regular values, with its grid and its own layers."""
         *blanks, numbers = self.parts

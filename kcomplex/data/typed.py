@@ -68,6 +68,10 @@ class DataLayer(ABC):
     is_type: ClassVar[bool] = True  # Whether it holds for other values too, such as a sample.
     is_labels: ClassVar[bool] = False  # Whether the values are only codes.
 
+    def for_any_values(self) -> "DataLayer":
+        """A layer that `is_type`, without anything that holds only for the user's own values."""
+        return self
+
     @abstractmethod
     def restore(self, inner: Any) -> Any:
         """What the values become. They may be changed in place."""
@@ -116,6 +120,11 @@ class Data:
     def under(self, *layers: DataLayer) -> "Data":
         """The same values beneath more layers."""
         return Data(self.kind, self.values, self.big_endian, self.grid, (*layers, *self.layers))
+
+    def with_values(self, values: NDArray[Any]) -> "Data":
+        """Other values, such as a sample, in this data's type."""
+        types = tuple(layer.for_any_values() for layer in self.layers if layer.is_type)
+        return Data(self.kind, values, self.big_endian, layers=types)
 
     def restore(self) -> Any:
         """What this stands for, as a new object: bytes, a str, an array or a frame."""
