@@ -186,7 +186,7 @@ class _CodeReader:
             self.checksums.append(zlib.crc32(self._pass(coder)))
             parts = (self.data(Setting(UNKNOWN), depth + 1) for _ in range(head[1]))
             layers.append(head[0](tuple(parts)))
-        if apart := [layer for layer in layers if isinstance(layer, Apart)]:
+        if not depth and (apart := [layer for layer in layers if isinstance(layer, Apart)]):
             size = code_form(Coder(self.rest))[0].size
             require(size <= self.max_bytes, "it describes more than max_bytes allows")
             with _refusing_misfits():
