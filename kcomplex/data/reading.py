@@ -14,7 +14,7 @@ from kcomplex.data.spelling import object_array
 
 MAX_VALUES = 1 << 26
 WIDEST_BYTES = {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16, "M": 8, "m": 8}
-ACCEPTED = "give an array, list or Series of numbers, dates or strings"
+ACCEPTED = "give an array, list or Series of real numbers, dates or labels"
 _PADDING = 8  # Strings share one width unless that takes more than this many times their room.
 
 

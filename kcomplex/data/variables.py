@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -95,6 +95,16 @@ class Variable:
         zoned = pandas.DatetimeIndex(np.ravel(times), tz="UTC").tz_convert(self.zone)
         return zoned if numbers.ndim else zoned[0]
 
+    def after(self, first: int, ticks: NDArray[np.float64]) -> Any:
+        """The times at `first + ticks`, counted in the dtype's own unit."""
+        start = np.int64(first).astype(self.dtype)
+        if _even(np.array(start)).dtype == self.dtype:
+            tick = np.timedelta64(1, np.datetime_data(self.dtype))
+            return replace(self, origin=start, unit=tick).values(ticks)
+        whole = np.floor(ticks).astype(np.int64)
+        lower, upper = (self.numbers(start + whole + step) for step in (0, 1))
+        return self.values(np.floor(lower + (ticks - whole) * (upper - lower)))
+
     def _amounts(self, column: Column) -> NDArray[np.float64]:
         if self.origin and column.values.dtype.kind != "f":
             return np.asarray((column.values.astype(object) - self.origin).astype(np.float64))
@@ -128,7 +138,7 @@ class Variable:
         kind, own = self.dtype.kind, _even(np.zeros(0, self.dtype)).dtype
         known = np.nan_to_num(numbers)
         start, start_rest = (int(each[0]) for each in _split(np.array([self.origin])))
-        finer = (np.dtype(f"{kind}8[{unit}]") for unit in ("s", "ms", "us", "ns"))
+        finer = (np.dtype(f"{kind}8[{unit}]") for unit in ("h", "s", "ms", "us", "ns"))
         for dtype in (own, *(each for each in finer if _tick(each) < _tick(own))):
             ticks = known * float(_length(self.unit) / _tick(dtype))
             first = (start + Fraction(start_rest, 10**18)) / _tick(dtype)

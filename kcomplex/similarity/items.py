@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.data.value import Data, Kind, self_contained
 
 MAX_ITEM_BYTES = 1 << 30
 _ACCEPTED = "give a list or Series of texts, bytes, Paths or arrays, or the rows of a 2-D array"
@@ -48,7 +48,7 @@ def as_item(thing: object, name: str) -> Item:
             " is one of those, and drop or fill in what is missing"
         )
     else:
-        item = as_data(thing, name)
+        item = self_contained(thing, name)
     if item_size(item) > MAX_ITEM_BYTES:
         shown = thing if isinstance(thing, os.PathLike) else name
         raise ValueError(f"{shown} is larger than 1 GiB: compare parts of it")

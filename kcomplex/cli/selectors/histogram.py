@@ -20,6 +20,8 @@ def choose(table: Table, request: Request) -> Chosen:
     found = kcomplex.select_histogram(rows.y, **options)
     edges = [f"{edge:.8g}" if isinstance(edge, float) else str(edge) for edge in found.edges]
     facts = {"best": found.best.description, "edges": some(edges), "counts": some(found.counts)}
+    if found.outliers.size:
+        facts["far values, in no bin"] = some(found.column.values[found.outliers])
     bins = {"from": found.edges[:-1], "to": found.edges[1:], "count": found.counts}
     return Chosen(
         found, rows.source, rows.facts | facts, (y.name, None), lambda: pandas.DataFrame(bins)

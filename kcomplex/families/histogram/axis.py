@@ -7,7 +7,7 @@ stated only as finely as the data repays, and bins may differ in width by any fa
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
+from kcomplex.data.value import Form, Kind
+from kcomplex.data.variables import Variable
 from kcomplex.numerics.partitions.costs import FINENESS_WEIGHTS
 
 MAX_CELLS = 1 << 52  # Floats count them exactly.
@@ -44,10 +46,21 @@ class BinAxis(NamedTuple):
         """The edges of bins that are equally many cells wide. The last may overhang."""
         return np.arange(bins + 1) * -(-self.cells // bins)
 
-    def positions(self, edges: NDArray[np.int64]) -> NDArray[np.float64]:
+    def positions(self, edges: NDArray[np.int64], times: Variable | None = None) -> Any:
         """Edges in the user's units: halfway between two values that could have been recorded."""
-        steps = self.low + self.stride * (edges - 0.5)
-        return np.asarray(self.grid.values(steps), np.float64)
+        if times is None:
+            steps = self.low + self.stride * (edges - 0.5)
+            return np.asarray(self.grid.values(steps), np.float64)
+        first = self.grid.data(Form(Kind.ARRAY, np.dtype(np.int64), ()), np.array(self.low))
+        return times.after(int(first.values), self.stride * self.grid.precision * (edges - 0.5))
+
+    def widths(
+        self, edges: NDArray[np.int64], times: Variable | None = None
+    ) -> NDArray[np.float64]:
+        """The distances between edges in the user's units; for times, in days."""
+        if times is None:
+            return np.diff(edges) * (self.stride * self.grid.precision)
+        return np.diff(times.numbers(self.positions(edges, times)))
 
 
 def code_axis(coder: Coder, axis: BinAxis | None = None) -> BinAxis:

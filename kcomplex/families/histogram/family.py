@@ -20,6 +20,7 @@ from kcomplex.coding.distribution import (
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.value import Data, Form
+from kcomplex.data.variables import Variable
 from kcomplex.families.histogram.axis import BinAxis, code_addresses, code_axis
 from kcomplex.families.histogram.lengths import Binning, jeffreys_bits
 from kcomplex.families.histogram.search import MAX_BINS, irregular_binnings, regular_binnings
@@ -45,6 +46,7 @@ class HistogramModel(Model):
     axis: BinAxis
     addresses: NDArray[np.int64] | None  # None if the bins are regular.
     masses: ProbabilityTable
+    times: Variable | None = None  # If the values are ticks of dates or durations: for words only.
     family = "histogram"
 
     @lazy
@@ -60,13 +62,16 @@ class HistogramModel(Model):
 
     @property
     def description(self) -> str:
+        spacing = "regular" if self.addresses is None else "irregular"
+        bins = "1 bin" if self.order == 1 else f"{self.order:,} {spacing} bins"
+        if self.times is not None:
+            first, last = self.axis.positions(self.edges[[0, -1]], self.times)
+            return f"histogram of {bins} from {first} to {last}"
         low, high = self.axis.positions(self.edges[[0, -1]]).tolist()
         # Enough digits to tell the ends apart, and to write whole numbers out in full.
         size = max(abs(low), abs(high), 1e-300)
         digits = 4 + max(0, int(math.log10(size / max(high - low, size / 1e12))))
         digits = max(digits, len(f"{size:.0f}")) if size < 1e12 else digits
-        spacing = "regular" if self.addresses is None else "irregular"
-        bins = "1 bin" if self.order == 1 else f"{self.order:,} {spacing} bins"
         return f"histogram of {bins} from {low:.{digits}g} to {high:.{digits}g}"
 
     @property
@@ -102,8 +107,8 @@ class HistogramModel(Model):
         return np.asarray(edges[bins] + offsets)
 
     def _in_units(self, masses: NDArray[np.float64]) -> dict[str, Any]:
-        widths = np.diff(self.edges) * (self.axis.stride * self.axis.grid.precision)
-        return {"edges": self.axis.positions(self.edges), "density": masses / widths}
+        widths = self.axis.widths(self.edges, self.times)
+        return {"edges": self.axis.positions(self.edges, self.times), "density": masses / widths}
 
 
 @lean_kernel
@@ -129,9 +134,12 @@ def _code_model(coder: Coder, form: Form, model: HistogramModel | None) -> Histo
     return HistogramModel(form, axis, addresses, masses)
 
 
-def histogram_fit(form: Form, axis: BinAxis, binning: Binning) -> Fit:
+def histogram_fit(
+    form: Form, axis: BinAxis, binning: Binning, times: Variable | None = None
+) -> Fit:
     """The histogram with these bins and quantised masses."""
-    model = HistogramModel(form, axis, binning.addresses, quantise(binning.counts, form.size))
+    masses = quantise(binning.counts, form.size)
+    model = HistogramModel(form, axis, binning.addresses, masses, times)
     within_bins = float(binning.counts @ np.log2(np.diff(binning.edges)))
     return Fit(model, parameter_bits(model), model.masses.data_bits + within_bins)
 

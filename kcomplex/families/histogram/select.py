@@ -8,9 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.data.grid import Grid, rounded
+from kcomplex.data.column import Column
+from kcomplex.data.grid import Grid
+from kcomplex.data.reading import read_column
+from kcomplex.data.recorded import Recorded, record
 from kcomplex.data.value import Data
-from kcomplex.data.variable import as_numbers, as_variable
+from kcomplex.data.variables import Variable
+from kcomplex.families.histogram.axis import MAX_CELLS
 from kcomplex.families.histogram.family import histogram_fit
 from kcomplex.families.histogram.jumps import sharpened
 from kcomplex.families.histogram.lengths import Binning, jeffreys_bits, mixture_bits
@@ -28,9 +32,6 @@ if TYPE_CHECKING:
 
 KINDS = ("regular", "irregular")
 _FOLDS = 5
-_MOST_DIGITS = 15  # That a float always holds.
-_DISTINCT_SHARE = 0.99  # Rounding that leaves this share of the values distinct does no harm.
-_ROUNDING_ULPS = 4  # Units in the last place that arithmetic on recorded values may have cost.
 _REGULAR_REACH = 3  # Regular bins get this many times the irregular ones' number to prove better.
 
 
@@ -39,13 +40,18 @@ class HistogramCandidates(Candidates):
 
     slow = ("cv",)
 
-    def __init__(self, data: Data, tally: Tally, kind: str, binnings: list[Binning]) -> None:
+    def __init__(
+        self, data: Data, tally: Tally, kind: str, binnings: list[Binning], times: Variable | None
+    ) -> None:
+        self.times = times
         self.subject, self.tally, self.kind, self.binnings = Subject(data), tally, kind, binnings
         self.sizes = np.array([each.counts.size for each in binnings])
         self.names = [("histogram", size) for size in self.sizes.tolist()]
 
     def fit(self, index: int) -> Fit:
-        return histogram_fit(self.subject.data.form, self.tally.axis, self.placed(index))
+        return histogram_fit(
+            self.subject.data.form, self.tally.axis, self.placed(index), self.times
+        )
 
     def placed(self, index: int) -> Binning:
         """A candidate's bins as they are reported."""
@@ -113,17 +119,36 @@ class HistogramSelection(Selection[HistogramCandidates]):
     ----------
     kind_bits : dict
         For each kind that was tried, the length of its best histogram's mixture code.
-    name : str
-        What the values are called in the plot.
+    column, recorded
+        The values as they were given, and on their grid.
     """
 
     kind_bits: dict[str, float]
-    name: str
+    column: Column
+    recorded: Recorded
+
+    @property
+    def name(self) -> str:
+        """What the values are called in the plot."""
+        return self.column.name if isinstance(self.column.name, str) else "value"
 
     @property
     def values(self) -> NDArray[Any]:
-        """The sample."""
-        return self.candidates.subject.data.values.ravel()
+        """The values that are in the bins. Dates that had a zone are in UTC."""
+        regular = self.recorded.data.values
+        return (
+            regular if self.candidates.times is None else regular.astype(self.column.values.dtype)
+        )
+
+    @property
+    def outliers(self) -> NDArray[np.intp]:
+        """The places of values that are in no bin: infinite, or far out as a filler is."""
+        return np.flatnonzero(self.recorded.far)
+
+    @property
+    def missing(self) -> int:
+        """How many values are missing, and so in no bin."""
+        return int(np.count_nonzero(self.column.missing))
 
     @property
     def kind(self) -> str:
@@ -132,14 +157,14 @@ class HistogramSelection(Selection[HistogramCandidates]):
 
     @property
     def precision(self) -> float:
-        """The distance between values that could have been recorded."""
+        """The distance between values that could have been recorded; for times, in their unit."""
         axis = self.candidates.tally.axis
         return Grid(axis.grid.digits * axis.stride, axis.grid.exponent).precision
 
     @property
-    def edges(self) -> NDArray[np.float64]:
-        """The bins' edges, rising. No value lies on one."""
-        return self.candidates.tally.axis.positions(self._bins.edges)
+    def edges(self) -> Any:
+        """The bins' edges, rising: floats, dates or durations. No value lies on one."""
+        return self.candidates.tally.axis.positions(self._bins.edges, self.candidates.times)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -148,12 +173,20 @@ class HistogramSelection(Selection[HistogramCandidates]):
 
     @property
     def density(self) -> NDArray[np.float64]:
-        """Each bin's share of the values over its width, as `numpy.histogram` has it."""
-        return np.asarray(self.counts / self.candidates.tally.total / np.diff(self.edges))
+        """Each bin's share of the values over its width, as `numpy.histogram` has it.
+
+        For dates and durations it is the share a day.
+        """
+        tally = self.candidates.tally
+        return (
+            self.counts / tally.total / tally.axis.widths(self._bins.edges, self.candidates.times)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its bins and each candidate's score, ready for JSON."""
-        arrays = {name: getattr(self, name).tolist() for name in ("edges", "counts", "density")}
+        arrays = {name: getattr(self, name).tolist() for name in ("counts", "density", "outliers")}
+        edges = self.edges if self.candidates.times is None else self.edges.astype(str)
+        arrays = {"edges": edges.tolist(), **arrays, "missing": self.missing}
         facts = {"kind": self.kind, "kind_bits": dict(self.kind_bits), "precision": self.precision}
         return super().to_dict() | facts | arrays
 
@@ -182,7 +215,8 @@ def select_histogram(
     Parameters
     ----------
     values : array, list or Series
-        Up to 2**26 finite numbers, in one row or column.
+        Up to 2**26 numbers, dates or durations, in one row or column. Missing values, and any that
+        lie a million times further out than the rest, are paid for apart from the bins.
     kind : {"regular", "irregular"}, optional
         Bins of one width, or of any. By default the kind with the shorter mixture code.
     max_bins : int, optional
@@ -205,11 +239,15 @@ def select_histogram(
     if kind is not None:
         check_choice("kind", kind, KINDS)
     most = MAX_BINS if max_bins is None else check_count("max_bins", max_bins, 1)
-    data, name = as_variable(values, "values")
+    column = read_column(values, "values")
     found: dict[str, list[Binning]] = {}
     with Tracker(progress, 2, "Binning") as tracker:
         with tracker.portion(1):
-            data, tally = _tallied(as_numbers(data, "values"), precision)
+            # Half of the cells are left as room beyond the first and last values.
+            recorded = record(column, precision, drop=True, most_steps=MAX_CELLS // 2)
+            tally = tally_steps(recorded.steps, recorded.grid, strided=precision is None)
+        if tally is None:
+            raise ValueError(f"precision {precision} is too fine for the values' range: give more")
         with tracker.portion(1):
             if kind != "regular":
                 found["irregular"] = irregular_binnings(tally, most=most)
@@ -218,22 +256,6 @@ def select_histogram(
                 found = {"regular": regular_binnings(tally, min(most, tally.total))} | found
     kind_bits = {each: float(mixture_bits(binnings).min()) for each, binnings in found.items()}
     kind = min(kind_bits, key=kind_bits.__getitem__)
-    candidates = HistogramCandidates(data, tally, kind, found[kind])
-    return HistogramSelection(candidates, criterion, kind_bits, name)
-
-
-def _tallied(data: Data, precision: float | None) -> tuple[Data, Tally]:
-    recorded, grid = rounded(data, precision, "values")
-    tally = tally_steps(grid.steps(recorded.values), grid, strided=precision is None)
-    if precision is not None and tally is not None:
-        return recorded, tally
-    # The default grid keeps 12 digits of the largest value, and heavy tails may need more.
-    largest = max(abs(float(data.values.min())), abs(float(data.values.max())), 1e-290)
-    finest = float(f"1e{math.floor(math.log10(largest)) + 1 - _MOST_DIGITS}")
-    if tally is None or (
-        tally.cells.size < _DISTINCT_SHARE * tally.total
-        and np.abs(recorded.values - data.values).max()
-        > _ROUNDING_ULPS * max(finest, np.spacing(data.values.max()))
-    ):
-        return _tallied(data, finest)
-    return recorded, tally
+    times = Variable.of(column) if column.kind == "time" else None
+    candidates = HistogramCandidates(recorded.data, tally, kind, found[kind], times)
+    return HistogramSelection(candidates, criterion, kind_bits, column, recorded)

@@ -137,7 +137,7 @@ ODD = [
 @pytest.mark.parametrize("values", ODD, ids=range(len(ODD)))
 def test_odd_inputs(values):
     found = kc.select_histogram(values)
-    assert found.counts.sum() == np.size(values)
+    assert found.counts.sum() + found.outliers.size == np.size(values)
     assert found.density @ np.diff(found.edges) == pytest.approx(1)
     assert len(found.table) == len(json.loads(json.dumps(found.to_dict()))["candidates"])
     check_explanation(found.best)
@@ -147,6 +147,30 @@ def test_wide_bins_are_uniform_to_their_last_cell():
     check_explanation(
         kc.select_histogram([0, 2**40, 2**40, 5, 2**40], precision=1, max_bins=1).best
     )
+
+
+@pytest.mark.parametrize("far", [1e15, np.finfo(float).max, -np.inf])
+def test_a_far_value_and_a_gap_stand_apart(far):
+    near = np.random.default_rng(0).random(5000)
+    values = np.append(near, [far, np.nan])
+    found = kc.select_histogram(values)
+    assert np.array_equal(found.edges, kc.select_histogram(near).edges)
+    assert (found.outliers.tolist(), found.missing, found.counts.sum()) == ([5000], 1, 5000)
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["outliers"] == [5000]
+    np.testing.assert_allclose(found.best.witness.decode(), values, rtol=6e-12)
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[M]", "M8[ns]", "m8[s]"])
+def test_times_get_bins_in_their_own_units(dtype):
+    ticks = np.rint((600 + 40 * normal(2000)) * (2e15 if "ns" in dtype else 1)).astype(np.int64)
+    times = (ticks + np.arange(2000) * ("ns" in dtype)).astype(dtype)
+    found = kc.select_histogram(times)
+    assert (found.edges.dtype.kind, found.best.order > 4) == (dtype[0], True)
+    assert np.array_equal(np.diff(np.searchsorted(np.sort(times), found.edges)), found.counts)
+    assert found.density @ (np.diff(found.edges) / np.timedelta64(1, "D")) == pytest.approx(1)
+    assert json.dumps(found.to_dict())
+    assert str(found.edges[0]) in found.best.description
+    check_explanation(found.best, times)
 
 
 def test_options():
@@ -162,7 +186,7 @@ def test_options():
     ("values", "options", "message"),
     [
         ([], {}, "empty"),
-        ([1.0, math.nan], {}, r"values\[1\] is nan"),
+        ([None, math.nan], {}, "only missing"),
         (np.ones((3, 3)), {}, "one column"),
         ("text", {}, "real numbers"),
         ([1, 2], {"kind": "even"}, "choose from"),
