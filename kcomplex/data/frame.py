@@ -144,15 +144,17 @@ def read_frame(table: Any, label: str = "X") -> Frame:
     return Frame(columns, (rows, width), label=label)
 
 
+def is_plain_matrix(frame: Any) -> bool:
+    """Whether a DataFrame's columns are all of one NumPy type of real numbers."""
+    dtypes = set(frame.dtypes)
+    return len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf"
+
+
 def _from_library(table: Any, label: str) -> Frame:
     index, shape = None, (table.shape[0], table.shape[1])
     if library_of(table) == "pandas":
-        index, dtypes = table.index.copy(deep=True), set(table.dtypes)
-        if (
-            len(dtypes) == 1
-            and isinstance(dtype := dtypes.pop(), np.dtype)
-            and dtype.kind in "biuf"
-        ):
+        index = table.index.copy(deep=True)
+        if is_plain_matrix(table):
             return Frame(_frozen(table.to_numpy()), shape, tuple(table.columns), index, label)
     named = named_series(table)
     columns = tuple(

@@ -1,17 +1,19 @@
 """A table of pandas, Polars or Arrow as `Data`: a matrix, beneath its names, types and index."""
 
 import dataclasses
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.data.arrow_tables import ArrowTable, PolarsTable
-from kcomplex.data.column import Column
-from kcomplex.data.frame import read_frame
+from kcomplex.data.exceptions import Apart
+from kcomplex.data.frame import Frame, is_plain_matrix, read_frame
 from kcomplex.data.grid import Grid
 from kcomplex.data.layers import NO_VALUES, SideBySide
 from kcomplex.data.pandas_tables import PandasTable
+from kcomplex.data.reading import is_frame
 from kcomplex.data.recorded import record
 from kcomplex.data.series import library_of
 from kcomplex.data.spelling import spelled
@@ -38,6 +40,17 @@ class Stacked(DataLayer):
             )
         )
 
+    def observed(self, size: int) -> NDArray[np.bool_]:
+        """Which of the matrix's `size` values, row by row, a model explains."""
+        blanks = self.parts[:-1]
+        mask = np.ones((size // max(len(blanks), 1), len(blanks)), np.bool_)
+        for own, blank in zip(mask.T, blanks, strict=True):
+            own &= not blank.values.size
+            for layer in blank.layers:
+                if isinstance(layer, Apart) and not blank.values.size:
+                    own &= layer.observed(own.size)
+        return mask.ravel()
+
     def columns(self, steps: Any) -> list[Data]:
         """Each column's regular values, with its grid and its own layers."""
         *blanks, numbers = self.parts
@@ -53,27 +66,92 @@ class Stacked(DataLayer):
         return columns
 
 
+class Joined(DataLayer):
+    """A 2-D array, of a list of its columns."""
+
+    def restore(self, inner: Any) -> Any:
+        if len({each.dtype for each in inner}) > 1:
+            inner = [np.asarray(each).astype(object) for each in inner]
+        stack = np.ma.stack if any(map(np.ma.isMaskedArray, inner)) else np.stack
+        return stack(inner, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedColumns:
+    """A table with each column on its own grid, as `Recorded` has one.
+
+    Attributes
+    ----------
+    data : Data
+        For `Subject`. Its values are the `steps`, and its layers make the user's table of them.
+    grids : tuple
+        Each column's. Labels have codes on the grid of the integers, and their gaps a code too.
+    observed, far : ndarray of bool
+        By row and column. Where a value is not observed, its step repeats a neighbour's.
+    """
+
+    data: Data
+    frame: Frame
+    grids: tuple[Grid, ...]
+    observed: NDArray[np.bool_]
+    far: NDArray[np.bool_]
+
+    @property
+    def steps(self) -> NDArray[np.int64]:
+        """By row and column."""
+        return self.data.values
+
+
+def record_columns(
+    table: Any, precision: float | None = None, label: str = "X", *, exact: bool = False
+) -> RecordedColumns:
+    """`record` for each column of a frame or a 2-D array. A `precision` applies to its floats.
+
+    Examples
+    --------
+    >>> found = record_columns([[1.5, 200], [np.nan, 300], [2.1, 700]])
+    >>> found.steps.tolist(), found.observed[:, 0].tolist()
+    ([[15, 2], [15, 3], [21, 7]], [True, False, True])
+    """
+    frame = read_frame(table, label)
+    outer = _TABLES[str(library_of(table))].of(table) if is_frame(table) else Joined()
+    steps, far = np.zeros(frame.shape, np.int64), np.zeros(frame.shape, np.bool_)
+    all_whole = all(each.values.dtype.kind in "iu" for each in frame.columns)
+    blanks, grids = [], []
+    for place, column in enumerate(frame.columns):
+        if isinstance(outer, ArrowTable) and column.zone:  # The table's own types hold the zones.
+            column = dataclasses.replace(column, layers=())
+        data, grid, kind = column.data, Grid(1, 0), column.values.dtype.kind
+        if column.kind == "category":
+            steps[:, place], data = data.values, _blank(data)
+        elif kind != "O" and np.isfinite(column.values[~column.missing]).any():
+            found = record(column, precision if kind == "f" or all_whole else None, exact=exact)
+            steps[:, place], far[:, place] = found.steps, found.far
+            grid, data = found.grid, _blank(found.data)
+        blanks.append(data)
+        grids.append(grid)
+    numbers = [each for field in zip(*grids, strict=True) for each in field]
+    stacked = Stacked((*blanks, spelled(numbers)))
+    observed = stacked.observed(steps.size).reshape(steps.shape)
+    return RecordedColumns(
+        array_data(steps).under(outer, stacked), frame, tuple(grids), observed, far
+    )
+
+
 def table_data(table: Any, label: str = "data", precision: float | None = None) -> Data:
     """Data that restores to an equal table, or with its floats rounded to `precision`.
 
     Columns that are all of one plain type are a matrix of that type. Others are `Stacked`.
     """
-    frame = read_frame(table, label)
-    layer = _TABLES[str(library_of(table))].of(table)
-    if isinstance(frame.source, np.ndarray):
-        data = array_data(frame.source).under(layer)
-        return data if precision is None else record(data, precision, label).data
-    columns = frame.columns
-    if not isinstance(layer, PandasTable):  # The table's own types hold the zones.
-        columns = tuple(
-            dataclasses.replace(each, layers=()) if each.zone else each for each in columns
-        )
-    return _stacked(columns, frame.shape[0], precision).under(layer)
+    if library_of(table) != "pandas" or not is_plain_matrix(table):
+        return record_columns(table, precision, label, exact=True).data
+    data = array_data(table.to_numpy(), copy=True).under(PandasTable.of(table))
+    return data if precision is None else record(data, precision, label).data
 
 
 def table_columns(data: Data) -> list[Data] | None:
     """The columns of a table's data, each with its own layers; None if it is no table."""
-    if not data.layers or not isinstance(data.layers[0], PandasTable | ArrowTable):
+    if not data.layers or not isinstance(data.layers[0], PandasTable | ArrowTable | Joined):
         return None
     if isinstance(data.layers[-1], Stacked):
         return data.layers[-1].columns(data.values)
@@ -99,22 +177,6 @@ def _own_values(column: Data) -> Data:
         return column
     values = column.bare.under(*column.layers[depth:]).restore()
     return array_data(values).under(*column.layers[:depth])
-
-
-def _stacked(columns: Sequence[Column], rows: int, precision: float | None) -> Data:
-    steps, blanks, grids = np.zeros((rows, len(columns)), np.int64), [], []
-    for own, column in zip(steps.T, columns, strict=True):
-        data, grid = column.data, Grid(1, 0)
-        if column.kind == "category":
-            own[:], data = data.values, _blank(data)
-        elif column.values.dtype.kind != "O" and np.isfinite(column.values[~column.missing]).any():
-            real = column.values.dtype.kind == "f"
-            found = record(column, precision if real else None, exact=True)
-            own[:], grid, data = found.steps, found.grid, _blank(found.data)
-        blanks.append(data)
-        grids.append(grid)
-    numbers = [each for field in zip(*grids, strict=True) for each in field]
-    return array_data(steps).under(Stacked((*blanks, spelled(numbers))))
 
 
 def _blank(data: Data) -> Data:

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from kcomplex.data.reading import is_frame
+from kcomplex.data.series import library_of, narwhals_series
 from kcomplex.data.value import Data, Kind, self_contained
 
 MAX_ITEM_BYTES = 1 << 30
@@ -22,6 +24,8 @@ def as_items(collection: Any, name: str) -> list[Item]:
         raise TypeError(f"{name} is one {type(collection).__name__}: put it in a list")
     if hasattr(collection, "tocsr"):
         raise TypeError(f"{name} is a sparse matrix: give the texts themselves, or a dense array")
+    if library_of(collection) in ("polars", "pyarrow") and not is_frame(collection):
+        collection = narwhals_series(collection).to_list()
     if hasattr(collection, "__array__") and not isinstance(collection, np.ma.MaskedArray):
         collection = _rows(np.asarray(collection), name)
     if isinstance(collection, Mapping | Set) or not isinstance(collection, Iterable):

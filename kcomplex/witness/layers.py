@@ -16,7 +16,7 @@ LAYERS: tuple[type[DataLayer], ...] = (
     *(layers.Replaced, layers.VariableWidth, series.Extension, series.Categories),
     *(spelling.Strings, spelling.BigIntegers, spelling.Literals),
     *(layers.SideBySide, tables.Stacked, pandas_tables.PandasTable, pandas_tables.Indexed),
-    *(arrow_tables.ArrowTable, arrow_tables.PolarsTable),
+    *(arrow_tables.ArrowTable, arrow_tables.PolarsTable, tables.Joined),
 )
 
 

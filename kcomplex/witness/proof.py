@@ -14,6 +14,7 @@ from kcomplex.compressors.compressor import Setting
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.data.blocks import Block, block_form, start_bytes
 from kcomplex.data.exceptions import Apart
+from kcomplex.data.tables import Stacked
 from kcomplex.data.typed import DataLayer
 from kcomplex.data.value import Data, Form, as_data
 from kcomplex.model.model import Model
@@ -186,11 +187,13 @@ class _CodeReader:
             self.checksums.append(zlib.crc32(self._pass(coder)))
             parts = (self.data(Setting(UNKNOWN), depth + 1) for _ in range(head[1]))
             layers.append(head[0](tuple(parts)))
-        if not depth and (apart := [layer for layer in layers if isinstance(layer, Apart)]):
+        gapped = [layer for layer in layers if isinstance(layer, Apart | Stacked)]
+        if gapped and not depth:
             size = code_form(Coder(self.rest))[0].size
             require(size <= self.max_bytes, "it describes more than max_bytes allows")
             with _refusing_misfits():
-                setting = dataclasses.replace(setting, observed=apart[-1].observed(size))
+                observed = gapped[-1].observed(size)
+            setting = dataclasses.replace(setting, observed=None if observed.all() else observed)
         return self._values(setting).under(*layers)
 
     def _values(self, setting: Setting) -> Data:

@@ -8,6 +8,7 @@ import kcomplex as kc
 from kcomplex.bounds.explanation import Subject
 from kcomplex.data.grid import times_power_of_ten
 from kcomplex.data.recorded import record
+from kcomplex.data.tables import record_columns
 from kcomplex.witness.methods import method_named
 
 RNG = np.random.default_rng(0)
@@ -117,3 +118,13 @@ def test_a_model_of_the_steps_gives_a_witness_of_the_users_values(drop):
     assert explanation.witness.bits == pytest.approx(explanation.bits, abs=3)
     for witness in explanation.witness, kc.Witness(explanation.witness.code):
         np.testing.assert_allclose(witness.decode(), values, rtol=1e-15)
+
+
+def test_each_column_of_a_matrix_has_its_own_grid_and_gaps():
+    matrix = np.column_stack([changed(CENTS, 2, 1e15), changed(1e3 * COUNTS, 5, np.nan), NOISE])
+    found = record_columns(matrix)
+    assert [grid.precision for grid in found.grids] == [0.01, 1000, 1e-11]
+    assert np.argwhere(~found.observed).tolist() == [[2, 0], [5, 1]]
+    assert np.argwhere(found.far).tolist() == [[2, 0]]
+    restored = kc.complexity(found.data).witness.decode()
+    np.testing.assert_allclose(restored, matrix, rtol=6e-12)
