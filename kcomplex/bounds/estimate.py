@@ -170,9 +170,9 @@ def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:
     """The code of a layer and its parts, in whole bytes. It goes before that of the values."""
     head = layer_head(layer)
     code = Witness(head, Seal(8 * len(head), 0, (zlib.crc32(head),)))
+    effort = "fast" if isinstance(layer, LastDigits) else effort  # They have no pattern.
     for part in layer.parts:
-        patternless = isinstance(layer, LastDigits) and part.kind is Kind.BYTES
-        code = complexity(part, effort="fast" if patternless else effort).witness.after(code)
+        code = complexity(part, effort=effort).witness.after(code)
     return code
 
 

@@ -1,5 +1,6 @@
 """The layers that make the user's own values of regular ones, which lie on a grid."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,8 @@ class LastDigits(DataLayer):
             raise ValueError("digits are out of range")
         flat = inner.reshape(-1)
         steps = Grid(1, exponent).steps(flat)
-        extra, stream = _extra_digits(steps, digits), _unpacked(self.parts[1].values)
-        for count in np.unique(extra[extra > 0]).tolist():
-            places = np.flatnonzero(extra == count)
+        stream = _unpacked(self.parts[1].values)
+        for count, places in _short_of(steps, digits):
             own, stream = np.split(stream, [places.size * count])
             fine = steps[places] * 10**count + own.reshape(places.size, count) @ _POWERS[:count]
             flat[places] = Grid(1, exponent - count).values(fine - 10**count // 2)
@@ -83,20 +83,22 @@ def refinement(
     values: NDArray[Any], exponent: int, digits: int
 ) -> tuple[NDArray[np.int64], LastDigits]:
     """Flat floats' steps of 10**exponent, and the layer that gives each `digits` digits."""
-    steps = Grid(1, exponent).steps(values)
-    extra = _extra_digits(steps, digits)
-    fine = np.zeros(steps.size, np.int64)
-    for count in np.unique(extra[extra > 0]).tolist():
-        places = np.flatnonzero(extra == count)
-        scaled = np.rint(times_power_of_ten(values[places].astype(np.float64), count - exponent))
-        steps[places], fine[places] = np.divmod(scaled.astype(np.int64) + 10**count // 2, 10**count)
-    extra = _extra_digits(steps, digits)  # A tie may have moved a step across a power of ten.
-    stream = [
-        (fine[extra == count, None] // _POWERS[:count] % 10).astype(np.uint8).ravel()
-        for count in np.unique(extra[extra > 0]).tolist()
-    ]
-    packed = _packed(np.concatenate([*stream, np.zeros(0, np.uint8)]))
-    return steps, LastDigits((array_data(np.array([exponent, digits])), Data(Kind.BYTES, packed)))
+    steps, stream = Grid(1, exponent).steps(values), [np.zeros(0, np.uint8)]
+    for count, places in list(_short_of(steps, digits)):
+        scaled = times_power_of_ten(values[places].astype(np.float64), count - exponent)
+        fine = np.rint(scaled).astype(np.int64) + 10**count // 2
+        own = fine // 10**count
+        # Half a step may round either way, but the number of digits must stay as it is.
+        least = 10 ** (digits - count - 1) if count < digits else 0
+        own = np.sign(steps[places]) * np.clip(np.abs(own), least + 1, 10 ** (digits - count))
+        steps[places], fine = own, np.clip(fine - own * 10**count, 0, 10**count - 1)
+        spread = fine if count == 1 else fine[:, None] // _POWERS[:count] % 10
+        stream.append(spread.astype(np.uint8).ravel())
+    parts = (
+        array_data(np.array([exponent, digits])),
+        Data(Kind.BYTES, _packed(np.concatenate(stream))),
+    )
+    return steps, LastDigits(parts)
 
 
 def bits_of(values: NDArray[Any]) -> NDArray[Any]:
@@ -104,13 +106,21 @@ def bits_of(values: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(-1).view(values.dtype.str.replace("f", "i").replace("u", "i"))
 
 
-def _extra_digits(steps: NDArray[np.int64], digits: int) -> NDArray[np.int64]:
-    held = np.searchsorted(_POWERS, np.abs(steps) - 1, side="right")
-    return np.where(steps == 0, 0, np.maximum(digits - held, 0))
+def _short_of(steps: NDArray[np.int64], digits: int) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each number of digits that steps other than 0 lack, and the places that lack so many."""
+    sizes = np.abs(steps)
+    places = np.flatnonzero((sizes <= 10 ** (digits - 1)) & (sizes > 0))
+    for count in range(1, digits + 1):
+        if not places.size:
+            break
+        smaller = sizes[places] <= 10 ** (digits - count) // 10
+        yield count, places.compress(~smaller)
+        places = places.compress(smaller)
 
 
 def _packed(digits: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    triples = np.pad(digits, (0, -digits.size % 3)).reshape(-1, 3) @ np.uint16([1, 10, 100])  # type: ignore[arg-type]
+    triples = np.pad(digits, (0, -digits.size % 3)).reshape(-1, 3).astype(np.uint16)
+    triples = triples[:, 0] + 10 * triples[:, 1] + 100 * triples[:, 2]
     bits = np.unpackbits(triples.astype("<u2").view(np.uint8), bitorder="little").reshape(-1, 16)
     return np.packbits(bits[:, :_TRIPLE_BITS])
 

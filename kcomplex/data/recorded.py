@@ -133,6 +133,7 @@ def _on_grid(
     form, whole = Form(Kind.ARRAY, numbers.dtype, numbers.shape), numbers.dtype.kind != "f"
     low, high = float(distinct[0]), float(distinct[-1])
     layers: list[DataLayer] = []
+    is_kept = precision is not None  # Whether the promise is known to hold without corrections.
     if precision is not None:
         grid = stated_grid(precision, 0 if whole and precision <= 1 else max(-low, high))
         if whole and grid.precision <= 1:
@@ -149,13 +150,15 @@ def _on_grid(
         digits = None if whole else significant_digits(distinct)
         grid = continuous_grid(distinct, DIGITS if numbers.itemsize == 8 else digits or DIGITS)
         grid = _no_finer_than_floats(grid, numbers.dtype, max(-low, high))
-        steps = grid.steps(numbers)
-        if not whole:
+        if whole:
+            steps = grid.steps(numbers)
+        else:
             flat, refined = refinement(numbers.reshape(-1), grid.exponent, digits or DIGITS)
             steps, layers = flat.reshape(form.shape), [refined] * bool(refined.parts[1].values.size)
+            is_kept = not (exact or digits) and _keeps_digits(numbers, steps, grid)
     regular = grid.data(form, steps).values
     data = Data(Kind.ARRAY, regular, grid=grid, layers=tuple(layers))
-    if precision is None and (wrong := _wrong(numbers, restored := data.restore(), exact)).any():
+    if not is_kept and (wrong := _wrong(numbers, restored := data.restore(), exact)).any():
         errors = (bits_of(np.ascontiguousarray(numbers)) - bits_of(restored))[wrong]
         data = data.under(Corrected((places_data(wrong), array_data(errors))))
     return data, steps if numbers.itemsize == 8 else grid.steps(regular)
@@ -167,6 +170,17 @@ def _no_finer_than_floats(grid: Grid, dtype: np.dtype[Any], largest: float) -> G
         return Grid(1, max(grid.exponent, -323))
     spacing = max(largest * float(np.finfo(dtype).eps), float(np.finfo(dtype).smallest_subnormal))
     return Grid(1, max(grid.exponent, int(np.ceil(np.log10(spacing)))))
+
+
+def _keeps_digits(numbers: NDArray[Any], steps: NDArray[np.int64], grid: Grid) -> bool:
+    """Whether `refinement` surely gave every value its digits, which saves restoring them all."""
+    if numbers.itemsize < 8 or abs(grid.exponent) > 280:
+        return False
+    # A value loses them at step 0, and may lose the last at a step beside a power of ten.
+    sizes = np.abs(steps)
+    zeros = numbers[sizes == 0]
+    powers = 10 ** np.arange(DIGITS)
+    return not (zeros.view(np.int64).any() or np.isin(sizes, [powers, powers + 1]).any())
 
 
 def _wrong(numbers: NDArray[Any], restored: NDArray[Any], exact: bool) -> NDArray[np.bool_]:

@@ -98,7 +98,7 @@ def to_json(item: Any) -> Any:
         return ["timedelta", item.days, item.seconds, item.microseconds]
     if isinstance(item, datetime.date | datetime.time) and kind in _ISO:
         return [kind, item.isoformat()]
-    raise TypeError(f"a {kind}, which cannot be measured")
+    raise TypeError(f"an item of the type {kind}, which cannot be measured")
 
 
 def from_json(coded: Any) -> Any:
