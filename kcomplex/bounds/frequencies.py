@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.symbols import as_symbols
-from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.data.value import Data, Kind, as_sequence, items_of
 from kcomplex.runtime.options import check_count
 
 _SPARSENESS = 8
@@ -24,7 +24,7 @@ def entropy(data: object, *, order: int = 0) -> float:
     >>> kc.entropy("abababab"), kc.entropy("abababab", order=1)
     (1.0, 0.0)
     """
-    value = as_data(data)
+    value = as_sequence(data)
     if value.values.size <= check_count("order", order):
         return 0.0
     contexts, grams, _ = _name_grams(value, order)
@@ -45,15 +45,12 @@ def relative_entropy(
     >>> kc.relative_entropy("aaaa", "abab")
     1.0
     """
-    first, second = as_data(data), as_data(reference, "reference")
+    first, second = as_sequence(data), as_sequence(reference, "reference")
     if not 0 <= smoothing < math.inf:
         raise ValueError(f"smoothing is {smoothing!r}: give 0 or more")
     if min(first.values.size, second.values.size) <= check_count("order", order):
         raise ValueError(f"data and reference must each have more than order={order} symbols")
-    kinds = {each.values.dtype.kind in "SU" for each in (first, second)}
-    if len(kinds) > 1 or (first.kind is Kind.TEXT) != (second.kind is Kind.TEXT):
-        raise TypeError("data and reference must both be text, or both be bytes or numbers")
-    joined = Data(Kind.ARRAY, np.concatenate([first.values.ravel(), second.values.ravel()]))
+    joined = _joined(first, second)
     contexts, grams, symbols = _name_grams(joined, order)
     own, other = slice(first.values.size - order), slice(first.values.size, None)
 
@@ -65,6 +62,16 @@ def relative_entropy(
         return math.inf
     expected /= counts(contexts, other) + smoothing * symbols
     return max(0.0, float(np.mean(np.log2(counts(grams, own) / counts(contexts, own) / expected))))
+
+
+def _joined(first: Data, second: Data) -> Data:
+    """One after the other, over one alphabet."""
+    if (first.layers or second.layers) and first.kind is second.kind:
+        return as_sequence(np.concatenate([items_of(first).ravel(), items_of(second).ravel()]))
+    kinds = {each.values.dtype.kind in "SU" for each in (first, second)}
+    if len(kinds) > 1 or (first.kind is Kind.TEXT) != (second.kind is Kind.TEXT):
+        raise TypeError("data and reference must both be text, or both be bytes or numbers")
+    return Data(Kind.ARRAY, np.concatenate([first.values.ravel(), second.values.ravel()]))
 
 
 def _name_grams(data: Data, order: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:

@@ -19,7 +19,7 @@ class ArrowTable(DataLayer):
         names, types = (part.restore() for part in self.parts)
         columns = inner if isinstance(inner, list) else list(inner.T.copy())
         series = {
-            name: _new_series(values, kind, self.library)
+            name: _new_series(values, kind, self.library).to_native()
             for name, kind, values in zip(names, types, columns, strict=True)
         }
         return narwhals.from_dict(series, backend=self.library).to_native()  # type: ignore[arg-type]

@@ -126,7 +126,7 @@ def _packed(digits: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _unpacked(packed: NDArray[np.uint8]) -> NDArray[np.int64]:
-    bits = np.unpackbits(packed)
-    bits = bits[: bits.size - bits.size % _TRIPLE_BITS].reshape(-1, _TRIPLE_BITS)
+    count = 8 * packed.size // _TRIPLE_BITS
+    bits = np.unpackbits(packed)[: count * _TRIPLE_BITS].reshape(count, _TRIPLE_BITS)
     triples = np.packbits(bits, axis=1, bitorder="little").view("<u2")
     return np.asarray((triples // _POWERS[:3] % 10).ravel())

@@ -114,7 +114,7 @@ def read_frame(table: Any, label: str = "X") -> Frame:
     """
     if isinstance(table, Frame):
         return table
-    shape = getattr(table, "shape", ())
+    shape: tuple[int, ...] = getattr(table, "shape", ())
     if len(shape) == 2 and shape[0] * shape[1] > MAX_CELLS:
         raise ValueError(
             f"{label} has {shape[0]:,} rows of {shape[1]:,} columns: take a part of at most"

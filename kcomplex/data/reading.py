@@ -29,7 +29,7 @@ def read_column(values: object, label: str = "data") -> Column:
     """
     if isinstance(values, Column):
         return values
-    shape = getattr(values, "shape", ())
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) and shape[0] > MAX_VALUES:
         raise ValueError(
             f"{label} has {shape[0]:,} values, more than {MAX_VALUES:,}: give a part of them"
@@ -118,7 +118,7 @@ def _from_list(items: list[Any], label: str) -> NDArray[Any]:
         if all(issubclass(each, np.ndarray) for each in types) and (
             len({each.dtype for each in items}) == 1
         ):
-            return np.ma.stack(items) if np.ma.MaskedArray in types else np.array(items)  # type: ignore[no-any-return]
+            return np.ma.stack(items) if np.ma.MaskedArray in types else np.array(items)
         objects = object_array(items) if types <= {str, int} else np.array(items, object)
     except ValueError:
         raise ValueError(f"{label} is ragged: its rows must all have one length") from None

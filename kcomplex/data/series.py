@@ -127,7 +127,8 @@ def _name_of(dtype: Any) -> str | None:
     storage, arrow = getattr(dtype, "storage", ""), getattr(dtype, "pyarrow_dtype", "")
     for name in str(dtype), f"{dtype}[{storage}]", f"{_ARROW}{arrow}":
         with contextlib.suppress(TypeError, ValueError, NotImplementedError, ImportError):
-            if _dtype_named(name) == dtype:
+            named = _dtype_named(name)  # pandas 2 may take a zone from another library.
+            if named == dtype or (hasattr(named, "tz") and str(named) == str(dtype)):
                 return name
     return None
 

@@ -82,7 +82,7 @@ def as_sequence(data: object, name: str = "data") -> Data:
         return found
     if found.kind is Kind.ARRAY and all(layer.is_type for layer in found.layers):
         return found
-    items = _items(found)
+    items = items_of(found)
     return with_shape(labelled_column(items.reshape(-1), name).data, items.shape)
 
 
@@ -97,9 +97,9 @@ def self_contained(data: object, name: str = "data") -> Data:
     ):
         return found.bare
     if columns := table_columns(found):
-        rows = zip(*map(_items, columns), strict=True)
+        rows = zip(*map(items_of, columns), strict=True)
         return text_data("".join(",".join(map(str, row)) + "\n" for row in rows))
-    items = _items(found)
+    items = items_of(found)
     if found.form.labels is None:
         with contextlib.suppress(TypeError):
             return array_data(items.astype(np.float64))
@@ -107,7 +107,7 @@ def self_contained(data: object, name: str = "data") -> Data:
     return text_data("".join(f"{each}\n" for each in items.flat)) if plain.layers else plain
 
 
-def _items(data: Data) -> NDArray[Any]:
+def items_of(data: Data) -> NDArray[Any]:
     """The user's values as objects, with None where they are masked."""
     restored = data.restore()
     items = np.array(restored, object)

@@ -99,7 +99,7 @@ class Variable:
         """The times at `first + ticks`, counted in the dtype's own unit."""
         start = np.int64(first).astype(self.dtype)
         if _even(np.array(start)).dtype == self.dtype:
-            tick = np.timedelta64(1, np.datetime_data(self.dtype))
+            tick: Any = (start + 1) - start
             return replace(self, origin=start, unit=tick).values(ticks)
         whole = np.floor(ticks).astype(np.int64)
         lower, upper = (self.numbers(start + whole + step) for step in (0, 1))
@@ -149,6 +149,13 @@ class Variable:
             if np.allclose(ticks, np.rint(ticks), rtol=1e-13, atol=1e-6):
                 break
         return np.where(np.isnan(numbers), np.array("NaT", times.dtype), times)[()]
+
+
+def in_words(times: Any) -> list[str]:
+    """What `Variable.values` gave for some times, with no more digits than they need."""
+    if isinstance(times, np.ndarray) and times.dtype.kind == "M":
+        return [each.replace("T", " ") for each in np.datetime_as_string(times, "auto").tolist()]
+    return [str(each) for each in times]
 
 
 def numbers_of(column: Column) -> NDArray[np.float64]:

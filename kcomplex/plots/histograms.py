@@ -21,7 +21,7 @@ def plot_histogram(selection: HistogramSelection, ax: Axes | None = None) -> Axe
     values, name, per = np.sort(selection.values), selection.name, ""
     dated = values.dtype.kind == "M"
     if values.dtype.kind == "m":
-        ticks = {unit: np.timedelta64(1, code) for unit, code in _DURATIONS.items()}
+        ticks = {unit: np.ones((), f"m8[{code}]") for unit, code in _DURATIONS.items()}
         unit = next((unit for unit in ticks if np.ptp(edges) > 3 * ticks[unit]), "milliseconds")
         tick = ticks[unit]
         values, edges, name = values / tick, edges / tick, f"{name} ({unit})"

@@ -71,6 +71,7 @@ def _pandas_frames():
     everything = pandas.DataFrame(
         {k: getattr(v, "array", v) for k, v in own.items()} | {"noise": NOISE}
     )
+    everything["zoned datetimes"] = everything["zoned datetimes"].dt.tz_convert("Asia/Tokyo")
     small = pandas.DataFrame({"n": COUNTS, "word": WORDS, "x": NOISE.astype("f4")})
     return {
         "everything": everything,

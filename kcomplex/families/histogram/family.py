@@ -20,7 +20,7 @@ from kcomplex.coding.distribution import (
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.value import Data, Form
-from kcomplex.data.variables import Variable
+from kcomplex.data.variables import Variable, in_words
 from kcomplex.families.histogram.axis import BinAxis, code_addresses, code_axis
 from kcomplex.families.histogram.lengths import Binning, jeffreys_bits
 from kcomplex.families.histogram.search import MAX_BINS, irregular_binnings, regular_binnings
@@ -65,7 +65,7 @@ class HistogramModel(Model):
         spacing = "regular" if self.addresses is None else "irregular"
         bins = "1 bin" if self.order == 1 else f"{self.order:,} {spacing} bins"
         if self.times is not None:
-            first, last = self.axis.positions(self.edges[[0, -1]], self.times)
+            first, last = in_words(self.axis.positions(self.edges[[0, -1]], self.times))
             return f"histogram of {bins} from {first} to {last}"
         low, high = self.axis.positions(self.edges[[0, -1]]).tolist()
         # Enough digits to tell the ends apart, and to write whole numbers out in full.

@@ -169,7 +169,7 @@ def test_times_get_bins_in_their_own_units(dtype):
     assert np.array_equal(np.diff(np.searchsorted(np.sort(times), found.edges)), found.counts)
     assert found.density @ (np.diff(found.edges) / np.timedelta64(1, "D")) == pytest.approx(1)
     assert json.dumps(found.to_dict())
-    assert str(found.edges[0]) in found.best.description
+    assert str(found.edges[0])[:10] in found.best.description
     check_explanation(found.best, times)
 
 
