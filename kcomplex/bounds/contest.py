@@ -14,6 +14,7 @@ from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import NOTHING, Block
 from kcomplex.data.value import Kind
+from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.model.model import Family
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice
 from kcomplex.runtime.progress import Tracker
@@ -30,6 +31,7 @@ class ContestOptions(NamedTuple):
     keep_code: bool = True
     verify: bool = False
     trace: bool = False  # Whether to find the bits spent at each position.
+    unpack: bool = True  # False for what has been unpacked already.
 
 
 class Entry(NamedTuple):
@@ -38,6 +40,7 @@ class Entry(NamedTuple):
     code: Code
     method: str
     ledger: NDArray[np.float64] | None = None  # Bits by value or by byte, if traced.
+    member_bits: dict[str, float] | None = None
 
 
 class Outcome(NamedTuple):
@@ -50,6 +53,7 @@ class Outcome(NamedTuple):
     size_bytes: int
     checksum: int
     costs: NDArray[np.float64] | None = None
+    member_bits: dict[str, float] | None = None  # If it was traced, and unpacked.
 
 
 def check_options(options: ContestOptions) -> ContestOptions:
@@ -65,7 +69,9 @@ def check_options(options: ContestOptions) -> ContestOptions:
 def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> Outcome:
     """Try the compressors that the options allow and the probes favour; keep the shortest code."""
     entries = _contest(block, given, options)
-    code, method, _ = entries[0]
+    if options.unpack and options.compressor is None and not block.start:
+        entries[0] = _noting_packed(block, entries[0])
+    code, method = entries[0][:2]
     shortest = {entry.method: entry.code for entry in reversed(entries)}
     least = min(each.ideal_bits for each in shortest.values())
     ideal_bits = least - math.log2(
@@ -82,7 +88,16 @@ def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOption
         size_bytes=block.data.raw.size,
         checksum=checksum(block) if options.keep_code else 0,
         costs=_costs(block, given, entries) if options.trace else None,
+        member_bits=entries[0].member_bits,
     )
+
+
+def _noting_packed(block: Block, entry: Entry) -> Entry:
+    """The method says if a packed file was measured as its bytes."""
+    if entry.member_bits is not None or block.data.kind is not Kind.BYTES:
+        return entry
+    name = compressed_format(block.data.raw[:SIGNATURE_BYTES].tobytes())
+    return entry._replace(method=f"{entry.method}, {name} left packed") if name else entry
 
 
 def _contest(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:
@@ -130,6 +145,8 @@ def _enter(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> l
         return [entry]
     entries, standings = [], Standings()
     for name in entrants(job, options.effort, standings):
+        if name == "unpacking" and not options.unpack:
+            continue
         if entry := _write(block, job, name, method_named(name), options):
             standings[name] = min(entry.code.bits, standings.get(name, entry.code.bits))
             entries.append(entry)
@@ -149,7 +166,8 @@ def _write(
     if method is None:
         return None
     ledger = coder.ledger() if options.trace else None
-    return Entry(coder.finish(), method, ledger if ledger is not None and ledger.size else None)
+    ledger = ledger if ledger is not None and ledger.size else None
+    return Entry(coder.finish(), method, ledger, job.member_bits if name == "unpacking" else None)
 
 
 def _write_shortest(coder: Coder, job: Job, family: Family) -> str | None:

@@ -1,19 +1,23 @@
 """`complexity` and `surprisal`."""
 
+import collections
 import functools
 import io
+import itertools
 import os
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, check_options, measure_block
+from kcomplex.bounds.folder import Folder, as_folder, is_folder
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
+from kcomplex.compressors.packed.listing import Listed
 from kcomplex.data.blocks import (
     NOTHING,
     Block,
@@ -28,7 +32,7 @@ from kcomplex.data.spelling import BigIntegers
 from kcomplex.data.tables import column_by_column, table_columns
 from kcomplex.data.typed import DataLayer
 from kcomplex.data.value import Data, Kind, as_data, at_precision
-from kcomplex.runtime.options import Effort
+from kcomplex.runtime.options import Effort, check_choice
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.witness.layers import layer_head
@@ -37,6 +41,7 @@ from kcomplex.witness.proof import Seal, Witness
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+OUTSIDE = "(other)"  # Among members, this stands for names, headers and recipes.
 _COLUMNS = "column by column"
 
 
@@ -95,6 +100,7 @@ class Task(NamedTuple):
 
     block: Block
     given: NDArray[np.uint8]
+    copied_bytes: int | None = None  # For a folder's block: the size of its duplicate files.
 
 
 def complexity(
@@ -112,17 +118,18 @@ def complexity(
     Parameters
     ----------
     data : bytes, str, Path, array, list, Series or frame
-        A str is the text itself. For a file, pass a `pathlib.Path`. A frame, of pandas, Polars or
-        Arrow, is measured with its names, types and index.
+        A str is the text itself. For a file or a folder, pass a `pathlib.Path`. A packed file,
+        such as a gzip, zip or PNG, is measured as its content and a recipe that rebuilds it. A
+        frame, of pandas, Polars or Arrow, is measured with its names, types and index.
     given : optional
         Data of any of those kinds that the decoder gets for free, to bound K(data | given).
     effort : {"fast", "default", "best"}
         The libraries at their quick levels; the mixer and whatever probes favour; or everything,
         with a larger mixer.
     compressor : str or object, optional
-        Use only "lz4", "zstd", "zlib", "bz2", "lzma" or "mixing", or your own object with
-        `compress` and `decompress`, whose round trip is checked. A `LanguageModel` joins the usual
-        methods instead; where it wins, the bound is conditional on it.
+        Use only "lz4", "zstd", "zlib", "bz2", "lzma", "brotli" or "mixing", or your own object
+        with `compress` and `decompress`, whose round trip is checked. A `LanguageModel` joins the
+        usual methods instead; where it wins, the bound is conditional on it.
     precision : float, optional
         Measure an array of numbers only to the nearest multiple of this. The witness decodes to the
         rounded values.
@@ -143,10 +150,11 @@ def complexity(
     data, options = _opened(data, precision), ContestOptions(effort, compressor)
     outcomes = _measure(data, known, options, progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
+    heads = [zlib.crc32(layer_head(Listed()))] if isinstance(data, Folder) else []
     seal = Seal(
         bits=lengths.bits,
         size_bytes=lengths.raw_bits // 8,
-        checksums=tuple(outcome.checksum for outcome in outcomes),
+        checksums=(*heads, *(outcome.checksum for outcome in outcomes)),
         conditional=known is not None,
         given_checksum=None if known is None else zlib.crc32(known.data),
     )
@@ -194,6 +202,8 @@ def _opened(data: object, precision: float | None) -> object:
     """A file stays as it is, to be read block by block. Nothing is kept, so nothing is copied."""
     if precision is not None:
         return at_precision(data, precision)
+    if is_folder(data):
+        return Folder(data)
     return data if isinstance(data, os.PathLike | io.BufferedReader) else as_data(data, copy=False)
 
 
@@ -204,14 +214,18 @@ def surprisal(
     effort: Effort = "default",
     compressor: object = None,
     precision: float | None = None,
+    by: Literal["position", "member"] | None = None,
     progress: Progress = False,
     n_jobs: int | None = None,
-) -> NDArray[np.float64]:
+) -> Any:
     """The bits spent at each byte, character or array value. They sum to `complexity`'s bits.
 
     The first position also bears the header. Where the shortest code cannot say where its bits go,
-    as a library's cannot, they are shared out as the best adaptive code spends its own. The
-    parameters are those of `complexity`.
+    as a library's cannot, they are shared out as the best adaptive code spends its own. In a
+    packed file, each member's bits lie over the bytes that hold it.
+
+    With `by="member"`, which is the only way for a folder, the result is a dict of bits by the name
+    of each file within, and "(other)" has the rest. The other parameters are those of `complexity`.
 
     Examples
     --------
@@ -221,9 +235,15 @@ def surprisal(
     True
     """
     known = None if given is None else as_data(given, "given").raw
+    if by is not None:
+        check_choice("by", by, ("member",) if is_folder(data) else ("position", "member"))
     options = ContestOptions(effort, compressor, keep_code=False, trace=True)
     data = _opened(data, precision)
     outcomes, shape = _measure(data, known, options, progress, n_jobs)
+    if by == "member" or isinstance(data, Folder):
+        if isinstance(data, Data) and data.layers:
+            raise ValueError('by="member" is for bytes, text, a file or a folder')
+        return member_bits(outcomes)
     costs = np.concatenate([each.costs for each in outcomes if each.costs is not None])
     if not (isinstance(data, Data) and data.layers):
         return costs.reshape(shape)
@@ -250,14 +270,28 @@ def _by_item(
 
 def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Task]:
     """The work of measuring one input, read as it is asked for."""
-    for block in input_blocks(source):
+    plain = zip(input_blocks(source), itertools.repeat(None))
+    for block, copied_bytes in source.blocks() if isinstance(source, Folder) else plain:
         place = start_bytes(block.whole, block.start)
-        yield Task(block, NOTHING if given is None else given_window(given, place))
+        yield Task(block, NOTHING if given is None else given_window(given, place), copied_bytes)
 
 
 def run_task(options: ContestOptions, task: Task) -> Outcome:
     """Measure one block, in whichever thread or process."""
-    return measure_block(task.block, task.given, options)
+    block, given, copied_bytes = task
+    outcome = measure_block(block, given, options)
+    return outcome if copied_bytes is None else as_folder(outcome, block, copied_bytes)
+
+
+def member_bits(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """The bits of each member of a traced input; together, they are the input's."""
+    found = collections.defaultdict[str, float](float)
+    for outcome in outcomes:
+        for name, bits in (outcome.member_bits or {}).items():
+            found[name] += bits
+    rest = total_lengths(outcomes).bits - sum(found.values())
+    found[OUTSIDE] += rest
+    return dict(found)
 
 
 def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
@@ -296,7 +330,8 @@ def _measure(
     shape: tuple[int, ...] = (-1,)
     if isinstance(data, Data):
         shape = data.values.shape if data.kind is Kind.ARRAY else shape
-    with Tracker(progress, input_size(data), "Measuring") as tracker:
+    size = data.size_bytes if isinstance(data, Folder) else input_size(data)
+    with Tracker(progress, size, "Measuring") as tracker:
         outcomes = parallel_map(
             work,
             block_tasks(data, given),

@@ -10,10 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, check_options
-from kcomplex.bounds.estimate import Lengths, Task, block_tasks, run_task, total_lengths
+from kcomplex.bounds.estimate import (
+    Lengths,
+    Task,
+    block_tasks,
+    member_bits,
+    run_task,
+    total_lengths,
+)
+from kcomplex.bounds.folder import Folder, is_folder
 from kcomplex.data.blocks import input_size
 from kcomplex.data.value import Data, as_data
-from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.io.inputs import read_whole
 from kcomplex.io.media import Content, read_content
 from kcomplex.runtime.parallel import parallel_map
@@ -23,7 +30,7 @@ _PROFILE_POINTS = 400  # For each block.
 
 
 class Source(NamedTuple):
-    """A file or a binary stream, and what to read it as if not as bytes."""
+    """A file, a folder or a binary stream, and what to read it as if not as bytes."""
 
     origin: Path | BinaryIO
     content: Content | None = None
@@ -46,7 +53,7 @@ class Measured(NamedTuple):
 
     lengths: Lengths
     profile: FileCosts | None  # If the options ask for a trace.
-    packed: str | None  # The name of its format, if it is already compressed.
+    member_bits: dict[str, float]  # Likewise.
 
 
 def measure_all(
@@ -61,17 +68,14 @@ def measure_all(
     work = functools.partial(_run, check_options(options._replace(keep_code=False)))
     sizes = [_size(source) for source in sources]
     errors: dict[int, Exception] = {}
-    packed: dict[int, str | None] = {}
 
     def tasks() -> Iterator[tuple[int, Task]]:
         # The largest go first, so that no worker is left alone with one at the end.
         for index in sorted(range(len(sources)), key=lambda index: -(sizes[index] or 0)):
             source = sources[index]
             try:
-                for task in block_tasks(source.load() if source.content else source.origin, given):
-                    if task.block.start == 0 and not source.content:
-                        opening = task.block.data.raw[:SIGNATURE_BYTES].tobytes()
-                        packed[index] = compressed_format(opening)
+                origin = Folder(source.origin) if is_folder(source.origin) else source.origin
+                for task in block_tasks(source.load() if source.content else origin, given):
                     yield index, task
             except (OSError, ValueError, TypeError) as error:
                 errors[index] = error
@@ -87,14 +91,13 @@ def measure_all(
             units=lambda each: each[1].block.data.values.size,
         ):
             found[index].append((outcome, profile))
-    return [
-        errors.get(index) or _joined(blocks, packed.get(index))
-        for index, blocks in enumerate(found)
-    ]
+    return [errors.get(index) or _joined(blocks) for index, blocks in enumerate(found)]
 
 
 def _size(source: Source) -> int | None:
     with contextlib.suppress(OSError):  # Reading it will fail too, and say why.
+        if is_folder(source.origin):
+            return Folder(source.origin).size_bytes
         return None if source.content else input_size(source.origin)
     return 0
 
@@ -109,7 +112,8 @@ def _run(
     return numbered[0], outcome._replace(costs=None), profile
 
 
-def _joined(blocks: list[tuple[Outcome, FileCosts | None]], packed: str | None) -> Measured:
+def _joined(blocks: list[tuple[Outcome, FileCosts | None]]) -> Measured:
     profiles = [profile for _, profile in blocks if profile]
     whole = FileCosts(*map(np.concatenate, zip(*profiles, strict=True))) if profiles else None
-    return Measured(total_lengths([outcome for outcome, _ in blocks]), whole, packed)
+    outcomes = [outcome for outcome, _ in blocks]
+    return Measured(total_lengths(outcomes), whole, member_bits(outcomes) if whole else {})

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.compressors.compressor import Job
-from kcomplex.compressors.libraries import ZSTD
+from kcomplex.compressors.libraries import BROTLI, ZSTD
 from kcomplex.runtime.options import EFFORTS, Effort
 from kcomplex.witness.methods import FAMILIES, method_named
 
@@ -21,11 +21,13 @@ Standings = dict[str, int]  # The bits of each method so far, by name.
 _LEAST_BITS = 64  # The adaptive codes' header and first symbols take about this much.
 _TINY_BYTES = 512  # Below this a library's tables and block headers outweigh what it finds.
 _SMALL_BYTES = 1 << 14
+_PROSE_BYTES = range(96, 1 << 13)
 _LARGE_BYTES = 1 << 23  # Above this the strong levels are left to the best effort.
 _FAST_VALUES = 1 << 20  # More are too slow for a kernel at the fast effort.
 _FAMILY_VALUES = 1 << 17
 _FEW_SYMBOLS = 20
 _STRONG_GAIN = 1.15  # What a strong level may gain over quick zstd, where a mixer gains little.
+_BROTLI_GAIN = 1.2  # What its strong level may gain over its quick one, on short prose.
 _MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
 _MIXER_GAIN = 8  # The most that a mixer gains over quick zstd on data that follows a rule.
 _NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
@@ -47,6 +49,15 @@ def entrants(job: Job, effort: Effort, standings: Standings) -> Iterator[str]:
             job.bits_to_beat = min(standings.values(), default=math.inf)
             if not (once and name in standings) and wanted(job, standings):
                 yield name
+
+
+def _unless_unpacked(entrant: Entrant) -> Entrant:
+    """Once a file's contents have been coded, its packed bytes have nothing more to give."""
+    return entrant._replace(
+        wanted=lambda job, bits: (
+            bits.get("unpacking", math.inf) > job.bits_to_beat and entrant.wanted(job, bits)
+        )
+    )
 
 
 def _always(job: Job, standings: Standings) -> bool:
@@ -79,6 +90,14 @@ def _small(job: Job, standings: Standings) -> bool:
 
 def _not_tiny(job: Job, standings: Standings) -> bool:
     return job.data.raw.size + job.given.size >= _TINY_BYTES
+
+
+def _short_prose(job: Job, standings: Standings) -> bool:
+    """Brotli's dictionary of words can be worth more than a mixer learns from so little."""
+    raw = job.data.raw
+    if raw.size not in _PROSE_BYTES or not 0.1 < job.counts[ord(" ")] / raw.size < 0.3:
+        return False
+    return 8 * len(BROTLI.pack(raw.data, b"", "fast")) < _BROTLI_GAIN * job.bits_to_beat
 
 
 def _wide_numbers(job: Job, standings: Standings) -> bool:
@@ -144,7 +163,7 @@ def _family(job: Job, standings: Standings) -> bool:
 # The methods that `compressor=` may name.
 NAMED = (
     "stored", "copy", "rule", "zstd", "signal", "image", "bilevel", "container", "dna",
-    "mixing", "counting", "lz4", "zlib", "bz2", "lzma",
+    "mixing", "counting", "lz4", "zlib", "bz2", "lzma", "brotli", "unpacking",
 )  # fmt: skip
 ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
     "fast": (
@@ -162,21 +181,25 @@ ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
         _suited("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
         _suited("image", _always),
         _suited("bilevel", _always, once=True),
-        Entrant("container", _always),
-        _suited("dna", _unsolved),
-        Entrant("mixing", _mixing),
+        _suited("unpacking", _unsolved),
+        _unless_unpacked(Entrant("container", _always)),
+        _unless_unpacked(_suited("dna", _unsolved)),
+        _unless_unpacked(Entrant("mixing", _mixing)),
+        Entrant("brotli", _short_prose),
         Entrant("counting", _counting, once=True),
         *(Entrant(name, _strong_level) for name in ("bz2", "lzma", "zstd")),
     ),
     "best": (
         Entrant("rule", _always, once=True),
         Entrant("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
+        _suited("unpacking", _always),
         *(Entrant(name, _always) for name in ("image", "container", "mixing")),
         Entrant("counting", _always, once=True),
         Entrant("lz4", _always),
         Entrant("zlib", _always),
         *(Entrant(name, _always, once=True) for name in ("bz2", "lzma")),
         Entrant("zstd", _always),
+        Entrant("brotli", _small),
         *(Entrant(name, _family) for name in FAMILIES if name != "rule"),
     ),
 }

@@ -25,6 +25,8 @@ class Job:
     given: NDArray[np.uint8] = field(default_factory=lambda: NOTHING)
     effort: Effort = "default"
     bits_to_beat: float = math.inf  # A compressor may give up on a code that is far longer.
+    # Where the bits went, as a traced method that unpacks leaves it.
+    member_bits: dict[str, float] = field(default_factory=dict)
 
     @lazy
     def counts(self) -> NDArray[np.int64]:

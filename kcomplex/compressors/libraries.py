@@ -1,4 +1,4 @@
-"""lz4, zstd, zlib, bz2 and lzma without their containers, and the user's own compressor."""
+"""lz4, zstd, zlib, bz2, lzma and Brotli without their containers, and the user's own compressor."""
 
 import bz2
 import lzma
@@ -6,6 +6,7 @@ import zlib
 from abc import abstractmethod
 from typing import Any, ClassVar, TypeAlias
 
+import brotli
 import lz4.block
 import zstandard
 
@@ -210,6 +211,20 @@ class Lzma(Library):
         return {"id": lzma.FILTER_LZMA2, "dict_size": min(max(size_bytes, 4096), self.window_bytes)}
 
 
+class Brotli(Library):
+    """A Brotli stream. Its dictionary of common words helps with short text."""
+
+    name, window_bytes, errors, takes_prefix = "brotli", 1 << 24, (brotli.error,), False
+    levels: ClassVar = {"fast": 5, "default": 11, "best": 11}
+
+    def pack(self, raw: Bytes, prefix: bytes, effort: Effort) -> Bytes:
+        window_log = min(max((len(raw) + 16).bit_length(), 16), 24)  # 16 is the shortest to state.
+        return bytes(brotli.compress(raw, quality=self.levels[effort], lgwin=window_log))
+
+    def unpack(self, payload: Bytes, prefix: bytes, size_bytes: int) -> bytes:
+        return bytes(brotli.Decompressor().process(payload, output_buffer_limit=size_bytes))
+
+
 class Own(Library):
     """The user's object with `compress` and `decompress`, such as the module `gzip`."""
 
@@ -238,4 +253,4 @@ class Own(Library):
         return bytes(self.codec.decompress(bytes(payload)))
 
 
-LZ4, ZSTD, ZLIB, BZ2, LZMA = Lz4(), Zstd(), Zlib(), Bz2(), Lzma()
+LZ4, ZSTD, ZLIB, BZ2, LZMA, BROTLI = Lz4(), Zstd(), Zlib(), Bz2(), Lzma(), Brotli()

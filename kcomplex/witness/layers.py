@@ -6,6 +6,7 @@ Each of these starts at a whole byte, and may have layers of its own.
 """
 
 from kcomplex.coding.coder import Coder
+from kcomplex.compressors.packed.listing import Listed
 from kcomplex.data import arrow_tables, exceptions, layers, pandas_tables, series, spelling, tables
 from kcomplex.data.typed import DataLayer
 from kcomplex.witness.header import code_layered
@@ -16,7 +17,7 @@ LAYERS: tuple[type[DataLayer], ...] = (
     *(layers.Replaced, layers.VariableWidth, series.Extension, series.Categories),
     *(spelling.Strings, spelling.BigIntegers, spelling.Literals),
     *(layers.SideBySide, tables.Stacked, pandas_tables.PandasTable, pandas_tables.Indexed),
-    *(arrow_tables.ArrowTable, arrow_tables.PolarsTable, tables.Joined),
+    *(arrow_tables.ArrowTable, arrow_tables.PolarsTable, tables.Joined, Listed),
 )
 
 

@@ -23,6 +23,8 @@ _COMPRESSORS = {
     "container": (1, "compressors.signals.container:CONTAINER"),
     "bilevel": (2, "compressors.bilevel:BILEVEL"),
     "dna": (1, "compressors.dna:DNA"),
+    "unpacking": (1, "bounds.packed:UNPACKING"),
+    "brotli": (1, "compressors.libraries:BROTLI"),
     "lz4": (1, "compressors.libraries:LZ4"),
     "zstd": (2, "compressors.libraries:ZSTD"),
     "zlib": (2, "compressors.libraries:ZLIB"),

@@ -65,9 +65,24 @@ def test_redirected_input_is_never_written_over(tmp_path):
     assert b"is also an input" in done.stderr
 
 
-def test_a_packed_file_gets_a_notice_and_its_content_on_request(kcomplex):
+def test_a_folder_has_its_joint_figure_beside_the_sum(kcomplex):
+    os.mkdir("f")
+    for name in "abc":
+        Path("f", name).write_bytes(PROSE.read_bytes())
+    bits = kc.complexity(Path("f")).bits
+    status, out, _ = kcomplex("estimate", "f", "--verify", "--plot", "out.png")
+    total, joint = out.splitlines()[-2:]
+    assert (status, total.split()[0]) == (0, "total")
+    assert joint.startswith("f/ as one")
+    assert f" {bits:,} " in joint
+    rows = json.loads(kcomplex("estimate", "f", "--json").out)
+    assert [row["folder"]["bits"] for row in rows] == [bits] * 3
+
+
+def test_only_a_file_left_packed_gets_a_notice_and_its_content_comes_on_request(kcomplex):
     Path("prose.gz").write_bytes(gzip.compress(PROSE.read_bytes()))
-    assert "already compressed: prose.gz (gzip)" in kcomplex("estimate", "prose.gz").err
+    assert kcomplex("estimate", "prose.gz").err == ""
+    assert "left packed: prose.gz." in kcomplex("estimate", "prose.gz", "--effort", "fast").err
     status, out, err = kcomplex("estimate", "prose.gz", "--as", "text", "--json")
     assert (status, err) == (0, "")
     assert json.loads(out)[0]["bits"] == kc.complexity(PROSE.read_text("utf-8")).bits

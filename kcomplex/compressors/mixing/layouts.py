@@ -18,7 +18,7 @@ from kcomplex.compressors.mixing.network import Tuning
 PARTS = 3
 
 
-class Recipe(NamedTuple):
+class LayoutRecipe(NamedTuple):
     """A mixer's contexts, the small features that pick its weight sets, and its rates."""
 
     contexts: str
@@ -63,7 +63,7 @@ def layout_of(name: str, *, large: bool) -> ContextLayout:
 # By kind of data: the usual recipe and, where more contexts pay, a large one.
 LAYOUTS = {
     "text": (
-        Recipe(
+        LayoutRecipe(
             """
             NONE BYTE1 ORDER2 ORDER3 FLOW WORD_LENGTH+GAP WORD+BRACKET+INDENT WORD+WORD1
             KINDS+BRACKET+MARK COLUMN+INDENT AFTER_WORD+BYTE1 WORD+BYTE1 COLUMN+OPENER+ABOVE
@@ -72,7 +72,7 @@ LAYOUTS = {
             "WORD_LENGTH KINDS",
             Tuning(warm_up_rate=1.52, first_step=2.19),
         ),
-        Recipe(
+        LayoutRecipe(
             """
             NONE BYTE1 ORDER2 ORDER3 FLOW WORD_LENGTH+GAP WORD+BRACKET+INDENT WORD+WORD1
             KINDS+BRACKET+MARK COLUMN+INDENT AFTER_WORD+BYTE1 WORD+BYTE1 COLUMN+OPENER+ABOVE
@@ -88,7 +88,7 @@ LAYOUTS = {
         ),
     ),
     "table": (
-        Recipe(
+        LayoutRecipe(
             """
             TOKEN+LABEL+COARSE BYTE1 ORDER2 ORDER3 LONG_BYTE+LABEL+LONG_TRUST FIRST_WORD+TOKEN
             LABEL+WORD COLUMN+MARK AFTER2+BYTE1+ORDER5 LABEL_DRIFT+WORD+LABEL_AHEAD
@@ -105,7 +105,7 @@ LAYOUTS = {
                 unanimity=2.25,
             ),
         ),
-        Recipe(
+        LayoutRecipe(
             """
             TOKEN+LABEL+COARSE BYTE1 ORDER2 ORDER3 LONG_BYTE+LABEL+LONG_TRUST FIRST_WORD+TOKEN
             LABEL+WORD COLUMN+MARK AFTER2+BYTE1+ORDER5 LABEL_DRIFT+WORD+LABEL_AHEAD
@@ -132,7 +132,7 @@ LAYOUTS = {
         ),
     ),
     "binary": (
-        Recipe(
+        LayoutRecipe(
             """
             NONE BYTE1 ORDER2 ORDER3 SHORT_BYTE+SHORT_TRUST CHANGES+BYTE3+BYTE4 BYTE2 AFTER3+PHASE
             BYTE2+BYTE4 COARSE UP2 SHORT_BYTE+SHORT_TRUST+BYTE4 LONG_BYTE+PHASE+UP2
@@ -149,7 +149,7 @@ LAYOUTS = {
                 drift_by_error=0.6,
             ),
         ),
-        Recipe(
+        LayoutRecipe(
             """
             NONE BYTE1 ORDER2 ORDER3 SHORT_BYTE+SHORT_TRUST CHANGES+BYTE3+BYTE4 BYTE2 AFTER3+PHASE
             BYTE2+BYTE4 COARSE UP2 SHORT_BYTE+SHORT_TRUST+BYTE4 LONG_BYTE+PHASE+UP2
@@ -174,7 +174,7 @@ LAYOUTS = {
         ),
     ),
     "records": (
-        Recipe(
+        LayoutRecipe(
             """
             PHASE PLANE ORDER2 ORDER3 COARSE+BYTE2 UP3+UP2 UP1+UP3+UP_RIGHT UP1+PLANE+UP_LEFT
             UP1+UP2+UP3 TREND+PHASE UP1 UP_RIGHT BYTE1 COARSE
@@ -182,7 +182,7 @@ LAYOUTS = {
             "POSITION4 PHASE",
             Tuning(first_weight=1.5, drift_rate=0.25, unanimity_growth=0.75),
         ),
-        Recipe(
+        LayoutRecipe(
             """
             PHASE PLANE ORDER2 ORDER3 COARSE+BYTE2 UP3+UP2 UP1+UP3+UP_RIGHT UP1+PLANE+UP_LEFT
             UP1+UP2+UP3 TREND+PHASE UP1 UP_RIGHT BYTE1 COARSE ORDER5 UP_LEFT+PHASE BYTE1+BYTE4
@@ -204,7 +204,7 @@ LAYOUTS = {
         ),
     ),
     "symbols": (
-        Recipe(
+        LayoutRecipe(
             """
             NONE BYTE1 ORDER2 ORDER3 ORDER4 ORDER6 ORDER4+BYTES5TO8 ORDER4+BYTES5TO8+BYTES9TO12
             BYTES5TO8 BYTE2+BYTE3 BYTE3+BYTE4 COLUMN+ABOVE+BYTE1 COLUMN AFTER3+ORDER2

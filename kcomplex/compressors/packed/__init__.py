@@ -1,0 +1,1 @@
+"""Packed formats, each as a recipe that rebuilds its bytes from their content."""

@@ -1,0 +1,1 @@
+"""Deflate streams of any encoder, as their content and corrections to a prediction."""
