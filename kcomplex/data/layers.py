@@ -1,11 +1,12 @@
 """The layers that give plain values the type that the user's had."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.spelling import spelled
+from kcomplex.data.spelling import object_array, spelled
 from kcomplex.data.typed import Data, DataLayer, array_data, text_data
 
 NO_VALUES = text_data("")
@@ -50,6 +51,13 @@ class Objects(DataLayer):
 
     def restore(self, inner: Any) -> Any:
         return np.asarray(inner).astype(object)
+
+
+class Decimals(DataLayer):
+    """Decimals, of the floats that are written with the same digits."""
+
+    def restore(self, inner: Any) -> Any:
+        return object_array([Decimal(repr(each)) for each in np.asarray(inner).tolist()])
 
 
 class Replaced(DataLayer):

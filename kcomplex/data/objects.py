@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.data.column import Column
 from kcomplex.data.layers import (
+    Decimals,
     Labels,
     Objects,
     Replaced,
@@ -61,8 +62,9 @@ def object_column(items: NDArray[Any], label: str) -> Column:
     values[~missing] = plain
     values = filled_forward(values, missing)
     differs = missing.copy()
-    differs[~missing] = _differs(present, plain.astype(object))
-    layers: tuple[DataLayer, ...] = (Objects(),)
+    typed = Decimals() if present.size and isinstance(present[0], Decimal) else Objects()
+    differs[~missing] = _differs(present, typed.restore(plain))
+    layers: tuple[DataLayer, ...] = (typed,)
     if differs.any():
         layers = (Replaced((places_data(differs), spelled(items[differs], label))), *layers)
     zone = getattr(getattr(present[0], "tzinfo", None), "key", None) if present.size else None

@@ -103,6 +103,22 @@ def record(
     return Recorded(data.under(*layers), Grid(*data.grid), steps, observed, apart & ~missing)
 
 
+def with_gaps_apart(data: Data) -> Data:
+    """The same data with finite values: a neighbour stands in for each NaN or infinity."""
+    if data.values.dtype.kind != "f" or not (gaps := ~np.isfinite(data.values)).any():
+        return data
+    apart = Apart((places_data(gaps), array_data(data.bare.restore()[gaps])))
+    return Data(data.kind, filled_forward(data.values, gaps), layers=(*data.layers, apart))
+
+
+def with_last_digits(data: Data) -> Data:
+    """Recorded data with what lies below the grid back in its values."""
+    depth = len(data.layers) - sum(layer.is_noise for layer in data.layers)
+    if depth == len(data.layers):
+        return data
+    return array_data(data.bare.under(*data.layers[depth:]).restore()).under(*data.layers[:depth])
+
+
 def _unmasked(data: Data) -> tuple[NDArray[Any], tuple[DataLayer, ...]]:
     """Data's values with their mask, if it has one, and the layers outside that."""
     depth = len(data.layers) - (bool(data.layers) and isinstance(data.layers[-1], Masked))

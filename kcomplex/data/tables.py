@@ -14,7 +14,7 @@ from kcomplex.data.grid import Grid
 from kcomplex.data.layers import NO_VALUES, SideBySide
 from kcomplex.data.pandas_tables import PandasTable
 from kcomplex.data.reading import is_frame
-from kcomplex.data.recorded import record
+from kcomplex.data.recorded import record, with_last_digits
 from kcomplex.data.series import library_of
 from kcomplex.data.spelling import spelled
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
@@ -167,16 +167,12 @@ def column_by_column(data: Data) -> Data | None:
         return None
     if (columns := table_columns(data)) is None:
         return None
-    return NO_VALUES.under(data.layers[0], SideBySide(tuple(map(_own_values, columns))))
+    return table_of(data, [with_last_digits(each) for each in columns])
 
 
-def _own_values(column: Data) -> Data:
-    """A column with its last digits back in its values, for compressors that take any float."""
-    depth = len(column.layers) - sum(layer.is_noise for layer in column.layers)
-    if depth == len(column.layers):
-        return column
-    values = column.bare.under(*column.layers[depth:]).restore()
-    return array_data(values).under(*column.layers[:depth])
+def table_of(like: Data, columns: list[Data]) -> Data:
+    """Columns under the names, types and index of another table."""
+    return NO_VALUES.under(like.layers[0], SideBySide(tuple(columns)))
 
 
 def _blank(data: Data) -> Data:

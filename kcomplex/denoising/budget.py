@@ -7,7 +7,8 @@ import numpy as np
 
 from kcomplex.bounds.explanation import Explanation, Subject
 from kcomplex.compressors.compressor import MAX_SYMBOLS
-from kcomplex.data.grid import Grid, exact_grid, rounded
+from kcomplex.data.grid import Grid
+from kcomplex.data.recorded import record
 from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data
 from kcomplex.families.balls.euclidean import Spectrum, spectra
@@ -26,8 +27,8 @@ def model_within(data: Data, bits: float, symbols: Symbols | None, seed: int = 0
     Nearness is the number of changes if the data is given as `symbols`, and else squared error.
     """
     if symbols is None and data.form.is_numeric:
-        grid = exact_grid(data)
-        data, grid = (data, grid) if grid else rounded(data, None)
+        recorded = record(data, label="data")
+        data, grid = recorded.data.bare, recorded.grid
         subject = Subject(data)
         fits = list(_euclidean_fits(data, grid, bits - subject.header_bits("ball")))
     else:

@@ -1,9 +1,9 @@
 """`denoise`: data without its noise, or its best likeness within a budget of bits."""
 
+import dataclasses
 import functools
 import math
 import numbers
-import sys
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 
 from kcomplex.compressors.compressor import MAX_SYMBOLS
 from kcomplex.data.grid import check_finite
-from kcomplex.data.symbols import Symbols, as_symbols
-from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.data.reading import is_frame
+from kcomplex.data.recorded import with_gaps_apart, with_last_digits
+from kcomplex.data.series import library_of
+from kcomplex.data.symbols import Symbols, as_symbols, is_labels
+from kcomplex.data.tables import table_columns, table_of
+from kcomplex.data.value import Data, Kind, as_data, as_sequence
 from kcomplex.denoising.budget import model_within
 from kcomplex.denoising.numbers import denoise_numbers
 from kcomplex.denoising.patterns import by_rule, by_template
@@ -64,7 +68,8 @@ def denoise(
     Returns
     -------
     same type, dtype and shape as `data`
-        A Path gives bytes. Data in which no noise is found comes back unchanged.
+        A Path gives bytes. Data in which no noise is found comes back unchanged, and gaps stay
+        gaps.
 
     Examples
     --------
@@ -74,20 +79,35 @@ def denoise(
     """
     seed = check_count("seed", seed)
     check_jobs(n_jobs)
-    if bits is None and _is_pandas(data, "DataFrame"):
-        return _by_column(data, seed, progress, n_jobs)
     given = as_data(data)
+    given = given if given.kind is Kind.ARRAY or not given.layers else as_sequence(data)
+    if bits is None and (columns := table_columns(given)) is not None:
+        with Tracker(progress, given.values.size, "Denoising") as tracker:
+            workers = Workers(n_jobs, tracker)
+            columns = [_denoised_column(each, seed, workers) for each in columns]
+        return table_of(given, columns).restore()
     _check(given, bits)
     if not given.values.size:
         return _like(data, given)
     with Tracker(progress, given.values.size, "Denoising") as tracker:
+        given = with_gaps_apart(given)
         if bits is None:
-            values = _denoised(given, "data", seed, Workers(n_jobs, tracker))
+            values = _denoised(given, seed, Workers(n_jobs, tracker))
         else:
             with tracker.portion(given.values.size):
-                model = model_within(given, bits, _as_labels(given, "data"), seed)
-            values = as_data(model.centre).values
-    return _like(data, Data(given.kind, values, given.big_endian))
+                model = model_within(given.bare, bits, _as_labels(given), seed)
+            assert model.model.centre is not None
+            values = model.model.centre.values
+    return _like(data, dataclasses.replace(given, values=values))
+
+
+def _denoised_column(column: Data, seed: int, workers: Workers) -> Data:
+    """A table's columns have types and units of their own, and their order means nothing."""
+    _check(column, None)
+    if column.kind is not Kind.ARRAY or not column.values.size:
+        return column
+    column = with_gaps_apart(with_last_digits(column))
+    return dataclasses.replace(column, values=_denoised(column, seed, workers))
 
 
 def _check(data: Data, bits: object) -> None:
@@ -103,24 +123,24 @@ def _check(data: Data, bits: object) -> None:
         )
 
 
-def _denoised(data: Data, name: str, seed: int, workers: Workers) -> NDArray[Any]:
+def _denoised(data: Data, seed: int, workers: Workers) -> NDArray[Any]:
     values = data.values
     if values.dtype.kind == "c":
         parts = np.stack([values.real, values.imag], axis=-1)
-        check_finite(parts, name)
+        check_finite(parts, "data")
         with workers.tracker.portion(values.size), Tracker(False, parts.size, "") as inner:
             parts = denoise_numbers(parts, workers._replace(tracker=inner))
         return parts.view(values.dtype)[..., 0]
-    if values.size <= MAX_VALUES // 8 and holds_chain_of_bits(data):
+    if values.size <= MAX_VALUES // 8 and not is_labels(data) and holds_chain_of_bits(data):
         with workers.tracker.portion(values.size), Tracker(False, 8 * values.size, "") as inner:
-            bits = _denoised_content(unpacked(data), name, seed, workers._replace(tracker=inner))
+            bits = _denoised_content(unpacked(data), seed, workers._replace(tracker=inner))
         return packed(Data(Kind.ARRAY, bits)).values
     if data.kind is not Kind.ARRAY and (separators := _separators(values)).any():
         workers.tracker.add(int(separators.sum()))
         values, content = values.copy(), Data(data.kind, values[~separators])
-        values[~separators] = _denoised_content(content, name, seed, workers)
+        values[~separators] = _denoised_content(content, seed, workers)
         return values
-    return _denoised_content(data, name, seed, workers)
+    return _denoised_content(data, seed, workers)
 
 
 def _separators(codes: NDArray[Any]) -> NDArray[np.bool_]:
@@ -136,12 +156,12 @@ def _separators(codes: NDArray[Any]) -> NDArray[np.bool_]:
     return marks
 
 
-def _denoised_content(data: Data, name: str, seed: int, workers: Workers) -> NDArray[Any]:
-    values, symbols = data.values, _as_labels(data, name)
+def _denoised_content(data: Data, seed: int, workers: Workers) -> NDArray[Any]:
+    values, symbols = data.values, _as_labels(data)
     if _LEAST_SYMBOLS <= values.size == max(values.shape, default=1):
         with workers.tracker.portion(0):
             clean = by_rule(data)
-            if clean is None and symbols is None and data.form.is_numeric:
+            if clean is None and symbols is None and data.form.is_numeric and not is_labels(data):
                 clean = by_template(data, seed)
         if clean is not None:
             workers.tracker.add(values.size)
@@ -150,7 +170,7 @@ def _denoised_content(data: Data, name: str, seed: int, workers: Workers) -> NDA
         layout = layout_of(values.shape)
         planes = [_denoised_symbols(each, seed, workers) for each in layout.planes(symbols.indices)]
         return np.reshape(symbols.alphabet[layout.flat(np.array(planes))], values.shape)
-    if data.form.is_numeric:
+    if data.form.is_numeric and not is_labels(data):
         return denoise_numbers(values, workers)
     workers.tracker.add(values.size)
     return values
@@ -170,13 +190,12 @@ def _denoised_symbols(plane: NDArray[np.int32], seed: int, workers: Workers) -> 
         return np.asarray(symbols.alphabet[denoise_string(symbols, seed, workers.n_jobs)][None])
 
 
-def _as_labels(data: Data, name: str) -> Symbols | None:
+def _as_labels(data: Data) -> Symbols | None:
     """The data as symbols, unless it is numbers whose errors are in their sizes."""
-    if not data.form.is_numeric:
+    if not data.form.is_numeric or is_labels(data):
         return as_symbols(data, MAX_SYMBOLS)
     symbols = as_symbols(data, _MAX_LABELS)
     if symbols is None or (symbols.alphabet.size > 2 and _are_amounts(data, symbols)):
-        check_finite(data.values, name)
         return None
     return symbols
 
@@ -196,33 +215,11 @@ def _are_amounts(data: Data, symbols: Symbols) -> bool:
     )
 
 
-def _is_pandas(data: object, name: str) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, getattr(pandas, name))
-
-
-def _by_column(frame: Any, seed: int, progress: Progress, n_jobs: int | None) -> Any:
-    """A table's columns have types and units of their own, and their order means nothing."""
-    result = frame.copy()
-    with Tracker(progress, frame.size, "Denoising") as tracker:
-        for place, (label, column) in enumerate(frame.items() if frame.size else ()):
-            given = as_data(column, name := f"column {label!r}")
-            _check(given, None)
-            values = _denoised(given, name, seed, Workers(n_jobs, tracker))
-            result.isetitem(place, _like(column, Data(given.kind, values)))
-    return result
-
-
 def _like(original: Any, data: Data) -> Any:
     """The data in the container that the user passed."""
     values = data.restore()
-    if _is_pandas(original, "Series"):
-        return type(original)(values, index=original.index, name=original.name).astype(
-            original.dtype
-        )
-    if _is_pandas(original, "DataFrame"):
-        frame = type(original)(values, index=original.index, columns=original.columns)
-        return frame.astype(original.dtypes.to_dict())
+    if library_of(original) == "pandas" and hasattr(original, "iloc") and not is_frame(original):
+        return type(original)(values, original.index, original.dtype, original.name)
     if isinstance(original, list | tuple):
         return tuple(values.tolist()) if isinstance(original, tuple) else values.tolist()
     return bytearray(values) if isinstance(original, bytearray) else values

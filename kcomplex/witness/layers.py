@@ -13,7 +13,7 @@ from kcomplex.witness.header import code_layered
 
 LAYERS: tuple[type[DataLayer], ...] = (
     *(exceptions.Apart, exceptions.Inserted, exceptions.Corrected, exceptions.LastDigits),
-    *(layers.Cast, layers.Reshaped, layers.Masked, layers.Labels, layers.Objects),
+    *(layers.Cast, layers.Reshaped, layers.Masked, layers.Labels, layers.Objects, layers.Decimals),
     *(layers.Replaced, layers.VariableWidth, series.Extension, series.Categories),
     *(spelling.Strings, spelling.BigIntegers, spelling.Literals),
     *(layers.SideBySide, tables.Stacked, pandas_tables.PandasTable, pandas_tables.Indexed),

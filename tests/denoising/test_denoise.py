@@ -296,8 +296,6 @@ def test_too_small_a_budget_names_the_least(kind):
 @pytest.mark.parametrize(
     ("data", "options", "error", "words"),
     [
-        (np.append(WAVE, np.nan), {}, ValueError, r"data\[600\] is nan"),
-        (pd.DataFrame({"x": np.append(WAVE, np.inf)}), {}, ValueError, "column 'x'"),
         ({"a": 1}, {}, TypeError, "dict"),
         (WAVE, {"bits": "many"}, TypeError, "bits"),
         (WAVE, {"bits": -1}, ValueError, "bits"),
@@ -305,8 +303,19 @@ def test_too_small_a_budget_names_the_least(kind):
         (WAVE, {"n_jobs": 0}, ValueError, "n_jobs"),
         (bytes(2**24 + 1), {"bits": 100}, ValueError, "in pieces"),
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_bad_input(data, options, error, words):
     with pytest.raises(error, match=words):
         kc.denoise(data, **options)
+
+
+def test_gaps_stay_and_the_rest_is_denoised():
+    wave = np.sin(np.arange(600) / 30)
+    noisy = wave + np.random.default_rng(0).normal(0, 0.3, 600)
+    noisy[[5, 300]] = np.nan, np.inf
+    frame = pd.DataFrame({"x": noisy, "word": ["a", "b", None] * 200})
+    for found in kc.denoise(noisy), kc.denoise(frame)["x"].to_numpy():
+        np.testing.assert_array_equal(found[[5, 300]], [np.nan, np.inf])
+        assert np.delete(found - wave, [5, 300]).std() < 0.1
+    assert kc.denoise(frame)["word"].equals(frame["word"])
