@@ -51,3 +51,41 @@ def runs(n: int, switch: float, symbols: int = 2, seed: int = 0) -> NDArray[np.u
     rng = np.random.default_rng(seed)
     moves = (rng.random(n) < switch) * rng.integers(1, symbols, n)
     return np.asarray(np.cumsum(moves) % symbols, np.uint8)
+
+
+def ising(side: int, temperature: float, seed: int = 0, sweeps: int = 60) -> NDArray[np.uint8]:
+    """The Ising model on a torus, after Swendsen and Wang's cluster updates from a cold start."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rng, sites = np.random.default_rng(seed), np.arange(side * side).reshape(side, side)
+    first = np.tile(sites.ravel(), 2)
+    second = np.concatenate([np.roll(sites, 1, axis).ravel() for axis in (0, 1)])
+    spins = np.zeros(sites.size, np.uint8)
+    for _ in range(sweeps):
+        bonds = (spins[first] == spins[second]) & (
+            rng.random(first.size) > np.exp(-2 / temperature)
+        )
+        graph = coo_array((bonds[bonds], (first[bonds], second[bonds])), shape=(sites.size,) * 2)
+        count, clusters = connected_components(graph, directed=False)
+        spins = rng.integers(2, size=count, dtype=np.uint8)[clusters]
+    return spins.reshape(side, side)
+
+
+def noisy_automaton(rule: int, side: int, rate: float, seed: int = 0) -> NDArray[np.uint8]:
+    """An elementary automaton on a ring from a random row, with cells flipped at each step."""
+    rng = np.random.default_rng(seed)
+    rows = [rng.integers(2, size=side)]
+    while len(rows) < side:
+        patterns = 4 * np.roll(rows[-1], 1) + 2 * rows[-1] + np.roll(rows[-1], -1)
+        rows.append((rule >> patterns & 1) ^ (rng.random(side) < rate))
+    return np.array(rows, np.uint8)
+
+
+def autoregression(n: int, lags: NDArray[np.float64], seed: int = 0) -> NDArray[np.float64]:
+    """Channels, to two decimals. `lags[k]` is the matrix for the values k + 1 steps earlier."""
+    order, channels, _ = np.shape(lags)
+    values = np.random.default_rng(seed).normal(size=(n + 200, channels))
+    for at in range(order, len(values)):
+        values[at] += np.einsum("kij,kj->i", lags, values[at - order : at][::-1])
+    return values[200:].round(2) + 0.0

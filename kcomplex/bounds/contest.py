@@ -1,6 +1,7 @@
 """The contest of compressors for one block."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from kcomplex.runtime.progress import Tracker
 from kcomplex.witness.header import UNKNOWN, begin_block
 from kcomplex.witness.methods import OWN_COMPRESSOR, method_named
 from kcomplex.witness.proof import checksum, decode_block
+from kcomplex.witness.symmetric import SYMMETRIC, triangle_of
 
 
 class ContestOptions(NamedTuple):
@@ -150,7 +152,21 @@ def _enter(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> l
         if entry := _write(block, job, name, method_named(name), options):
             standings[name] = min(entry.code.bits, standings.get(name, entry.code.bits))
             entries.append(entry)
+    entries += _triangle_entries(block, options.effort)
     return sorted(entries, key=lambda entry: entry.code.bits)
+
+
+def _triangle_entries(block: Block, effort: Effort) -> Iterator[Entry]:
+    """A symmetric matrix also enters as its triangle."""
+    if (triangle := triangle_of(block.data)) is None:
+        return
+    job, standings = Job(triangle.folded(block.data)), Standings()
+    for name in entrants(job, effort, standings):
+        triangle.opening(coder := begin_block(block, SYMMETRIC.name), name)
+        if method := _write_by(coder, job, method_named(name)):
+            code = coder.finish()
+            standings[name] = min(code.bits, standings.get(name, code.bits))
+            yield Entry(code, f"one triangle of a symmetric matrix: {method}")
 
 
 def _write(
@@ -159,20 +175,18 @@ def _write(
     coder = begin_block(block, name)
     if options.trace:
         coder.open_ledger(block.data.raw.size)
-    if isinstance(compressor, Family):
-        method = _write_shortest(coder, job, compressor)
-    else:
-        method = compressor.write(coder, job)
-    if method is None:
+    if (method := _write_by(coder, job, compressor)) is None:
         return None
     ledger = coder.ledger() if options.trace else None
     ledger = ledger if ledger is not None and ledger.size else None
     return Entry(coder.finish(), method, ledger, job.member_bits if name == "unpacking" else None)
 
 
-def _write_shortest(coder: Coder, job: Job, family: Family) -> str | None:
+def _write_by(coder: Coder, job: Job, method: Compressor | Family) -> str | None:
     """A family competes with its shortest two-part code."""
-    if not (fits := family.fits(job.data, job.effort)):
+    if not isinstance(method, Family):
+        return method.write(coder, job)
+    if not (fits := method.fits(job.data, job.effort)):
         return None
     model, traced = min(fits, key=lambda fit: fit.bits).model, coder.tape(0).ledger.size > 0
     model.write(coder)

@@ -17,6 +17,7 @@ from kcomplex.witness.header import begin_block
 from kcomplex.witness.proof import Witness, two_part_witness, whole_block
 
 END_BITS = 2  # The most that ending an arithmetic code adds to its unrounded length.
+_SETTLED_MODELS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +159,10 @@ class Explanation:
         shared_bits = _form_bits(data) + subject.layer_bits + subject.remainder_bits
         plain_bits = min(subject.estimate.bits, self.bound_bits) - shared_bits
         lengths = [plain_bits, self.model.refined_bits(data) + END_BITS]
-        if (residuals := self.model.residuals(data)) is not None:
+        # Where the data is plainly far from typical, its residuals would add little but time.
+        settled = data_bits - plain_bits > _SETTLED_MODELS * self.model_bits
+        if not settled and (residuals := self.model.residuals(data)) is not None:
+            residuals = _narrowed(residuals)
             lengths.append(complexity(residuals).bits - _form_bits(residuals))
         return max(0.0, data_bits - min(lengths) - math.log2(len(lengths)))
 
@@ -174,6 +178,14 @@ class Explanation:
 
     def _restored(self, data: Data) -> Any:
         return self.subject.data.with_values(data.values).restore()
+
+
+def _narrowed(data: Data) -> Data:
+    """Signed integers in the least type that holds them."""
+    if data.values.dtype.kind != "i":
+        return data
+    least = min(int(data.values.min()), ~int(data.values.max()))
+    return Data(data.kind, data.values.astype(np.min_scalar_type(least)))
 
 
 def _form_bits(data: Data) -> float:

@@ -13,6 +13,8 @@ import numpy as np
 
 from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.libraries import BROTLI, ZSTD
+from kcomplex.data.shapes import picture_of
+from kcomplex.data.symbols import may_be_symbols
 from kcomplex.runtime.options import EFFORTS, Effort
 from kcomplex.witness.methods import FAMILIES, method_named
 
@@ -31,6 +33,7 @@ _BROTLI_GAIN = 1.2  # What its strong level may gain over its quick one, on shor
 _MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
 _MIXER_GAIN = 8  # The most that a mixer gains over quick zstd on data that follows a rule.
 _NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
+_PHOTOGRAPH_RATE = 2.5  # Bits a value. Drawings and enlarged pictures take fewer.
 _SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
 
 
@@ -136,6 +139,8 @@ def _mixing(job: Job, standings: Standings) -> bool:
         return False
     if leader == "rule" and _MIXER_GAIN * job.bits_to_beat < min(quick_bits, size_bytes):
         return False
+    if _is_noisy_picture(job, standings, leader):
+        return False
     specialist = leader in _SPECIALISTS
     noise = quick_bits > 0.999 * standings["stored"]
     if size_bytes < (2 if specialist else 8) * SAMPLE_BYTES or job.given.size:
@@ -152,6 +157,16 @@ def _mixing(job: Job, standings: Standings) -> bool:
     # Samples hide the far repeats, which zstd has seen.
     quick_rate = min(8, 8 * len(ZSTD.pack(sample.data, b"", "fast")) / sample.size)
     return bool(learnt * rate * min(size_bytes, quick_bits / quick_rate) < job.bits_to_beat)
+
+
+def _is_noisy_picture(job: Job, standings: Standings, leader: str) -> bool:
+    """The mixer is 1% to 9% behind on photographs, and on noise in which nothing repeats."""
+    data = job.data
+    if picture_of(data.form.shape) is None or job.given.size or may_be_symbols(data):
+        return False
+    repeats = standings.get("zstd", 0) < 0.97 * job.byte_entropy_bits
+    noisy = job.bits_to_beat > _PHOTOGRAPH_RATE * data.values.size
+    return noisy and (leader == "image" or not repeats)
 
 
 def _family(job: Job, standings: Standings) -> bool:

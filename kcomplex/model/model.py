@@ -143,6 +143,10 @@ class Family(ModelReader):
         """Whether a cheap probe takes the data for this family's kind."""
         return True
 
+    def conditioned(self, given: Data) -> "Family":
+        """The family whose models may also look at `given`, which their decoder then needs."""
+        return self
+
     @abstractmethod
     def propose(
         self, data: Data, effort: Effort, rng: np.random.Generator

@@ -25,7 +25,7 @@ def pareto(models: Iterable[Explanation]) -> list[Explanation]:
     return kept
 
 
-def sufficient(models: Sequence[Explanation], slack_bits: float) -> Explanation:
+def smallest_near_shortest(models: Sequence[Explanation], slack_bits: float) -> Explanation:
     """The smallest honest model whose total is within the slack of the shortest honest one's."""
     by_total = sorted(models, key=lambda each: each.bits)
     shortest = next((each for each in by_total if _is_honest(each, slack_bits)), by_total[0])
@@ -40,7 +40,8 @@ def _is_honest(explanation: Explanation, slack_bits: float) -> bool:
     undivided_bits = explanation.model.undivided_bits(subject.data)
     if undivided_bits is None:
         return True
-    saved_bits = undivided_bits + subject.header_bits(explanation.method) - explanation.bits
+    shared_bits = subject.header_bits(explanation.method) + subject.remainder_bits
+    saved_bits = undivided_bits + shared_bits - explanation.bits
     noise_share = explanation.data_bits / explanation.bits
     return saved_bits > slack_bits and noise_share >= _LEAST_NOISE_SHARE
 

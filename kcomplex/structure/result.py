@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TYPICAL_SLACKS = 4
+# On planted coins, chains, templates and series, the source's own model is within these of K.
+_SUFFICIENT_SLACKS, _ROUNDING_SHARE = 3, 0.08
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,10 +32,10 @@ class StructureFunction:
     family_models : tuple of Explanation
         The frontier of the families' own models, before splits displace any.
     best : Explanation
-        The estimated minimal sufficient statistic: the smallest family model whose total is
-        within `slack_bits` of the families' shortest. It is no split, nor the data in disguise.
+        The smallest family model whose total is within `slack_bits` of the families' shortest: no
+        split, nor the data in disguise. If `sufficient`, it is the minimal sufficient statistic.
     families : tuple of str
-        The families that were searched. The knee is relative to them.
+        The families that had models for this data. The knee is relative to them.
     deficiencies : tuple of (float, float)
         The model bits and the deficiency of each model that was measured for β.
     precision : float or None
@@ -49,10 +51,15 @@ class StructureFunction:
     precision: float | None = None
 
     def __repr__(self) -> str:
-        return (
-            f"StructureFunction({self.sophistication:,.0f} bits of structure and"
-            f" {self.best.data_bits:,.0f} of noise: {self.best.description})"
+        structure, noise = (
+            f"{self.sophistication:,.0f} bits of structure",
+            f"{self.noise_bits:,.0f} of noise",
         )
+        split = f"{structure} and {noise}"
+        if not self.sufficient:
+            rest = f"{self.unexplained_bits:,.0f} unexplained"
+            split = f"no sufficient model found; {structure}, {noise} and {rest}"
+        return f"StructureFunction({split}: {self.best.description})"
 
     def _repr_html_(self) -> str:
         import html
@@ -95,31 +102,60 @@ class StructureFunction:
         return self.best.model_bits
 
     @property
+    def unexplained_bits(self) -> float:
+        """`best.bits - complexity`: regularity that a shorter code uses and `best` does not."""
+        return self.best.bits - self.complexity
+
+    @property
+    def noise_bits(self) -> float:
+        """`best.data_bits` less the unexplained ones: with the structure, it makes `complexity`."""
+        return max(0.0, self.complexity - self.sophistication)
+
+    @property
+    def tolerance_bits(self) -> float:
+        """How far above K a true model's total may lie: a few slacks, and its own rounding."""
+        return _SUFFICIENT_SLACKS * self.slack_bits + _ROUNDING_SHARE * self.sophistication
+
+    @property
+    def sufficient(self) -> bool:
+        """Whether `best` comes within `tolerance_bits` of K. If not, there is no knee."""
+        return self.unexplained_bits <= self.tolerance_bits
+
+    @property
     def typical(self) -> bool:
-        """Whether no compressor saw much structure that `best` leaves out. It is no proof."""
-        return self.best.deficiency <= _TYPICAL_SLACKS * max(self.slack_bits, 16)
+        """Whether no code saw much structure that `best` leaves out. It is no proof."""
+        return self.sufficient and self.best.deficiency <= _TYPICAL_SLACKS * max(
+            self.slack_bits, 16
+        )
+
+    @property
+    def headline(self) -> str:
+        """Whether the answer can be taken at its word."""
+        if self.sufficient:
+            return "A sufficient model was found: no known code is much shorter."
+        share = self.unexplained_bits / self.complexity
+        return f"No sufficient model was found: the best is {share:.1%} longer than the bound on K."
 
     @property
     def verdict(self) -> str:
         """The result in plain words."""
         best = self.best
-        share = best.deficiency / max(best.data_bits, 1)
-        typical = (
-            "yes, as far as the compressors can see"
-            if self.typical
-            else f"no, {share:.1%} of the noise is structure that these families cannot express"
-        )
+        typical = "yes, as far as the compressors can see" if self.typical else "no"
+        if self.typical or best.deficiency >= 1:
+            typical += f" (deficiency {best.deficiency:,.0f} bits)"
         step = f", to a precision of {self.precision:g}" if self.precision else ""
-        return "\n".join(
-            [
-                f"structure   {best.model_bits:,.0f} bits",
-                f"noise       {best.data_bits:,.0f} bits{step}",
-                f"model       {best.description} ({best.family})",
-                f"typical     {typical} (deficiency {best.deficiency:,.0f} bits)",
-                f"complexity  at most {self.complexity:,} bits, of {self._raw_bits:,} raw",
-                f"searched    {', '.join(self.families)}",
-            ]
-        )
+        unexplained = "bits of regularity that these families cannot express"
+        lines = [
+            self.headline,
+            f"structure    {self.sophistication:,.0f} bits",
+            f"noise        {self.noise_bits:,.0f} bits{step}",
+            *[f"unexplained  {self.unexplained_bits:,.0f} {unexplained}"] * (not self.sufficient),
+            f"model        {best.description} ({best.family})",
+            f"typical      {typical}",
+            f"complexity   at most {self.complexity:,} bits, of {self._raw_bits:,} raw",
+            f"searched     {', '.join(self.families) or 'no family that suits this data'}",
+        ]
+        return "\n".join(lines)
 
     def at(self, alpha: float) -> Explanation:
         """The model that gives h(alpha)."""
@@ -139,10 +175,15 @@ class StructureFunction:
             "complexity": self.complexity,
             "raw_bits": self._raw_bits,
             "sophistication": self.sophistication,
+            "noise_bits": self.noise_bits,
+            "unexplained_bits": self.unexplained_bits,
+            "sufficient": self.sufficient,
+            "headline": self.headline,
             "typical": self.typical,
             "best": self.best.to_dict() | {"deficiency": self.best.deficiency},
             "families": list(self.families),
             "slack_bits": self.slack_bits,
+            "tolerance_bits": self.tolerance_bits,
             "precision": self.precision,
             **curves,
             "models": [model.to_dict() for model in self.models],

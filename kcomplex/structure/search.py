@@ -8,16 +8,25 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kcomplex.bounds.explanation import END_BITS, Explanation, Subject
-from kcomplex.data.grid import rounded
+from kcomplex.data.grid import exact_grid
+from kcomplex.data.recorded import record
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, as_data
 from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker, advance
-from kcomplex.structure.frontier import pareto, remeasured, singleton, sufficient, with_splits
+from kcomplex.structure.frontier import (
+    pareto,
+    remeasured,
+    singleton,
+    smallest_near_shortest,
+    with_splits,
+)
+from kcomplex.structure.policy import Plan, first_plan, later_plan
 from kcomplex.structure.result import StructureFunction
 from kcomplex.witness.methods import FAMILIES, OWN_FAMILY, method_named
+from kcomplex.witness.symmetric import symmetric_fit, triangle_of
 
 MAX_VALUES = 1 << 24
 _FEW_FLOATS = 16  # Floats with no more distinct values are symbols, and are left as they are.
@@ -40,10 +49,10 @@ def structure_function(
     Parameters
     ----------
     data : bytes, str, Path, array, list or Series
-        Up to 2**24 symbols or values. A two-dimensional array is an image.
+        Up to 2**24 symbols or values: a string, a series, channels, a picture or a volume.
     families : list, optional
-        Names of families, or `Family` objects of your own. By default all that suit the data. The
-        set of all data of this type and size is always a model.
+        Names of families, or `Family` objects of your own. By default all that can win.
+        The set of all data of this type and size is always a model.
     effort : {"fast", "default", "best"}
         How hard the families search.
     seed : int
@@ -66,26 +75,60 @@ def structure_function(
     ('iid', True, True)
     """
     check_choice("effort", effort, EFFORTS)
-    searched = _chosen(families)
+    chosen = _chosen(families)
     values, step = _at_precision(as_data(data), precision)
     subject = Subject(values, effort="best" if effort == "best" else "default")
-    work = functools.partial(_propose, values, effort, check_count("seed", seed))
-    tasks = searched if "iid" in searched else ["iid", *searched]
-    models: list[Explanation] = []
-    with Tracker(progress, len(tasks) + 3, "Searching") as tracker:
-        found = parallel_map(work, tasks, n_jobs=n_jobs, tracker=tracker)
-        for family, fits in zip(tasks, found, strict=True):
-            if family not in searched:
-                fits = [min(fits, key=lambda fit: fit.parameter_bits)]
-            method = None if isinstance(family, str) else OWN_FAMILY
-            explained = [subject.explain(fit, method=method) for fit in fits]
-            if method and explained:
-                _check_own(min(explained, key=lambda each: each.bits), family)
-            models += explained
+    with Tracker(progress, len(chosen or FAMILIES) + 4, "Searching") as tracker:
+        search = _FamilySearch(subject, check_count("seed", seed), n_jobs, tracker)
+        found = search.run(dict.fromkeys(chosen, effort)) if chosen else search.run_default(effort)
+        models = [
+            model for family, fits in found.items() for model in _explained(subject, family, fits)
+        ]
+        if not found.get("iid"):
+            widest = next(
+                iter(method_named("iid").propose(values, effort, np.random.default_rng(0)))
+            )
+            models.append(subject.explain(widest))
+        tracker.add(len(chosen or FAMILIES) + 1 - search.done)
         with tracker.portion(3):
             result = structure_over(subject, models)
-    names = tuple(family if isinstance(family, str) else family.name for family in searched)
+    names = tuple(
+        getattr(each, "name", str(each)) for each in chosen or FAMILIES if found.get(each)
+    )
     return dataclasses.replace(result, families=names, precision=step)
+
+
+@dataclasses.dataclass
+class _FamilySearch:
+    """The families' proposals for one subject."""
+
+    subject: Subject
+    seed: int
+    n_jobs: int | None
+    tracker: Tracker
+    done: int = 0
+
+    def run(self, plan: Plan) -> dict[str | Family, list[Fit]]:
+        work = functools.partial(_propose, self.subject.data, self.seed)
+        found = parallel_map(work, list(plan.items()), n_jobs=self.n_jobs, tracker=self.tracker)
+        self.done += len(plan)
+        return dict(zip(plan, found, strict=True))
+
+    def run_default(self, effort: Effort) -> dict[str | Family, list[Fit]]:
+        subject = self.subject
+        found = self.run(first_plan(subject.data, effort))
+        shared_bits = subject.header_bits("predictor") + subject.remainder_bits
+        return found | self.run(
+            later_plan(subject.data, effort, found, subject.estimate.bits - shared_bits)
+        )
+
+
+def _explained(subject: Subject, family: str | Family, fits: list[Fit]) -> list[Explanation]:
+    method = None if isinstance(family, str) else OWN_FAMILY
+    explained = [subject.explain(fit, method=method) for fit in fits]
+    if method and explained:
+        _check_own(min(explained, key=lambda each: each.bits), family)
+    return explained
 
 
 def structure_over(subject: Subject, models: Sequence[Explanation]) -> StructureFunction:
@@ -94,7 +137,7 @@ def structure_over(subject: Subject, models: Sequence[Explanation]) -> Structure
     slack_bits = math.log2(subject.data.values.size + 1)
     end = singleton(subject, models[0])
     models = [dataclasses.replace(model, bound_bits=end.bits) for model in models]
-    best, frontier = sufficient(models, slack_bits), pareto(models)
+    best, frontier = smallest_near_shortest(models, slack_bits), pareto(models)
     return StructureFunction(
         models=tuple(with_splits(frontier, end)),
         family_models=tuple(frontier),
@@ -136,14 +179,20 @@ def _size(model: Explanation) -> tuple[float, float]:
     return model.model_bits, model.data_bits
 
 
-def _propose(data: Data, effort: Effort, seed: int, family: str | Family) -> list[Fit]:
-    proposer: Family = method_named(family) if isinstance(family, str) else family
-    return proposer.fits(data, effort, seed)
+def _propose(data: Data, seed: int, task: tuple[str | Family, Effort]) -> list[Fit]:
+    family, effort = task
+    if isinstance(family, Family):
+        return family.fits(data, effort, seed)
+    fits: list[Fit] = method_named(family).fits(data, effort, seed)
+    if triangle := triangle_of(data):
+        folded = method_named(family).fits(triangle.folded(data), effort, seed)
+        fits += [symmetric_fit(triangle, fit) for fit in folded]
+    return fits
 
 
 def _chosen(families: Iterable[str | Family] | None) -> list[str | Family]:
     if families is None:
-        return list(FAMILIES)
+        return []
     listed: Iterable[str | Family] = [families] if isinstance(families, str | Family) else families
     chosen = list(dict.fromkeys(listed))
     if not chosen:
@@ -161,12 +210,11 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
         raise ValueError("data is empty: it has no structure to find")
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
-    if precision is None:
-        real = data.values.dtype.kind == "f"
-        if not real or (not np.isfinite(data.values).all() and as_symbols(data, _FEW_FLOATS)):
-            return data, None
-    near, grid = rounded(data, precision)
-    changed = not np.array_equal(near.values, data.values)
-    if precision is None and changed and as_symbols(data, min(_FEW_FLOATS, size // 4)):
+    if precision is None and data.values.dtype.kind != "f":
         return data, None
-    return near, grid.precision
+    if precision is None and as_symbols(data, min(_FEW_FLOATS, max(size // 4, 1))):
+        return data, (grid := exact_grid(data)) and grid.precision
+    if not data.form.is_numeric:
+        raise TypeError("precision applies to arrays of real numbers, and data is not one")
+    recorded = record(data, precision, "data")
+    return recorded.data, recorded.grid.precision

@@ -38,6 +38,7 @@ _FAMILIES = {
     "periodic": (4, "families.symbols.periodic:PERIODIC"),
     "hidden": (1, "families.symbols.hidden:HIDDEN"),
     "grammar": (1, "families.symbols.grammar:GRAMMAR"),
+    "context": (2, "families.context.family:CONTEXT"),
     "piecewise": (2, "families.segments.family:PIECEWISE"),
     "ball": (2, "families.balls.family:BALL"),
     "rule": (32, "families.rules.family:RULE"),
@@ -47,6 +48,7 @@ _FAMILIES = {
     "spline": (2, "families.curves.spline:SPLINE"),
     "wavelet": (2, "families.curves.wavelet:WAVELET"),
     "arma": (2, "families.arma.family:ARMA"),
+    "predictor": (1, "families.predictor.family:PREDICTOR"),
     "histogram": (1, "families.histogram.family:HISTOGRAM"),
 }
 METHODS = {
@@ -54,6 +56,7 @@ METHODS = {
     **_FAMILIES,
     # These are only read: a search of their own makes their models.
     "features": (1, "families.linear.model:FEATURES"),
+    "symmetric": (1, "witness.symmetric:SYMMETRIC"),
     "split": (2, "witness.split:SPLIT"),
     "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
 }

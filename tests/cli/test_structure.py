@@ -39,11 +39,8 @@ def test_a_sound_keeps_its_rate_and_type(kcomplex):
         == 0
     )
     clean = read_document(Path("out.wav").read_bytes())
-    assert (clean.rate, clean.values.dtype, clean.values.shape) == (
-        noisy.rate,
-        noisy.values.dtype,
-        noisy.values.shape,
-    )
+    assert clean.original[:44] == noisy.original[:44]  # The header.
+    assert (clean.values.dtype, clean.values.shape) == (noisy.values.dtype, noisy.values.shape)
     assert np.diff(clean.values).std() < np.diff(noisy.values).std()
 
 

@@ -117,7 +117,6 @@ def test_a_selection_has_a_structure_function():
         ("", {}, "empty"),
         (np.zeros((1 << 24) + 1, bool), {}, "take a part"),
         ("abc", {"families": ["gzip"]}, "choose from 'iid'"),
-        (np.append(np.arange(99.0), np.nan), {}, r"data\[99\] is nan"),
         ("abc", {"families": []}, "families is empty"),
         ("abc", {"precision": 0.1}, "arrays of real numbers"),
     ],

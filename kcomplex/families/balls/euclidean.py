@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.coding.clipping import Ends, clipped_bits, code_clipped, code_ends, piled_ends
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_grid, code_scale, round_scale
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Data, Form
-from kcomplex.families.balls.clipping import Ends, clipped_bits, code_clipped, code_ends, piled_ends
 from kcomplex.families.balls.coefficients import AXES, MAX_DIGITS, code_coefficients, quantise
 from kcomplex.families.balls.planes import layout_of, mix
 from kcomplex.model.model import Fit
@@ -27,6 +27,7 @@ _MOST_KEPT = 0.6  # With more of its coefficients, a centre only spells out the 
 _LEAST_RATIO = 1.12  # Between the steps of neighbouring models.
 _STEP_SIZES = 22
 _REFINEMENTS = 2
+_COARSE_STRIDE = 3
 
 
 class Basis(NamedTuple):
@@ -88,12 +89,12 @@ class EuclideanBall(NoisyModel):
         if self.ends is None:
             super().encode(coder, data)
         else:
-            code_clipped(coder, self.noise, self.ends, self.means, self.grid.steps(data.values))
+            code_clipped(coder, *self.noise, self.ends, self.means, self.grid.steps(data.values))
 
     def decode(self, coder: Coder) -> Data:
         if self.ends is None:
             return super().decode(coder)
-        return self.grid.data(self.form, code_clipped(coder, self.noise, self.ends, self.means))
+        return self.grid.data(self.form, code_clipped(coder, *self.noise, self.ends, self.means))
 
     def undivided_bits(self, data: Data) -> float:
         """The length of the coefficients of the data itself, at the step of its own grid.
@@ -168,7 +169,7 @@ class Spectrum:
         noise, data_bits = fit_noise(residuals, [fit_noise(sample)[0].law])
         fits = [_with_head(replace(ball, noise=noise), centre_bits, data_bits)]
         if self._ends:
-            data_bits = clipped_bits(noise, self._ends, means, self._steps)
+            data_bits = clipped_bits(*noise, self._ends, means, self._steps)
             ball = replace(ball, noise=noise, ends=self._ends)
             fits.append(_with_head(ball, centre_bits, data_bits))
         # The smallest model of all stays the one with the fewest parameters.
@@ -197,7 +198,7 @@ def spectra(data: Data, grid: Grid) -> list[Spectrum]:
     return [Spectrum(data, grid, basis) for basis in bases]
 
 
-def euclidean_fits(data: Data, grid: Grid) -> Iterator[Fit]:
+def euclidean_fits(data: Data, grid: Grid, *, coarse: bool = False) -> Iterator[Fit]:
     """Balls whose centres grow geometrically, with a closer look around the shortest."""
     choices = spectra(data, grid)
     fits: dict[float, Fit] = {}
@@ -207,8 +208,8 @@ def euclidean_fits(data: Data, grid: Grid) -> Iterator[Fit]:
         advance(1 / (_STEP_SIZES + 2 * _REFINEMENTS))
         return fits[step]
 
-    yield from map(fit, _step_sizes(choices))
-    for _ in range(_REFINEMENTS):
+    yield from map(fit, _step_sizes(choices)[:: -_COARSE_STRIDE if coarse else 1])
+    for _ in range(0 if coarse else _REFINEMENTS):
         steps = sorted(fits)
         best = min(range(len(steps)), key=lambda k: fits[steps[k]].bits)
         for other in steps[max(best - 1, 0) : best + 2]:

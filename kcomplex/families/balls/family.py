@@ -37,7 +37,7 @@ class Ball(Family):
         if (symbols is None or symbols.alphabet.size >= _LEAST_AMOUNTS) and (
             grid := exact_grid(data)
         ):
-            yield from euclidean_fits(data, grid)
+            yield from euclidean_fits(data, grid, coarse=effort == "fast")
 
     def read_model(self, coder: Coder, setting: Setting) -> HammingBall | EuclideanBall:
         if setting.form.is_numeric and coder.flag():

@@ -1,5 +1,6 @@
 """What the families for symbols share: the data as a string over an alphabet that they state."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
@@ -78,9 +79,13 @@ class Alphabet(NamedTuple):
 
 def spell(form: Form, symbols: Symbols) -> Alphabet:
     """The data's own alphabet, with the length of its code."""
-    coder = Coder()
-    code_alphabet(coder, form, symbols.alphabet)
-    return Alphabet(form, symbols.alphabet, coder.ideal_bits)
+    return Alphabet(form, symbols.alphabet, _alphabet_bits(form, symbols.alphabet.tobytes()))
+
+
+@functools.lru_cache(2)  # Each family asks, and a thousand floats take 50 ms.
+def _alphabet_bits(form: Form, alphabet: bytes) -> float:
+    code_alphabet(coder := Coder(), form, np.frombuffer(alphabet, form.dtype))
+    return coder.ideal_bits
 
 
 def read_alphabet(coder: Coder, form: Form) -> Alphabet:

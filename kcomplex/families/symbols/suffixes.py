@@ -1,7 +1,8 @@
 """The tree of all the contexts that occur often enough to matter, with their counts."""
 
+import itertools
 import math
-from itertools import pairwise
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +34,31 @@ class Suffixes(NamedTuple):
 
 def grow(indices: Indices, size: int, max_depth: int = MAX_DEPTH) -> Suffixes:
     """Sort the positions by their past, newest symbol first: each context is then one range."""
-    width = max(1, (size - 1).bit_length())
-    depth = min(max_depth, MAX_DEPTH, _KEY_BITS // width - 1, indices.size // 4)
+    depth = min(max_depth, deepest(size), indices.size // 4)
     keys = np.empty(indices.size, np.int64)
-    _pack(indices, width, depth, keys)
-    keys = keys[depth:]
+    _pack(indices, _symbol_bits(size), depth, keys)
+    return _grown(keys[depth:], size, depth)._replace(skipped=depth)
+
+
+def grow_over(contexts: Iterable[Indices], indices: Indices, size: int) -> Suffixes:
+    """As `grow`, where a position's past is its symbol in each of up to `deepest` `contexts`."""
+    keys, depth = np.zeros(indices.size, np.int64), -1
+    for symbols in itertools.chain(contexts, [indices]):
+        keys, depth = keys << _symbol_bits(size) | symbols, depth + 1
+    return _grown(keys, size, depth)
+
+
+def deepest(size: int) -> int:
+    """The length of the longest context that is counted, over an alphabet of this size."""
+    return min(MAX_DEPTH, _KEY_BITS // _symbol_bits(size) - 1)
+
+
+def _symbol_bits(size: int) -> int:
+    return max(1, (size - 1).bit_length())
+
+
+def _grown(keys: NDArray[np.int64], size: int, depth: int) -> Suffixes:
+    width = _symbol_bits(size)
     keys.sort()
     advance(0)
     nodes = np.zeros((min(_MOST_NODES, 4 * keys.size) + size, 5), np.int64)
@@ -45,7 +66,7 @@ def grow(indices: Indices, size: int, max_depth: int = MAX_DEPTH) -> Suffixes:
     nodes = nodes[: _split(keys, width, depth, least, len(nodes) - size, nodes)]
     keys &= (1 << width) - 1
     parents, edges, depths = (nodes[:, each].copy() for each in (_PARENT, _EDGE, _DEPTH))
-    return Suffixes(parents, edges, depths, _count(nodes, keys, size), depth)
+    return Suffixes(parents, edges, depths, _count(nodes, keys, size), 0)
 
 
 def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> Counts:
@@ -57,7 +78,7 @@ def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> C
     own = counted(rows, symbols, (len(nodes), size))
     own_rows, bounds = own.rows, np.searchsorted(nodes[:, _DEPTH], np.arange(nodes[-1, _DEPTH] + 2))
     levels: list[Counts] = []
-    for first, beyond in reversed(list(pairwise(bounds.tolist()))):
+    for first, beyond in reversed(list(itertools.pairwise(bounds.tolist()))):
         cells = slice(own.starts[first], own.starts[beyond])
         parts = [(own_rows[cells], own.symbols[cells], own.counts[cells])]
         parts += [(parents[each.rows + beyond], each.symbols, each.counts) for each in levels[-1:]]

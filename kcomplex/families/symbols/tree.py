@@ -57,6 +57,14 @@ class TreeShape(NamedTuple):
         """The number of contexts that have a row."""
         return int(self.rows.max()) + 1
 
+    def context(self, node: int) -> list[int]:
+        """The symbols that lead to a node, the last of them first."""
+        symbols = []
+        while node:
+            symbols.append(int(self.edges[node - 1]))
+            node = int(np.searchsorted(self.starts, node)) - 1
+        return symbols
+
     def walk(self, indices: Indices) -> NDArray[np.int64]:
         """The row at each position, or -1 where the past is too short."""
         rows = np.empty(indices.size, np.int64)
@@ -113,11 +121,7 @@ class ContextTree(SymbolModel):
 
     def context(self, row: int) -> list[int]:
         """The symbols that lead to a row, the oldest first."""
-        node, symbols = self._nodes[row], []
-        while node:
-            symbols.append(int(self.shape.edges[node - 1]))
-            node = np.searchsorted(self.shape.starts, node) - 1
-        return symbols
+        return self.shape.context(self._nodes[row])
 
     def rows(self, indices: Indices) -> NDArray[np.int64]:
         """The row at each position, or -1 where the past is too short."""
@@ -193,6 +197,26 @@ def cut(suffixes: Suffixes, kept: NDArray[np.bool_], indices: Indices) -> Counte
     return CountedTree(shape, found, int(np.count_nonzero(~placed)))
 
 
+def pruned_trees(suffixes: Suffixes, indices: Indices) -> Iterator[tuple[CountedTree, float]]:
+    """The trees along the pruning path, each with every fineness at which to quantise it."""
+    path = Pruner(suffixes).path()
+    for pruning in path:
+        tree = cut(suffixes, pruning.kept, indices)
+        yield tree, 1.0
+        if pruning.penalty > _COARSE_PENALTY:
+            yield tree, 1 / pruning.penalty
+        advance(1 / len(path))
+
+
+@inlined
+def child(shape: TreeShape, node: int, symbol: int) -> int:
+    """Where a symbol leads from a node that has children; 0 if nowhere."""
+    if shape.rows[node] < 0:
+        return signed(shape.starts[node] + symbol + 1)
+    edge = last_at_most(shape.edges, shape.starts[node], shape.starts[node + 1], symbol)
+    return edge + 1 if shape.edges[edge] == symbol else 0
+
+
 @inlined
 def _row_at(shape: TreeShape, indices: Indices, at: int) -> int:
     node = 0
@@ -200,14 +224,10 @@ def _row_at(shape: TreeShape, indices: Indices, at: int) -> int:
         at -= 1
         if at < 0:
             return -1
-        symbol = signed(indices[at])
-        if shape.rows[node] < 0:
-            node = shape.starts[node] + symbol + 1
-        else:
-            edge = last_at_most(shape.edges, shape.starts[node], shape.starts[node + 1], symbol)
-            if shape.edges[edge] != symbol:
-                break
-            node = edge + 1
+        following = child(shape, node, signed(indices[at]))
+        if not following:
+            break
+        node = following
     return signed(shape.rows[node])
 
 
@@ -240,14 +260,8 @@ class Trees(SymbolFamily):
     def search(
         self, alphabet: Alphabet, indices: Indices, effort: Effort, rng: np.random.Generator
     ) -> Iterator[Fit]:
-        suffixes = grow(indices, alphabet.size)
-        path = Pruner(suffixes).path()
-        for pruning in path:
-            tree = cut(suffixes, pruning.kept, indices)
-            yield tree.fit(alphabet)
-            if pruning.penalty > _COARSE_PENALTY:
-                yield tree.fit(alphabet, 1 / pruning.penalty)
-            advance(1 / len(path))
+        for tree, fineness in pruned_trees(grow(indices, alphabet.size), indices):
+            yield tree.fit(alphabet, fineness)
 
     def read_parameters(self, coder: Coder, alphabet: Alphabet) -> ContextTree:
         shape = code_shape(coder, alphabet)

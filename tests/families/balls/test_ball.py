@@ -31,7 +31,7 @@ KINDS = {
     "one value": np.array([2.5]),
     "signal": BLOCKS.values,
     "decimals": np.round(RNG.normal(1e6, 1, 101), 2),
-    "huge": np.arange(30) ** 2 * 1e298,
+    "huge": np.array([float(f"{k * k}e20") for k in range(30)]),
     "wide integers": RNG.integers(-(2**59), 2**59, 40),
     "stereo": np.stack([BLOCKS.values, BLOCKS.values // 2], axis=1).astype(np.int16),
     "grey": sources.rounded_noise(100 + 80 * scenes.shapes(33)[:, :26], 9).values.astype("u1"),

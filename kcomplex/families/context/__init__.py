@@ -1,0 +1,1 @@
+"""Context trees over the neighbours along every axis: pictures, volumes and automata."""

@@ -1,0 +1,63 @@
+"""The family of context trees over neighbours."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kcomplex.coding.coder import Coder
+from kcomplex.coding.distribution import quantise
+from kcomplex.coding.scan import Scan, long_sides
+from kcomplex.compressors.compressor import Setting
+from kcomplex.data.symbols import as_symbols
+from kcomplex.data.value import Data, as_data
+from kcomplex.families.context.model import NeighbourTree, code_tree
+from kcomplex.families.context.search import chosen_lattice
+from kcomplex.families.symbols.alphabet import Alphabet, Indices, read_alphabet, spell
+from kcomplex.families.symbols.suffixes import grow_over
+from kcomplex.families.symbols.tree import pruned_trees
+from kcomplex.model.model import Family, Fit
+from kcomplex.runtime.options import Effort
+
+_MOST_SYMBOLS = 64
+_CELLS_PER_SYMBOL = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Contexts(Family):
+    """For arrays of few symbols with two or three long sides; for a string, only beside another."""
+
+    given: Data | None = None
+
+    name = "context"
+
+    def conditioned(self, given: Data) -> "Contexts":
+        return Contexts(given)
+
+    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterable[Fit]:
+        shape, given = data.form.shape, self.given and self.given.values
+        axes = len(long_sides(shape))
+        if axes > 3 or (axes == 1 and (given is None or Scan(shape, (0,)).beside(given) is None)):
+            return ()
+        symbols = as_symbols(data, min(_MOST_SYMBOLS, data.values.size // _CELLS_PER_SYMBOL))
+        if symbols is None or symbols.alphabet.size < 2:
+            return ()
+        return self._trees(spell(data.form, symbols), symbols.indices)
+
+    def read_model(self, coder: Coder, setting: Setting) -> NeighbourTree:
+        given = None if setting.given is None else as_data(setting.given, "given").values
+        return code_tree(coder, read_alphabet(coder, setting.form), None, given)
+
+    def _trees(self, alphabet: Alphabet, indices: Indices) -> Iterator[Fit]:
+        lattice, order = chosen_lattice(alphabet, indices, self.given and self.given.values)
+        canvas, cells = lattice.canvas(indices), np.arange(lattice.seed_cells, indices.size)
+        contexts = (canvas[lattice.places([each], cells)[:, 0]] for each in order)
+        suffixes = grow_over(contexts, canvas[cells], alphabet.size)
+        seed_bits = lattice.seed_cells * float(np.log2(alphabet.size))
+        for tree, fineness in pruned_trees(suffixes, indices):
+            table = quantise(tree.counts, alphabet.length, fineness)
+            model = NeighbourTree(alphabet, lattice, order[: tree.shape.depth], tree.shape, table)
+            yield model.fit(table.data_bits + seed_bits)
+
+
+CONTEXT = Contexts()

@@ -1,0 +1,1 @@
+"""Fixed linear prediction from neighbours and other channels, with a scale that follows errors."""
