@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from kcomplex.bounds.estimate import Estimate, complexity, surprisal
     from kcomplex.bounds.explanation import Explanation
     from kcomplex.bounds.frequencies import entropy, relative_entropy
+    from kcomplex.bounds.information import mutual_information
+    from kcomplex.bounds.lz76 import lz76
+    from kcomplex.bounds.profiles import profile
     from kcomplex.coding.coder import Coder
     from kcomplex.compressors.compressor import Setting
     from kcomplex.compressors.language_model.model import LanguageModel
@@ -44,6 +47,9 @@ _MODULES = {
     "bounds.estimate": ["Estimate", "complexity", "surprisal"],
     "bounds.explanation": ["Explanation"],
     "bounds.frequencies": ["entropy", "relative_entropy"],
+    "bounds.information": ["mutual_information"],
+    "bounds.lz76": ["lz76"],
+    "bounds.profiles": ["profile"],
     "coding.coder": ["Coder"],
     "compressors.compressor": ["Setting"],
     "compressors.language_model.model": ["LanguageModel"],
@@ -104,8 +110,11 @@ __all__ = [
     "denoise",
     "distance_matrix",
     "entropy",
+    "lz76",
+    "mutual_information",
     "ncd",
     "prequential",
+    "profile",
     "relative_entropy",
     "resolvability",
     "select_arma",

@@ -14,6 +14,7 @@ from kcomplex.compressors.compressor import Compressor, Job, Setting
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.data.blocks import NOTHING, Block
+from kcomplex.data.given import Given
 from kcomplex.data.value import Kind
 from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.model.model import Family
@@ -68,7 +69,7 @@ def check_options(options: ContestOptions) -> ContestOptions:
     return options
 
 
-def measure_block(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> Outcome:
+def measure_block(block: Block, given: Given, options: ContestOptions) -> Outcome:
     """Try the compressors that the options allow and the probes favour; keep the shortest code."""
     entries = _contest(block, given, options)
     if options.unpack and options.compressor is None and not block.start:
@@ -102,22 +103,22 @@ def _noting_packed(block: Block, entry: Entry) -> Entry:
     return entry._replace(method=f"{entry.method}, {name} left packed") if name else entry
 
 
-def _contest(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:
+def _contest(block: Block, given: Given, options: ContestOptions) -> list[Entry]:
     """The entries with the given data and without, shortest first."""
     if isinstance(options.compressor, LanguageModel):
         return _beside_model(block, given, options, options.compressor)
     entries = _enter(block, given, options)
-    if given.size and options.compressor is None and entries[0].code.bits > 64:
+    if given.raw.size and options.compressor is None and entries[0].code.bits > 64:
         # Given data can mislead a compressor, and K(x | y) should never come out above K(x).
-        entries += _enter(block, NOTHING, options)
+        entries += _enter(block, Given(), options)
     return sorted(entries, key=lambda entry: entry.code.bits)
 
 
 def _beside_model(
-    block: Block, given: NDArray[np.uint8], options: ContestOptions, model: LanguageModel
+    block: Block, given: Given, options: ContestOptions, model: LanguageModel
 ) -> list[Entry]:
     """The usual contest and then a language model, which takes nearly all of the time."""
-    contexts = [given, NOTHING] if given.size else [NOTHING]
+    contexts = [given.raw, NOTHING] if given.raw.size else [NOTHING]
     with Tracker(False, len(contexts), "") as tracker:
         with tracker.portion(0):
             entries = _contest(block, given, options._replace(compressor=None))
@@ -129,11 +130,11 @@ def _beside_model(
     return entries
 
 
-def _enter(block: Block, given: NDArray[np.uint8], options: ContestOptions) -> list[Entry]:
+def _enter(block: Block, given: Given, options: ContestOptions) -> list[Entry]:
     """Each code that was made, with its method in words and its ledger, shortest first."""
     if not block.data.values.size:
         return [Entry(begin_block(block, None).finish(), "empty")]
-    job = Job(block.data, given, options.effort)
+    job = Job(block.data, given.raw, options.effort, given_parts=given.parts)
     if options.compressor is not None:
         own = not isinstance(options.compressor, str)
         name = OWN_COMPRESSOR if own else str(options.compressor)
@@ -198,7 +199,7 @@ def _write_by(coder: Coder, job: Job, method: Compressor | Family) -> str | None
     return model.description
 
 
-def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDArray[np.float64]:
+def _costs(block: Block, given: Given, entries: list[Entry]) -> NDArray[np.float64]:
     """The winner's bits by value.
 
     A library cannot say where its bits go, so they are shared out as the best adaptive code's are.
@@ -214,9 +215,9 @@ def _costs(block: Block, given: NDArray[np.uint8], entries: list[Entry]) -> NDAr
     return np.asarray(costs.reshape(data.values.size, -1).sum(axis=1) * (bits / costs.sum()))
 
 
-def _verify(block: Block, code: Code, given: NDArray[np.uint8], options: ContestOptions) -> None:
+def _verify(block: Block, code: Code, given: Given, options: ContestOptions) -> None:
     head = (block.whole, block.data.big_endian) if block.start else None
-    setting = Setting(UNKNOWN, given.data if given.size else None, options.compressor)
+    setting = Setting(UNKNOWN, given if given.raw.size else None, options.compressor)
     coder = Coder(code.content)
     found = decode_block(coder, head, block.start, setting, 1 << 62).data
     same = found.form == block.data.form and np.array_equal(found.raw, block.data.raw)

@@ -19,14 +19,13 @@ from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.compressors.packed.listing import Listed
 from kcomplex.data.blocks import (
-    NOTHING,
     Block,
-    given_window,
     input_blocks,
     input_size,
     start_bytes,
 )
 from kcomplex.data.exceptions import LastDigits
+from kcomplex.data.given import Given, as_given
 from kcomplex.data.layers import Reshaped
 from kcomplex.data.spelling import BigIntegers
 from kcomplex.data.tables import column_by_column, table_columns
@@ -99,7 +98,7 @@ class Task(NamedTuple):
     """One block, with the part of the given data that it sees."""
 
     block: Block
-    given: NDArray[np.uint8]
+    given: Given
     copied_bytes: int | None = None  # For a folder's block: the size of its duplicate files.
 
 
@@ -122,7 +121,9 @@ def complexity(
         such as a gzip, zip or PNG, is measured as its content and a recipe that rebuilds it. A
         frame, of pandas, Polars or Arrow, is measured with its names, types and index.
     given : optional
-        Data of any of those kinds that the decoder gets for free, to bound K(data | given).
+        Data of any of those kinds that the decoder gets for free, to bound K(data | given). It
+        serves as bytes to copy, and as values to predict from, at any shift. Several arrays may be
+        given as a list or tuple, or as the columns of a matrix or frame.
     effort : {"fast", "default", "best"}
         The libraries at their quick levels; the mixer and whatever probes favour; or everything,
         with a larger mixer.
@@ -146,7 +147,7 @@ def complexity(
     >>> estimate.bits < 64, estimate.witness.decode() == bytes(1_000_000)
     (True, True)
     """
-    known = None if given is None else as_data(given, "given").raw
+    known = None if given is None else as_given(given)
     data, options = _opened(data, precision), ContestOptions(effort, compressor)
     outcomes = _measure(data, known, options, progress, n_jobs)[0]
     lengths = total_lengths(outcomes)
@@ -156,7 +157,7 @@ def complexity(
         size_bytes=lengths.raw_bits // 8,
         checksums=(*heads, *(outcome.checksum for outcome in outcomes)),
         conditional=known is not None,
-        given_checksum=None if known is None else zlib.crc32(known.data),
+        given_checksum=None if known is None else zlib.crc32(known.raw.data),
     )
     if isinstance(compressor, LanguageModel) and compressor.method in lengths.method:
         seal = seal._replace(language_model=(compressor.description, compressor.digest))
@@ -234,7 +235,7 @@ def surprisal(
     >>> bool(bits[-4] > 20 * bits[-5])
     True
     """
-    known = None if given is None else as_data(given, "given").raw
+    known = None if given is None else as_given(given)
     if by is not None:
         check_choice("by", by, ("member",) if is_folder(data) else ("position", "member"))
     options = ContestOptions(effort, compressor, keep_code=False, trace=True)
@@ -268,12 +269,12 @@ def _by_item(
     return np.asarray(costs + (whole.bits - costs.sum()) / max(costs.size, 1))
 
 
-def block_tasks(source: object, given: NDArray[np.uint8] | None) -> Iterator[Task]:
+def block_tasks(source: object, given: Given | None) -> Iterator[Task]:
     """The work of measuring one input, read as it is asked for."""
     plain = zip(input_blocks(source), itertools.repeat(None))
     for block, copied_bytes in source.blocks() if isinstance(source, Folder) else plain:
         place = start_bytes(block.whole, block.start)
-        yield Task(block, NOTHING if given is None else given_window(given, place), copied_bytes)
+        yield Task(block, given.window(block.data.form, place) if given else Given(), copied_bytes)
 
 
 def run_task(options: ContestOptions, task: Task) -> Outcome:
@@ -318,7 +319,7 @@ def total_lengths(outcomes: Sequence[Outcome]) -> Lengths:
 
 def _measure(
     data: object,
-    given: NDArray[np.uint8] | None,
+    given: Given | None,
     options: ContestOptions,
     progress: Progress,
     n_jobs: int | None,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kcomplex.bounds.estimate import Estimate, complexity, layer_code
+from kcomplex.data.given import Given
 from kcomplex.data.value import Data
 from kcomplex.model.model import Fit, Model
 from kcomplex.runtime.lazy import lazy
@@ -31,11 +32,12 @@ class Subject:
     data: Data
     conditional: bool = False  # Whether a decoder needs x.
     effort: Effort = "default"
+    given: Given | None = None  # What every bound and model may draw on.
 
     @lazy
     def estimate(self) -> Estimate:
         """The bound on K that owes nothing to any model."""
-        return complexity(self.data, effort=self.effort)
+        return complexity(self.data, given=self.given, effort=self.effort)
 
     def header_bits(self, method: str) -> float:
         """What every model of this method spends besides its parameters."""
@@ -144,7 +146,8 @@ class Explanation:
         """The code that states the model, and then the data."""
         subject = self.subject
         data = subject.data.bare
-        return subject.whole(two_part_witness(self.model, data, self.method, subject.conditional))
+        conditional = subject.conditional or subject.given is not None
+        return subject.whole(two_part_witness(self.model, data, self.method, conditional))
 
     @lazy
     def deficiency(self) -> float:
@@ -163,7 +166,7 @@ class Explanation:
         settled = data_bits - plain_bits > _SETTLED_MODELS * self.model_bits
         if not settled and (residuals := self.model.residuals(data)) is not None:
             residuals = _narrowed(residuals)
-            lengths.append(complexity(residuals).bits - _form_bits(residuals))
+            lengths.append(complexity(residuals, given=subject.given).bits - _form_bits(residuals))
         return max(0.0, data_bits - min(lengths) - math.log2(len(lengths)))
 
     def sample(self, seed: int | np.random.Generator | None = None) -> Any:

@@ -20,6 +20,7 @@ from kcomplex.bounds.estimate import (
 )
 from kcomplex.bounds.folder import Folder, is_folder
 from kcomplex.data.blocks import input_size
+from kcomplex.data.given import Given
 from kcomplex.data.value import Data, as_data
 from kcomplex.io.inputs import read_whole
 from kcomplex.io.media import Content, read_content
@@ -58,7 +59,7 @@ class Measured(NamedTuple):
 
 def measure_all(
     sources: Sequence[Source],
-    given: NDArray[np.uint8] | None,
+    given: Given | None,
     options: ContestOptions,
     *,
     progress: Progress = False,

@@ -20,7 +20,8 @@ from kcomplex.compressors.compressor import Job, Setting, code_raw_size, decoded
 from kcomplex.compressors.packed.members import describe, unpack
 from kcomplex.compressors.packed.recipe import Allowance, UnpackError
 from kcomplex.compressors.packed.recipe_code import RecipeWriter, rebuild
-from kcomplex.data.blocks import NOTHING, given_window, input_blocks
+from kcomplex.data.blocks import input_blocks
+from kcomplex.data.given import Given, as_given
 from kcomplex.data.value import Data, Kind
 from kcomplex.runtime.progress import Tracker
 from kcomplex.witness.header import UNKNOWN
@@ -61,10 +62,10 @@ def read_packed(coder: Coder, setting: Setting) -> Data:
     require(setting.form.kind is not Kind.ARRAY, "it is for bytes and text")
     require(setting.using is not _WITHIN, "unpacked content is packed again")
     size_bytes = code_raw_size(coder, setting.form)
-    given = _unpacked(setting.given_bytes) if coder.flag(odds_against=3) else NOTHING
+    given = _unpacked(setting.given_bytes) if coder.flag(odds_against=3) else Given()
     counts = [coder.natural() + 1 for _ in range(coder.natural())]
     rest = np.frombuffer(coder.payload(b"", coder.natural()), np.uint8)
-    within = Setting(UNKNOWN, given.data if given.size else None, _WITHIN)
+    within = Setting(UNKNOWN, given if given.raw.size else None, _WITHIN)
     room_bytes, groups = size_bytes + Allowance(size_bytes).left_bytes, []
     for count in counts:
         groups.append(group := bytearray())
@@ -80,17 +81,17 @@ def read_packed(coder: Coder, setting: Setting) -> Data:
         raise DamagedCodeError(f"the code is damaged: {error}") from None
 
 
-def _unpacked(given: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _unpacked(given: NDArray[np.uint8]) -> Given:
     """What given bytes hold, since it is contents that resemble each other."""
     if not given.size:
-        return given
+        return Given()
     members = unpack(given.tobytes()).walk(set())
     joined = b"".join(member.rest for member in members if member.hint != "opaque")
-    return given_window(np.frombuffer(joined, np.uint8), 0)
+    return as_given(joined).window(UNKNOWN, 0)
 
 
 def _measure(
-    contents: list[tuple[Data, bool]], given: NDArray[np.uint8], options: ContestOptions
+    contents: list[tuple[Data, bool]], given: Given, options: ContestOptions
 ) -> list[list[Outcome]]:
     found: list[list[Outcome]] = []
     with Tracker(False, sum(data.raw.size for data, _ in contents), "") as tracker:

@@ -15,6 +15,7 @@ from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.libraries import BROTLI, ZSTD
 from kcomplex.data.shapes import picture_of
 from kcomplex.data.symbols import may_be_symbols
+from kcomplex.data.value import Kind
 from kcomplex.runtime.options import EFFORTS, Effort
 from kcomplex.witness.methods import FAMILIES, method_named
 
@@ -169,6 +170,27 @@ def _is_noisy_picture(job: Job, standings: Standings, leader: str) -> bool:
     return noisy and (leader == "image" or not repeats)
 
 
+def _given(job: Job, standings: Standings) -> bool:
+    return bool(job.given_parts) and job.bits_to_beat > _LEAST_BITS
+
+
+def _given_in_step(job: Job, standings: Standings) -> bool:
+    """Bytes or text are taken to run beside other bytes or text only if they are as many."""
+    size, is_array = job.data.values.size, job.data.kind is Kind.ARRAY
+    return _given(job, standings) and any(
+        is_array or part.kind is Kind.ARRAY or part.values.size == size for part in job.given_parts
+    )
+
+
+def _given_quickly(job: Job, standings: Standings) -> bool:
+    few = _given_in_step(job, standings) and _few_values(job, standings)
+    return few and job.symbols is not None and job.symbols.alphabet.size <= _FEW_SYMBOLS
+
+
+def _given_few_values(job: Job, standings: Standings) -> bool:
+    return _given(job, standings) and _few_values(job, standings)
+
+
 def _family(job: Job, standings: Standings) -> bool:
     """Adaptive codes are rarely beaten, except on short arrays and small alphabets."""
     short = job.data.values.size <= _FAMILY_VALUES
@@ -191,8 +213,13 @@ ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
         Entrant("counting", _quick_counting),
         Entrant("lz4", lambda job, bits: _small(job, bits) and _not_tiny(job, bits)),
         Entrant("zlib", _small),
+        _suited("given counting", _given_quickly),
     ),
     "default": (
+        *(_suited(f"given {name}", _given) for name in ("signal", "image", "bilevel")),
+        Entrant("given container", _given),
+        _suited("given counting", _given_in_step, once=True),
+        _suited("given histogram", _given_few_values),
         _suited("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
         _suited("image", _always),
         _suited("bilevel", _always, once=True),
@@ -205,6 +232,7 @@ ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
         *(Entrant(name, _strong_level) for name in ("bz2", "lzma", "zstd")),
     ),
     "best": (
+        *(Entrant(f"given {name}", _given) for name in ("signal", "image", "container")),
         Entrant("rule", _always, once=True),
         Entrant("signal", lambda job, _: job.bits_to_beat >= _LEAST_BITS),
         _suited("unpacking", _always),

@@ -54,6 +54,7 @@ def estimate(
     """Bound the complexity of files, in bits."""
     from kcomplex.bounds.contest import ContestOptions
     from kcomplex.bounds.files import Source, measure_all
+    from kcomplex.data.given import as_given
 
     files, failures = input_files(paths)
     if given == STANDARD_INPUT and given in files:
@@ -62,7 +63,7 @@ def estimate(
         raise ValueError(f"there are no files in {', '.join(map(str, paths))}")
     check_outputs([plot], [*files, given])
     with about(given):
-        known = None if given is None else Source(origin(given), content).load().raw
+        known = None if given is None else as_given(Source(origin(given), content).load())
     folders = (
         [] if content else [path for path in dict.fromkeys(paths) if _has_several(path, files)]
     )

@@ -2,6 +2,7 @@
 
 Counts in nested neighbourhoods each refine the estimate of the next smaller one, and a logistic
 mixer weighs the estimates. Flat surroundings, which are most of most pictures, take a short cut.
+A guide, a picture that the decoder has, adds its pixels on all sides to the neighbourhoods.
 """
 
 import math
@@ -38,6 +39,10 @@ def _disc(squared_radius: int) -> int:
 _MASKS = np.array([_disc(squared) for squared in (1, 2, 5, 10, 18, 50)])  # 2 to 60 pixels.
 _ORDERS = len(_MASKS)
 _FLAT = _disc(10)
+# A guide's pixels as (rows down, columns right), and which of them each order looks at.
+_GUIDED = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)]
+_GUIDE_MASKS = np.array([(1 << count) - 1 for count in (1, 5, 9, 9, 9, 9)])
+_GUIDE_SHIFT = 63 - len(_GUIDED)
 _MAX_TABLE_BITS = 20
 _MAX_COUNT = 60_000
 _BACKOFF = 3.0  # How many pixels the smaller neighbourhood's estimate counts for.
@@ -48,7 +53,7 @@ _CHUNK = 1 << 18
 
 class _Learned(NamedTuple):
     counts: NDArray[np.uint16]  # By order, hashed neighbourhood and pixel.
-    flat_counts: NDArray[np.float64]  # By the surroundings' value and pixel.
+    flat_counts: NDArray[np.float64]  # By the surroundings' value, the guide's, and the pixel.
     weights: NDArray[np.float64]  # By the number of orders that know their neighbourhood.
     uses: NDArray[np.float32]  # Of each row of weights.
     slots: NDArray[np.int64]
@@ -62,19 +67,27 @@ class Bilevel(Compressor):
         return picture_shape(job.data.form) is not None and as_symbols(job.data, 2) is not None
 
     def write(self, coder: Coder, job: Job) -> str | None:
+        return self.write_beside(coder, job, None)
+
+    def read(self, coder: Coder, setting: Setting) -> Data:
+        return self.read_beside(coder, setting, None)
+
+    def write_beside(self, coder: Coder, job: Job, guide: NDArray[np.uint8] | None) -> str | None:
+        """`write`, with a guide or without."""
         form = job.data.form
         shape, symbols = picture_shape(form), as_symbols(job.data, 2)
         if shape is None or symbols is None or symbols.alphabet.size < 2:
             return None
         code_alphabet(coder, form, symbols.alphabet)
-        code_picture(coder, shape, symbols.indices.astype(np.uint8).reshape(shape))
+        code_picture(coder, shape, symbols.indices.astype(np.uint8).reshape(shape), guide)
         return "bilevel"
 
-    def read(self, coder: Coder, setting: Setting) -> Data:
+    def read_beside(self, coder: Coder, setting: Setting, guide: NDArray[np.uint8] | None) -> Data:
+        """`read`, with the same guide."""
         form = setting.form
         alphabet, shape = code_alphabet(coder, form), picture_shape(form)
         require(alphabet.size == 2 and shape, "it is not a picture of two values")
-        return form.filled(alphabet[code_picture(coder, shape or (0, 0))])
+        return form.filled(alphabet[code_picture(coder, shape or (0, 0), None, guide)])
 
 
 def picture_shape(form: Form) -> tuple[int, int] | None:
@@ -84,7 +97,10 @@ def picture_shape(form: Form) -> tuple[int, int] | None:
 
 
 def code_picture(
-    coder: Coder, shape: tuple[int, int], pixels: NDArray[np.uint8] | None = None
+    coder: Coder,
+    shape: tuple[int, int],
+    pixels: NDArray[np.uint8] | None = None,
+    guide: NDArray[np.uint8] | None = None,
 ) -> NDArray[np.uint8]:
     """Code zeros and ones. A decoder passes no `pixels`."""
     height, width = shape
@@ -95,10 +111,17 @@ def code_picture(
     canvas = np.zeros((height + _REACH + 1, width + _REACH), np.uint8)
     inside = canvas[_REACH + 1 :, :width]
     inside[:] = pixels ^ outside
+    beside = np.zeros((0, 0) if guide is None else canvas.shape, np.uint16)
+    if guide is not None:
+        padded = np.pad(guide.reshape(shape).astype(np.uint16), 1, "edge")
+        for bit, (down, right) in enumerate(_GUIDED):
+            beside[_REACH + 1 :, :width] |= padded[1 + down :, 1 + right :][:height, :width] << bit
     learned = _nothing_learned(pixels.size)
     for part in chunks(canvas.size, _CHUNK, start=(_REACH + 1) * canvas.shape[1]):
         start, stop = part.start, part.stop
-        _code_chunk(coder.tape(stop - start), canvas.ravel(), width, start, stop, learned)
+        _code_chunk(
+            coder.tape(stop - start), canvas.ravel(), beside.ravel(), width, start, stop, learned
+        )
     return inside ^ np.uint8(outside)
 
 
@@ -108,7 +131,7 @@ def _nothing_learned(size: int) -> _Learned:
     weights[:] = 0.1, 0.15, 0.2, 0.2, 0.2, 0.15
     return _Learned(
         counts=np.zeros((_ORDERS, slots, 2), np.uint16),
-        flat_counts=np.full((2, 2), 0.5),
+        flat_counts=np.full((2, 2, 2), 0.5),
         weights=weights,
         uses=np.zeros(_ORDERS + 1, np.float32),
         slots=np.zeros(_ORDERS, np.int64),
@@ -118,7 +141,13 @@ def _nothing_learned(size: int) -> _Learned:
 
 @lean_kernel
 def _code_chunk(
-    tape: Tape, canvas: NDArray[np.uint8], width: int, start: int, stop: int, learned: _Learned
+    tape: Tape,
+    canvas: NDArray[np.uint8],
+    beside: NDArray[np.uint16],
+    width: int,
+    start: int,
+    stop: int,
+    learned: _Learned,
 ) -> None:
     stride, around = width + _REACH, 0
     for at in range(start - _SPAN + 1, start):
@@ -127,15 +156,21 @@ def _code_chunk(
     for at in range(start, stop):
         around = _moved(around, canvas, at, stride)
         if column < width:
-            if around & _FLAT == 0 or around & _FLAT == _FLAT:
-                counts = learned.flat_counts[around & 1]
+            guide = signed(beside[at]) if beside.size else 0
+            if _is_flat(around, _FLAT) and _is_flat(guide, _GUIDE_MASKS[-1]):
+                counts = learned.flat_counts[around & 1, guide & 1]
                 pixel = code_bit(tape, signed(canvas[at]), counts[1] / (counts[0] + counts[1]))
                 counts[pixel] += 1
             else:
-                pixel = _code_mixed(tape, signed(canvas[at]), around, learned)
+                pixel = _code_mixed(tape, signed(canvas[at]), around, guide, learned)
             canvas[at] = pixel
             tally(tape, 1)
         column = column + 1 if column + 1 < stride else 0
+
+
+@inlined
+def _is_flat(pixels: int, mask: int) -> bool:
+    return pixels & mask == 0 or pixels & mask == mask
 
 
 @inlined
@@ -149,11 +184,12 @@ def _moved(around: int, canvas: NDArray[np.uint8], at: int, stride: int) -> int:
 
 
 @inlined
-def _code_mixed(tape: Tape, pixel: int, around: int, learned: _Learned) -> int:
+def _code_mixed(tape: Tape, pixel: int, around: int, guide: int, learned: _Learned) -> int:
     counts, slots, logits = learned.counts, learned.slots, learned.logits
     chance, logit, known = 0.5, 0.0, 0
     for order in range(_ORDERS):
-        slot = slots[order] = scramble(around & _MASKS[order]) >> 20 & counts.shape[1] - 1
+        key = around & _MASKS[order] ^ (guide & _GUIDE_MASKS[order]) << _GUIDE_SHIFT
+        slot = slots[order] = scramble(key) >> 20 & counts.shape[1] - 1
         zeros, ones = signed(counts[order, slot, 0]), signed(counts[order, slot, 1])
         if known == order and zeros + ones:
             chance = min(

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, DamagedCodeError, require
-from kcomplex.data.blocks import NOTHING, given_window
+from kcomplex.data.blocks import NOTHING
+from kcomplex.data.given import Given, as_given
 from kcomplex.data.symbols import Symbols, as_symbols
-from kcomplex.data.value import Data, Form, Kind, as_data
+from kcomplex.data.value import Data, Form, Kind
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
 
@@ -25,6 +26,7 @@ class Job:
     given: NDArray[np.uint8] = field(default_factory=lambda: NOTHING)
     effort: Effort = "default"
     bits_to_beat: float = math.inf  # A compressor may give up on a code that is far longer.
+    given_parts: tuple[Data, ...] = ()  # The values of which `given` is the bytes.
     # Where the bits went, as a traced method that unpacks leaves it.
     member_bits: dict[str, float] = field(default_factory=dict)
 
@@ -62,8 +64,16 @@ class Setting:
     @property
     def given_bytes(self) -> NDArray[np.uint8]:
         """What the encoder saw as `Job.given`, for a code that relies on it."""
+        return self._window().raw
+
+    @property
+    def given_parts(self) -> tuple[Data, ...]:
+        """What the encoder saw as `Job.given_parts`, for a code that relies on them."""
+        return self._window().parts
+
+    def _window(self) -> Given:
         require(self.given is not None, "it refers to given data, and none was passed")
-        return given_window(as_data(self.given, "given").raw, self.start_bytes)
+        return as_given(self.given).window(self.form, self.start_bytes)
 
 
 class Compressor(ABC):

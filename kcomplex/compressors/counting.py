@@ -13,11 +13,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, tally
+from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, finish, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Setting
-from kcomplex.data.symbols import Symbols
+from kcomplex.data.symbols import Symbols, as_symbols
 from kcomplex.data.value import Data, Form
 from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.ngrams import gram_counts
@@ -63,9 +63,7 @@ def code_indices(
         return indices
     top = _top_order(size, length)
     if length <= _SHORT:
-        experts = _experts(size, top)
-        counts = np.zeros((int(experts[:, _CONTEXTS].sum()), size, 2), np.uint32)
-        _code_short(coder.tape(length * size.bit_length()), indices, counts, experts.copy())
+        _code_short(coder.tape(length * size.bit_length()), indices, *_untrained(size, top))
         return indices
     order = coder.natural(0 if known is None else _best_order(indices, size, top) + 1) - 1
     require(order <= top, "an order is too high")
@@ -75,6 +73,55 @@ def code_indices(
         chunk = indices[span]
         context = _code_chunk(coder.tape(chunk.size * size.bit_length()), chunk, counts, context)
     return indices
+
+
+def short_lengths(opening: Coder, strings: Data) -> NDArray[np.int64] | None:
+    """The length of each row's code, if each followed `opening`; None unless they are short.
+
+    Rows that have the same alphabet share all of the work but the coding itself.
+    """
+    count, length = strings.values.shape
+    symbols = as_symbols(strings, 63) if length <= _SHORT else None
+    if symbols is None:
+        return None
+    rows, bits = symbols.indices.reshape(count, length), np.zeros(count, np.int64)
+    alphabets = np.bitwise_or.reduce(np.int64(1) << rows, axis=1)
+    for alphabet in np.unique(alphabets):
+        used, alike = alphabet >> np.arange(symbols.alphabet.size) & 1 > 0, alphabets == alphabet
+        size, coder = int(used.sum()), opening.copy()
+        code_alphabet(coder, strings.form._replace(shape=(length,)), symbols.alphabet[used])
+        ranks, found = (used.cumsum(dtype=np.int32) - 1)[rows[alike]], bits[alike]
+        tape = coder.tape(length * size.bit_length())
+        counts, experts = _untrained(size, _top_order(size, length) if size > 1 else 0)
+        _measure_rows(tape, tape.registers.copy(), ranks, counts, experts, experts.copy(), found)
+        bits[alike] = found
+    return bits
+
+
+@lean_kernel
+def _measure_rows(
+    tape: Tape,
+    opening: NDArray[np.int64],
+    rows: NDArray[np.int32],
+    counts: NDArray[np.uint32],
+    experts: NDArray[np.float64],
+    untrained: NDArray[np.float64],
+    bits: NDArray[np.int64],
+) -> None:
+    for row in range(len(rows)):
+        for place in range(opening.size):
+            tape.registers[place] = opening[place]
+        for place in range(counts.size):
+            counts.flat[place] = 0
+        for place in range(experts.size):
+            experts.flat[place] = untrained.flat[place]
+        _code_short(tape, rows[row], counts, experts)
+        bits[row] = finish(tape)
+
+
+def _untrained(size: int, top: int) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    experts = _experts(size, top)
+    return np.zeros((int(experts[:, _CONTEXTS].sum()), size, 2), np.uint32), experts.copy()
 
 
 @functools.lru_cache(maxsize=256)

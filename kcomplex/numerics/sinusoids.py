@@ -40,7 +40,7 @@ class SinusoidFit(NamedTuple):
     trend: Floats  # The coefficients of its rows.
 
 
-def periodogram(series: Floats, length: int) -> Floats:
+def periodogram(series: NDArray[np.number], length: int) -> Floats:
     """The power of an evenly spaced series at each multiple of 1 / `length` cycles a step."""
     spectrum = np.fft.rfft(series, length)
     return np.asarray(spectrum.real**2 + spectrum.imag**2)
@@ -72,7 +72,9 @@ def fit_sinusoids(
             break
         moves = moves.clip(-_MOST_MOVE / harmonics, _MOST_MOVE / harmonics)
         cycles, before = np.maximum(cycles + moves, cycles / 2).clip(*limits), squares
-    return SinusoidFit(cycles, deviations, math.sqrt(2) * phasors.conj(), coefficients[waves:])
+    return SinusoidFit(
+        cycles, deviations, math.sqrt(2) * phasors.conj(), coefficients[waves:].astype(float)
+    )
 
 
 def _triangle(seen: Observations, cycles: Floats, harmonics: int, slopes: bool) -> Floats:
@@ -80,7 +82,7 @@ def _triangle(seen: Observations, cycles: Floats, harmonics: int, slopes: bool) 
     waves, triangle = 2 * harmonics * cycles.size, np.zeros((0, 0))
     for part in chunks(seen.times.size, _CHUNK):
         times = seen.times[part]
-        rows = np.empty((cycles.size, 2 * harmonics, times.size))
+        rows: Floats = np.empty((cycles.size, 2 * harmonics, times.size))
         for own, each in zip(rows, cycles, strict=True):
             fill_harmonics(times, each, own)
         rows = rows.reshape(waves, -1)

@@ -14,9 +14,10 @@ from kcomplex.compressors.compressor import Setting
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.data.blocks import Block, block_form, start_bytes
 from kcomplex.data.exceptions import Apart
+from kcomplex.data.given import as_given
 from kcomplex.data.tables import Stacked
 from kcomplex.data.typed import DataLayer
-from kcomplex.data.value import Data, Form, as_data
+from kcomplex.data.value import Data, Form
 from kcomplex.model.model import Model
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.version import VERSION
@@ -252,7 +253,7 @@ def _check_seal(seal: Seal, given: object, using: object) -> object:
     if seal.conditional and given is None:
         raise ValueError("this witness is conditional: decode it with given=, as it was measured")
     if seal.given_checksum is not None:
-        given = as_data(given, "given")
+        given = as_given(given)
         if zlib.crc32(given.raw.data) != seal.given_checksum:
             raise ValueError("given differs from the data that this witness is conditional on")
     return given

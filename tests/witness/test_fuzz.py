@@ -18,7 +18,7 @@ from kcomplex.witness.proof import whole_block
 ROUNDS = int(os.environ.get("KCOMPLEX_FUZZ_ROUNDS", 150))
 MAX_BYTES = 1 << 16
 # Noise is next to never a payload of these formats. Their damaged codes are in test_proof.py.
-CHECKED = ("lz4", "zstd", "bz2", "lzma")
+CHECKED = ("lz4", "zstd", "zlib", "bz2", "lzma")
 BLANKS = [b"a", bytes(300), "a" * 70, np.zeros(5, bool), np.zeros(400, np.int64), np.zeros(90)]
 BLANKS += [np.zeros((24, 20), np.uint8), np.zeros((9, 9, 3), np.uint16), np.zeros((50, 2), "f4")]
 BLANKS += [np.zeros((), "f2"), np.zeros(20, "U2"), np.zeros(20, "M8[s]"), np.zeros(33, "u8")]
@@ -39,7 +39,8 @@ def test_noise_after_a_sound_header_gives_data_of_that_form_or_a_value_error(met
         for bit in rng.random(200) < rng.choice([0.1, 0.5, 0.8, 0.95]):
             coder.flag(bit)
         code = coder.finish().content + rng.bytes(rng.choice([0, 100, 5000]))
-        found = decoded(code, rng.random(blank.values.size) if turn % 3 == 0 else None)
+        conditional = turn % 3 == 0 or method.startswith("given")
+        found = decoded(code, rng.random(blank.values.size) if conditional else None)
         assert found is None or found.form == blank.form
         successes += found is not None
     # A reader that refused every code would pass the check above.

@@ -1,5 +1,7 @@
 """The compressor for bytes that hold an array: sound, pictures, .npy files and raw samples."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
@@ -16,8 +18,11 @@ _MOST_OVER_RIVAL, _THOROUGH_OVER_RIVAL = 1.15, 2.0
 _SMALL_BYTES = 1 << 14  # Fewer take no time to try.
 
 
+@dataclass(frozen=True)
 class Container(Compressor):
     """The array by the codes for series and images, and the other bytes by the byte mixer."""
+
+    conditional: bool = False  # Whether the samples of given files help to predict.
 
     def suits(self, job: Job) -> bool:
         return bool(_layouts(job))
@@ -27,13 +32,14 @@ class Container(Compressor):
             return None
         from kcomplex.compressors.signals.files import write_file
 
-        return write_file(coder, job, layouts)
+        return write_file(coder, job, layouts, job.given_parts if self.conditional else None)
 
     def read(self, coder: Coder, setting: Setting) -> Data:
         from kcomplex.compressors.signals.files import read_file
 
         require(setting.form.kind is Kind.BYTES, "it is for bytes")
-        return decoded(setting.form, read_file(coder, setting.form.size))
+        given = setting.given_parts if self.conditional else None
+        return decoded(setting.form, read_file(coder, setting.form.size, given))
 
 
 def _layouts(job: Job) -> list[SampleLayout]:
@@ -51,4 +57,4 @@ def _layouts(job: Job) -> list[SampleLayout]:
     return likely_layouts(raw, min(_MOST_RATE, rival_rate))
 
 
-CONTAINER = Container()
+CONTAINER, GIVEN_CONTAINER = Container(), Container(conditional=True)

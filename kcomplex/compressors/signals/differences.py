@@ -93,11 +93,11 @@ def code_differences(
         head = coder.integer(coded[level])
         require(LEAST <= head < BEYOND, "a value is out of range")
         coded[level] = head
-    edges, roots = _code_bins(coder, bins)
+    edges, roots = code_bins(coder, bins)
     if edges[-1] - edges[0] == 1:
         coded[order:] = edges[0]
     else:
-        limits = np.array([edges[:-1], [edge - 1 for edge in edges[1:]]], np.int64)
+        limits = _limits(edges)
         cumulative = np.cumsum(np.square([0, *roots]))
         for part in chunks(size):
             chunk = coded[part]
@@ -111,7 +111,28 @@ def code_differences(
     return coded
 
 
-def _code_bins(coder: Coder, bins: Bins) -> Bins:
+def code_in_bins(
+    coder: Coder, values: NDArray[np.int64], edges: list[int], chosen: NDArray[np.int32]
+) -> None:
+    """Code integers whose bins the decoder knows, tallying each. A decoder's are filled in."""
+    for part in chunks(values.size):
+        _code_within(coder.tape(2 * values[part].size), values[part], _limits(edges), chosen[part])
+
+
+def _limits(edges: list[int]) -> NDArray[np.int64]:
+    return np.array([edges[:-1], [edge - 1 for edge in edges[1:]]], np.int64)
+
+
+@lean_kernel
+def _code_within(
+    tape: Tape, values: NDArray[np.int64], limits: NDArray[np.int64], chosen: NDArray[np.int32]
+) -> None:
+    for at in range(values.size):
+        values[at] = code_between(tape, values[at], limits[0, chosen[at]], limits[1, chosen[at]])
+        tally(tape, 1)
+
+
+def code_bins(coder: Coder, bins: Bins) -> Bins:
     """Each edge is a count of zeros at its end, then its distance from the last in that unit."""
     count = coder.natural(len(bins.roots) - 1) + 1
     require(count <= _MAX_BINS, "a histogram has too many bins")

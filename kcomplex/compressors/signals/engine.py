@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, tally
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.signals import image_predictor, series
+from kcomplex.compressors.signals.differences import glances
 from kcomplex.compressors.signals.forecast import (
     HUGE,
     TINY,
@@ -41,6 +42,8 @@ from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.lanes import load
 from kcomplex.runtime.progress import chunks
 
+MAX_UNIT_EXPONENT = 1000
+_MARGIN = 64  # Steps: more than any predictor looks ahead or back, but for rows.
 _CHUNK = 1 << 15
 _LEAST_SPREAD, _LEAST_ERROR = 0.05, 0.29  # As shares of the gap between neighbouring values.
 _FINEST = 0.02  # Coarseness counts the doublings of the variance from this share of a squared gap.
@@ -62,6 +65,7 @@ class KeyTable(NamedTuple):
     keys: NDArray[np.int64]
     missing: NDArray[np.bool_]
     baselines: NDArray[np.float64]  # A known part of each value, which need not be predicted.
+    regressors: NDArray[np.float64]  # Planes of given values, which are known at all steps.
     frames: list[KeyRange]
 
 
@@ -104,12 +108,19 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
     clue_weights = series.STEADY_CLUE_WEIGHTS if steady else series.FIRST_CLUE_WEIGHTS
     # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
     picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
+    history, planes = _history(table, columns)
     engine = _SignalEngine(
         pictorial=pictorial,
         series=series.new_series(
-            1 if pictorial else channels, columns, large=large and not pictorial, steady=steady
+            1 if pictorial else channels,
+            columns,
+            [] if pictorial else planes,
+            large=large and not pictorial,
+            steady=steady,
         ),
-        predictor=image_predictor.new_image_predictor(picture, large and pictorial),
+        predictor=image_predictor.new_image_predictor(
+            picture, planes if pictorial else [], large and pictorial
+        ),
         forecast=new_forecast(
             channels, image_predictor.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
         ),
@@ -119,10 +130,34 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
         keys=table.keys.reshape(-1),
         missing=table.missing.reshape(-1),
         baselines=table.baselines.reshape(-1),
-        history=np.zeros(table.keys.size),
+        history=history,
     )
     for part in chunks(table.keys.size, _CHUNK):
         _run(coder.tape(KEY_STEPS * (part.stop - part.start)), engine, part.start, part.stop)
+
+
+def _history(table: KeyTable, columns: int) -> tuple[NDArray[np.float64], list[int]]:
+    """Room for the values, then each plane of regressors in margins; and where the planes start.
+
+    A regressor thus lies at a fixed distance from its value, as an earlier value does.
+    """
+    margin, size = _MARGIN + 3 * columns, table.keys.size
+    parts, starts = [np.zeros(size)], []
+    for plane in table.regressors:
+        units = [math.ldexp(1, -typical_exponent(glances(each / 2))) for each in plane.T]
+        with np.errstate(over="ignore"):
+            scaled = ((plane - plane[0]) * units).clip(-HUGE, HUGE)
+        starts.append(sum(part.size for part in parts) + margin * len(units))
+        parts.append(np.pad(scaled, ((margin, margin), (0, 0)), "edge").ravel())
+    return np.concatenate(parts) if starts else parts[0], starts
+
+
+def typical_exponent(stretches: NDArray[np.float64]) -> int:
+    """The power of two just above the median change within some rows, of half the values."""
+    changes = np.abs(np.diff(stretches))
+    changes = np.sort(changes[changes > 0])
+    exponent = math.frexp(changes[changes.size // 2])[1] if changes.size else 0
+    return min(max(exponent, -MAX_UNIT_EXPONENT), MAX_UNIT_EXPONENT)
 
 
 @lean_kernel

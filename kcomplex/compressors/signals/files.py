@@ -3,7 +3,7 @@
 code = type byte-order start count other-bytes array
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,23 @@ from kcomplex.coding.ledger import Account
 from kcomplex.compressors.bilevel import code_picture
 from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
-from kcomplex.compressors.signals.arrays import Draft, best_draft, read_array, write_array
+from kcomplex.compressors.signals.arrays import (
+    Draft,
+    best_draft,
+    given_draft,
+    read_array,
+    write_array,
+)
 from kcomplex.compressors.signals.shapes import (
-    MAX_CHANNELS,
-    MAX_COLOURS,
     Arrangement,
     likely_picture,
     may_be_series,
     series_arrangements,
 )
 from kcomplex.compressors.signals.strides import find_columns
-from kcomplex.io.headers import BITS, TYPES, SampleLayout
+from kcomplex.data.shapes import MAX_CHANNELS, MAX_COLOURS
+from kcomplex.data.value import Data, Kind
+from kcomplex.io.headers import BITS, TYPES, SampleLayout, headed_layout
 
 _PLAIN_BYTES = 8  # So few other bytes are coded as they are.
 _QUICK_STEPS = 2048
@@ -39,15 +45,21 @@ _PRIMER = np.frombuffer(
 )
 
 
-def write_file(coder: Coder, job: Job, layouts: list[SampleLayout]) -> str | None:
-    """Code the job's bytes by the best of the layouts; None if that looks hopeless."""
+def write_file(
+    coder: Coder, job: Job, layouts: list[SampleLayout], given: Sequence[Data] | None
+) -> str | None:
+    """Code the job's bytes by the best layout, and any `given`; None if that looks hopeless."""
     raw, layout, draft = job.data.raw, layouts[0], None
     if layout.type != BITS:
         if len(layouts) > 1:
             layout = min(layouts, key=lambda each: _quick_rate(each, raw))
-        layout, draft = min(_drafts(job, layout), key=_rate)
+        if not (drafts := list(_drafts(job, layout, given))):
+            return None
+        layout, draft = min(drafts, key=_rate)
         if draft.loses_to(job.bits_to_beat):
             return None
+    elif given is not None:
+        return None
     account = Account(coder, raw.size)
     _code_layout(coder, layout, raw.size)
     others = np.r_[: layout.start, layout.stop : raw.size]
@@ -66,14 +78,14 @@ def write_file(coder: Coder, job: Job, layouts: list[SampleLayout]) -> str | Non
     return f"{words}, {name if layout.name == 'raw' else layout.name}"
 
 
-def read_file(coder: Coder, size_bytes: int) -> NDArray[np.uint8]:
+def read_file(coder: Coder, size_bytes: int, given: Sequence[Data] | None) -> NDArray[np.uint8]:
     """Decode what `write_file` wrote."""
     layout = _code_layout(coder, SampleLayout(), size_bytes)
     others = _code_others(coder, np.zeros(size_bytes - layout.stop + layout.start, np.uint8))
     if layout.type == BITS:
         values = _code_bits(coder, np.zeros((1, *layout.shape), np.uint8))
     else:
-        values = read_array(coder, layout.dtype, *layout.shape)
+        values = read_array(coder, layout.dtype, layout.shape[0], given and _samples(given, layout))
     return np.concatenate([others[: layout.start], layout.octets(values), others[layout.start :]])
 
 
@@ -91,15 +103,33 @@ def _rate(choice: tuple[SampleLayout, Draft]) -> float:
     return choice[1].bits / choice[1].values.size
 
 
-def _drafts(job: Job, layout: SampleLayout) -> Iterator[tuple[SampleLayout, Draft]]:
+def _drafts(
+    job: Job, layout: SampleLayout, given: Sequence[Data] | None
+) -> Iterator[tuple[SampleLayout, Draft]]:
     values = layout.values(job.data.raw)
-    yield layout, best_draft(values.reshape(-1), _arrangements(layout, values), job.effort)
-    if layout.name != "raw" or values.shape[1] > MAX_COLOURS:
-        return
-    if columns := find_columns(values[:, 0]):
-        layout = layout._replace(shape=(len(values) // columns, columns, values.shape[1]))
-        arrangement = Arrangement(1, *layout.shape[1:])
-        yield layout, best_draft(layout.values(job.data.raw).reshape(-1), [arrangement], job.effort)
+    views = [(layout, _arrangements(layout, values))]
+    may_have_rows = layout.name == "raw" and values.shape[1] <= MAX_COLOURS
+    if may_have_rows and (columns := find_columns(values[:, 0])):
+        picture = layout._replace(shape=(len(values) // columns, columns, values.shape[1]))
+        views.append((picture, [Arrangement(1, *picture.shape[1:])]))
+    for view, arrangements in views:
+        flat = (values if view is layout else view.values(job.data.raw)).reshape(-1)
+        if given is None:
+            yield view, best_draft(flat, arrangements, job.effort)
+        elif draft := given_draft(flat, arrangements, job.effort, _samples(given, view)):
+            yield view, draft
+
+
+def _samples(given: Sequence[Data], layout: SampleLayout) -> list[Data]:
+    """Given bytes that have no header of their own are read as these are."""
+    found = []
+    for part in given:
+        count = max(part.raw.size - layout.start, 0) // layout.width
+        if part.kind is Kind.BYTES and count and not headed_layout(part.raw):
+            found.append(Data(Kind.ARRAY, layout._replace(shape=(count,)).values(part.raw)))
+        else:
+            found.append(part)
+    return found
 
 
 def _arrangements(layout: SampleLayout, values: NDArray[Any]) -> list[Arrangement]:

@@ -23,4 +23,4 @@ class Image(Numeric):
         return [arrangement] if arrangement else []
 
 
-IMAGE = Image()
+IMAGE, GIVEN_IMAGE = Image(), Image(conditional=True)

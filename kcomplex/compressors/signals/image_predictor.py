@@ -39,7 +39,10 @@ _PLACES = [(up, left) for up in range(_REACH + 1) for left in range(_REACH, -_RE
 _PLACES = [place for place in _PLACES if place >= (0, 0)]
 _NEIGHBOURS = np.array(sorted(_PLACES, key=lambda place: place[0] ** 2 + place[1] ** 2)[:31])
 _W, _N, _NW, _NE, _WW, _NN = range(1, 7)
-_PREVIOUS_FIT = -1  # In place of a neighbour.
+_PREVIOUS_FIT, _GIVEN = -1, -2  # In place of a neighbour.
+# The neighbours in a given picture, as (rows down, columns right), each after its rank.
+_AROUND = [(0.1, 0, 0), (1.1, 0, -1), (1.5, 0, 1), (1.6, 1, 0), (3.1, -1, -1), (4.1, -1, 1)]
+_AROUND += [(7.1, 1, -1), (7.2, 1, 1), (9.1, 0, -2), (9.2, -2, 0)]
 
 # Each fit's fade from pixel to pixel, and whether it takes the fit before it and far neighbours.
 _FITS = [(0.66, False)]
@@ -68,7 +71,7 @@ class ImagePredictor(NamedTuple):
     columns: int
     windows: Windows
     matches: PixelMatches
-    sources: NDArray[np.int64]  # By channel, fit and lane: a neighbour, and channels back.
+    sources: NDArray[np.int64]  # By channel, fit and lane: a row of `_sources`.
     picks: NDArray[np.int64]
     near: NDArray[np.int64]  # How far back each neighbour lies; last, the pixel's column.
     regressors: NDArray[np.float32]  # By fit.
@@ -77,8 +80,13 @@ class ImagePredictor(NamedTuple):
     errors: NDArray[np.float32]
 
 
-def new_image_predictor(shape: tuple[int, int, int], large: bool) -> ImagePredictor:
-    """An untrained predictor, for so many rows, columns and channels."""
+def new_image_predictor(
+    shape: tuple[int, int, int], planes: list[int], large: bool
+) -> ImagePredictor:
+    """An untrained predictor, for so many rows, columns and channels.
+
+    `planes` say how far after each value its given regressors lie.
+    """
     _, columns, channels = shape
     fits = _LARGE_FITS if large else _FITS
     fades = np.zeros((2, _PRODUCTS + len(fits) * MATRIX), np.float32)
@@ -87,11 +95,18 @@ def new_image_predictor(shape: tuple[int, int, int], large: bool) -> ImagePredic
     fades[:, _COUNTS + _MISFIT] = fits[0][0]
     fades[:, _REGRETS:_PRODUCTS] = _REGRET_FADE
     fades[:, _PRODUCTS:] = np.repeat([fade for fade, _ in fits], MATRIX)
+    given = [
+        (rank * (1 + 2 * order) + order, _GIVEN, (down * columns + right) * channels, plane)
+        for order, plane in enumerate(planes)
+        for rank, down, right in _AROUND
+    ]
     return ImagePredictor(
         columns=columns,
         windows=new_windows(columns, channels, fades),
         matches=new_pixel_matches(math.prod(shape)),
-        sources=np.array([[_sources(each, far) for _, far in fits] for each in range(channels)]),
+        sources=np.array(
+            [[_sources(each, far, given) for _, far in fits] for each in range(channels)]
+        ),
         picks=np.array(_LARGE_PICKS if large else _PICKS),
         near=np.zeros(len(_NEIGHBOURS) + 1, np.int64),
         regressors=aligned_zeros(len(fits) * WIDTH, np.float32).reshape(-1, WIDTH),
@@ -101,13 +116,18 @@ def new_image_predictor(shape: tuple[int, int, int], large: bool) -> ImagePredic
     )
 
 
-def _sources(channel: int, far: bool) -> list[tuple[int, int]]:
-    """A fit's regressors, the likeliest to help first."""
-    ranked = [(float(place), place, 0) for place in range(1, len(_NEIGHBOURS))]
+def _sources(
+    channel: int, far: bool, given: list[tuple[float, int, int, int]]
+) -> list[tuple[int, int, int]]:
+    """A fit's regressors, the likeliest to help first.
+
+    Each is a neighbour and a number of channels back; or _GIVEN, a distance, and its plane's.
+    """
+    ranked = [*given, *((float(place), place, 0, 0) for place in range(1, len(_NEIGHBOURS)))]
     for back in range(1, min(channel, 2) + 1):
-        ranked += [(back * (0.8 * place + 0.25), place, back) for place in range(TARGET)]
-    sources = [(place, back) for _, place, back in sorted(ranked)]
-    return ([(_PREVIOUS_FIT, 0), *sources[:2], *sources[TARGET:]] if far else sources)[:TARGET]
+        ranked += [(back * (0.8 * place + 0.25), place, back, 0) for place in range(TARGET)]
+    sources = [each[1:] for each in sorted(ranked)]
+    return ([(_PREVIOUS_FIT, 0, 0), *sources[:2], *sources[TARGET:]] if far else sources)[:TARGET]
 
 
 @inlined
@@ -152,10 +172,14 @@ def predict_pixel(
     for fit in range(len(results)):
         for lane in range(TARGET):
             place, back = sources[channel, fit, lane, 0], sources[channel, fit, lane, 1]
-            if place == _PREVIOUS_FIT:
+            if place >= 0:
+                change = history[unsigned(at - near[place] - back)] - levels[channel - back]
+            elif place == _PREVIOUS_FIT:
                 change = results[fit - 1, TARGET, 0]
             else:
-                change = history[unsigned(at - near[place] - back)] - levels[channel - back]
+                there = at + sources[channel, fit, lane, 2]
+                before = history[there - near[_W]] + history[there - near[_N]]
+                change = history[there + back] - 0.5 * before
             regressors[fit, lane] = within(change, _LARGEST)
         squares = solve(windows, spot, _PRODUCTS + fit * MATRIX, regressors[fit], results[fit])
         misfit = misfit if fit else squares

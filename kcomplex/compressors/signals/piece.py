@@ -3,7 +3,7 @@
 piece = scheme+ flag+ histogram-coded-keys* [predicted-keys] rest+
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,9 @@ from kcomplex.compressors.signals.prediction import (
     code_predicted,
     predictable,
     sinusoids_of,
+    with_side,
 )
+from kcomplex.compressors.signals.regression import Floats
 from kcomplex.compressors.signals.tones import Sinusoids
 from kcomplex.runtime.options import Effort
 
@@ -71,8 +73,11 @@ class PiecePlan(NamedTuple):
         return f"{words}, in steps of {step:.6g}" if step != 1 else words
 
 
-def plan_piece(values: NDArray[Any], effort: Effort) -> PiecePlan:
-    """The best plan for integers or floats by row, column and channel. A series has one column."""
+def plan_piece(values: NDArray[Any], effort: Effort, side: Sequence[Floats] = ()) -> PiecePlan:
+    """The best plan for integers or floats by row, column and channel. A series has one column.
+
+    `side` has each channel's covariates, if there are any: a row each.
+    """
     with np.errstate(all="ignore"):
         narrow = values.astype(np.float32) if values.dtype == np.float64 else values
         single = narrow is not values and narrow.astype(np.float64).tobytes() == values.tobytes()
@@ -81,19 +86,23 @@ def plan_piece(values: NDArray[Any], effort: Effort) -> PiecePlan:
         split_channel(np.ascontiguousarray(each)) for each in values.reshape(-1, values.shape[2]).T
     ]
     shared_bits = sum(_SCHEME_BITS + side_bits(channel) for channel in channels)
-    plan = _plan_keys(channels, values, effort, shared_bits)
+    plan = _plan_keys(channels, values, effort, side, shared_bits)
     ranks = [ranked(channel) for channel in channels] if effort != "fast" else []
     if any(ranks):
         channels = [(rank or (plain, 0))[0] for rank, plain in zip(ranks, channels, strict=True)]
         other = _plan_keys(
-            channels, values, effort, shared_bits + sum(rank[1] for rank in ranks if rank)
+            channels, values, effort, side, shared_bits + sum(rank[1] for rank in ranks if rank)
         )
         plan = other if other.bits < plan.bits else plan
     return plan._replace(single=single)
 
 
 def _plan_keys(
-    channels: list[Channel], values: NDArray[Any], effort: Effort, bits: float
+    channels: list[Channel],
+    values: NDArray[Any],
+    effort: Effort,
+    side: Sequence[Floats],
+    bits: float,
 ) -> PiecePlan:
     rows, columns, count = values.shape
     histograms = [plan_histogram(each.keys) if each.keys.size else _EMPTY for each in channels]
@@ -101,16 +110,23 @@ def _plan_keys(
     plans = [PiecePlan(channels, histograms, Method(PredictorKind(columns), (None,) * count), bits)]
     if effort == "fast" or rows * columns < _MIN_PREDICTED:
         return plans[0]
-    for method in _methods(
-        channels, PredictorKind(columns, large=effort == "best"), values.itemsize
-    ):
+    design = PredictorKind(columns, large=effort == "best")
+    methods = list(_methods(channels, design, values.itemsize))
+    for method in with_side(methods, channels, side) if side else methods:
         design, saved = best_manner(channels, histograms, method)
         periodic = tuple(
             sinusoids if method.design.pictorial or gain > 0 else None
             for sinusoids, gain in zip(method.periodic, saved, strict=True)
         )
         saved_bits = saved[[sinusoids is not None for sinusoids in periodic]].sum()
-        plans.append(PiecePlan(channels, histograms, Method(design, periodic), bits - saved_bits))
+        plans.append(
+            PiecePlan(
+                channels,
+                histograms,
+                method._replace(design=design, periodic=periodic),
+                bits - saved_bits,
+            )
+        )
     return min(plans, key=lambda plan: plan.bits)
 
 
@@ -134,7 +150,11 @@ def _methods(channels: list[Channel], design: PredictorKind, itemsize: int) -> I
 
 
 def code_piece(
-    coder: Coder, dtype: np.dtype[Any], shape: tuple[int, ...], plan: PiecePlan | None = None
+    coder: Coder,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    side: Sequence[Floats] = (),
+    plan: PiecePlan | None = None,
 ) -> NDArray[Any]:
     """Code the values that `plan` was made for, tallying each. A decoder has no plan."""
     rows, columns, count = shape
@@ -155,7 +175,9 @@ def code_piece(
                 keys = code_differences(coder, int(np.count_nonzero(~channel.missing)), *known)
             channels[column] = channel._replace(keys=keys)
     if any(periodic):
-        channels = code_predicted(coder, channels, Method(method.design, periodic), account)
+        channels = code_predicted(
+            coder, channels, method._replace(periodic=periodic, side=side), account
+        )
     values = [code_rest(coder, each, dtype, account, k) for k, each in enumerate(channels)]
     account.close()
     with np.errstate(invalid="ignore"):

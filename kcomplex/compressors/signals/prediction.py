@@ -1,6 +1,6 @@
 """Channels of keys through the engine: what a decoder is told first, and trials on samples."""
 
-import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +12,20 @@ from kcomplex.compressors.signals.bins import BEYOND
 from kcomplex.compressors.signals.channel import Channel
 from kcomplex.compressors.signals.differences import IntegerHistogram, glances
 from kcomplex.compressors.signals.engine import (
+    MAX_UNIT_EXPONENT,
     KeyRange,
     KeyTable,
     PredictorKind,
     SeriesSettings,
     code_keys,
+    typical_exponent,
 )
 from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
+from kcomplex.compressors.signals.regression import BrokenLines, Floats, code_lines, fit_lines
 from kcomplex.compressors.signals.spectrum import find_sinusoids
 from kcomplex.compressors.signals.tones import Sinusoids, code_sinusoids
 
-_MAX_EXPONENT = 1000
+_REGRESSED = 3  # The covariates of a channel that a predictor has room for.
 _WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
 _TRIALS, _TRIAL_STEPS = 3, 2304  # of more, a few stretches or patches,
 _PATCH_COLUMNS = 64
@@ -35,9 +38,10 @@ class Method(NamedTuple):
     """How some channels are predicted."""
 
     design: PredictorKind
-    periodic: tuple[
-        Sinusoids | None, ...
-    ]  # None for a channel that is not, and is known beforehand.
+    periodic: tuple[Sinusoids | None, ...]  # None for a channel that is not, and is known first.
+    side: Sequence[Floats] = ()  # Each channel's covariates, if there is side information.
+    lines: tuple[BrokenLines, ...] = ()
+    regressed: bool = False  # Whether the predictor sees the covariates, or only what lines leave.
 
 
 def predictable(channel: Channel) -> bool:
@@ -48,10 +52,35 @@ def predictable(channel: Channel) -> bool:
 
 def sinusoids_of(channel: Channel) -> Sinusoids:
     """The tones in a `predictable` channel."""
+    return find_sinusoids(_numbers(channel))
+
+
+def with_side(
+    methods: list[Method], channels: list[Channel], side: Sequence[Floats]
+) -> Iterator[Method]:
+    """The ways worth a trial to use covariates: as regressors, through stated lines, or both."""
+    lines = tuple(
+        fit_lines(_numbers(channel), own) if own.size and predictable(channel) else BrokenLines()
+        for channel, own in zip(channels, side, strict=True)
+    )
+    none = (BrokenLines(),) * len(channels)
+    for method in methods:
+        toneless = tuple(each and Sinusoids() for each in method.periodic)
+        plain = Method(method.design, toneless, side, none, regressed=True)
+        yield plain
+        if toneless != method.periodic:
+            yield plain._replace(periodic=method.periodic)
+        if lines != none:
+            yield plain._replace(lines=lines, regressed=False)
+        if any(not each.is_straight or len(each.rises) > _REGRESSED for each in lines):
+            yield plain._replace(lines=lines)
+
+
+def _numbers(channel: Channel) -> Floats:
     keys, shift = channel.keys, channel.key_shift
     values = np.full(channel.missing.size, np.nan)
     values[~channel.missing] = key_values(keys - keys[0] if shift == INTEGERS else keys, shift)
-    return find_sinusoids(values)
+    return values
 
 
 def code_predicted(
@@ -83,8 +112,9 @@ def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Ke
     A missing value repeats the key before it. Integers count from the origins that are returned.
     """
     missing = np.column_stack([channel.missing for channel in channels])
+    baselines, regressors = _code_side(coder, method, missing.shape)
     table, origins = (
-        KeyTable(np.zeros(missing.shape, np.int64), missing, np.zeros(missing.shape), []),
+        KeyTable(np.zeros(missing.shape, np.int64), missing, baselines, regressors, []),
         [],
     )
     for column, (channel, sinusoids) in enumerate(zip(channels, method.periodic, strict=True)):
@@ -95,7 +125,7 @@ def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Ke
         low = high = first
         if sinusoids is not None:
             if method.design.columns == 1:
-                baselines[:] = code_sinusoids(coder, sinusoids).sound(keys.size)
+                baselines += code_sinusoids(coder, sinusoids).sound(keys.size)
             first, beyond = coder.integer(first), BEYOND >> max(shift, 0)
             require(-beyond <= first < beyond, "a value is out of range")
             low = max(first - _code_reach(coder, keys, first, int(keys.min())), -beyond)
@@ -105,11 +135,28 @@ def _tabulate(coder: Coder, channels: list[Channel], method: Method) -> tuple[Ke
         origins.append(origin := low if shift == INTEGERS else 0)
         keys -= origin
         exponent = coder.integer(0 if coder.decoding else _exponent(keys, baselines, shift))
-        require(abs(exponent) <= _MAX_EXPONENT, "a scale is out of range")
+        require(abs(exponent) <= MAX_UNIT_EXPONENT, "a scale is out of range")
         table.frames.append(
             KeyRange(low - origin, high - origin, shift, sinusoids is not None, exponent)
         )
     return table, origins
+
+
+def _code_side(coder: Coder, method: Method, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """Code how the covariates are used; return the `KeyTable`'s baselines and regressors."""
+    baselines, seen = np.zeros(shape), []
+    regressed = bool(method.side) and coder.flag(method.regressed)
+    for column, own in enumerate(method.side):
+        lines = code_lines(coder, method.lines[column] if method.lines else BrokenLines(), len(own))
+        if regressed:
+            seen.append([lines.at(own), *own] if lines.rises else list(own))
+        else:
+            baselines[:, column] = lines.at(own)
+    regressors = np.zeros((min(max(map(len, seen), default=0), _REGRESSED), *shape))
+    for column, rows in enumerate(seen):
+        for plane, row in zip(regressors, rows, strict=False):
+            plane[:, column] = row
+    return baselines, regressors
 
 
 def _code_reach(coder: Coder, keys: NDArray[np.int64], first: int, extreme: int) -> int:
@@ -122,10 +169,7 @@ def _code_reach(coder: Coder, keys: NDArray[np.int64], first: int, extreme: int)
 
 def _exponent(keys: NDArray[np.int64], baselines: NDArray[np.float64], shift: int) -> int:
     halves = key_values(np.ascontiguousarray(glances(keys)), shift) / 2 - glances(baselines) / 2
-    changes = np.abs(np.diff(halves))
-    changes = np.sort(changes[changes > 0])
-    exponent = math.frexp(changes[changes.size // 2])[1] if changes.size else 0
-    return min(max(exponent, -_MAX_EXPONENT), _MAX_EXPONENT)
+    return typical_exponent(halves)
 
 
 def best_manner(
@@ -135,13 +179,14 @@ def best_manner(
     header, design = Coder(), method.design
     table, origins = _tabulate(header, channels, method)
     saved = _savings(table, origins, histograms, design)
+    wanders = any(histogram.order for histogram in histograms)
     for manner in (SeriesSettings.STEADY, SeriesSettings.ODD) if design.columns == 1 else ():
         other = _savings(table, origins, histograms, design._replace(manner=manner))
         gain = (other - saved).sum()
         if gain < -_CLEAR_BITS * table.keys.size:
             break
         # Samples are too short to show what forgetting is worth, so they must speak clearly.
-        if gain > (len(table.keys) > _WHOLE_TRIAL) * _CLEAR_BITS * table.keys.size:
+        if gain > (len(table.keys) > _WHOLE_TRIAL and wanders) * _CLEAR_BITS * table.keys.size:
             design, saved = design._replace(manner=manner), other
     return design, saved - header.ideal_bits / len(channels)
 
@@ -180,7 +225,13 @@ def _trial(
 ) -> NDArray[np.float64]:
     """The bits of each key at `places`, by step and channel, if they were all the data."""
     coder, steps = Coder(), places.ravel()
-    sample = KeyTable(table.keys[steps], table.missing[steps], table.baselines[steps], table.frames)
+    sample = KeyTable(
+        table.keys[steps],
+        table.missing[steps],
+        table.baselines[steps],
+        table.regressors[:, steps],
+        table.frames,
+    )
     coder.open_ledger(sample.keys.size)
     code_keys(coder, sample, design._replace(columns=places.shape[1]))
     return coder.ledger().reshape(sample.keys.shape)

@@ -1,8 +1,8 @@
 """Predicting a series, of one channel or several.
 
 Least-squares filters with long and short memories predict the next change from a constant, the
-level, a trend, and past changes in this and the other channels. NLMS then predicts what their
-blend has left.
+level, a trend, past changes in this and the other channels, and changes on both sides in any given
+regressors. NLMS then predicts what their blend has left.
 """
 
 import math
@@ -68,20 +68,27 @@ class SeriesPredictor(NamedTuple):
     regret_memory: float
 
 
-def new_series(channels: int, period: int, *, large: bool, steady: bool) -> SeriesPredictor:
-    """An untrained predictor. Values `period` steps apart are also alike, if that is over 1."""
+def new_series(
+    channels: int, period: int, planes: list[int], *, large: bool, steady: bool
+) -> SeriesPredictor:
+    """An untrained predictor. Values `period` steps apart are also alike, if that is over 1.
+
+    `planes` say how far after each value its given regressors lie.
+    """
     filters = _LARGE_FILTERS if large else _FILTERS
     if steady:
         filters = [(filters[0][0], _STEADY_STEPS), *filters[1:]]
-    lags, trends, picks, past = [], [], [], _past(channels, period if period > 1 else 0)
+    lags, trends, picks, past = [], [], [], _past(channels, period if period > 1 else 0, planes)
     for channel in range(channels):
         near = range(1, min(channel, _NEAR_CHANNELS) + 1)
         # A pair that ends in 0 is a level, measured from the first value.
         pairs = [(0, 0), (channels, 0), *((back, back + channels) for back in near)]
+        pairs += [pair for plane in planes for pair in ((-plane, channels - plane), (-plane, 0))]
+        levels = len(pairs)
         pairs += [(back, 0) for back in near[:_LAGGED_CHANNELS]]
         trends.append(len(pairs))
         lags.append([*pairs, (0, 0), *past][:MAX_SIZE])
-        picks.append(_picks([size for size, _ in filters], 2 + len(near), len(pairs) + 1))
+        picks.append(_picks([size for size, _ in filters], levels, len(pairs) + 1))
     return SeriesPredictor(
         rls=new_rls(channels, filters),
         nlms=new_nlms(channels),
@@ -94,8 +101,8 @@ def new_series(channels: int, period: int, *, large: bool, steady: bool) -> Seri
     )
 
 
-def _past(channels: int, period: int) -> list[tuple[int, int]]:
-    """Past changes, the likeliest to help first."""
+def _past(channels: int, period: int, planes: list[int]) -> list[tuple[int, int]]:
+    """Past changes, and given ones on both sides, the likeliest to help first."""
     ranked = [(lag, lag * channels) for lag in range(1, MAX_SIZE)]
     for back in range(1, min(channels, _LAGGED_CHANNELS + 1)):
         ranked += [(2 * lag + back, lag * channels + back) for lag in range(1, MAX_SIZE)]
@@ -107,6 +114,10 @@ def _past(channels: int, period: int) -> list[tuple[int, int]]:
             for rows in (1, 2, 3)
             for aside in range(-2, 3)
         ]
+    for order, plane in enumerate(planes):
+        aside = [(lag * (2 + order) - 1, lag) for lag in range(1, MAX_SIZE // 2)]
+        aside += [(2 * order + abs(lag), period + lag) for lag in (-1, 0, 1) if period]
+        ranked += [(rank, side * lag * channels - plane) for rank, lag in aside for side in (1, -1)]
     pairs = [(back, back + channels) for _, back in sorted(ranked)]
     return [(period * channels, channels)] * bool(period) + pairs
 

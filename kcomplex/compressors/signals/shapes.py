@@ -1,15 +1,12 @@
 """Quick looks at an array, to tell which way time runs in it and whether it is a picture."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_CHANNELS = 64
-MAX_COLOURS = 4
+from kcomplex.data.shapes import MAX_CHANNELS, picture_of
 
-_MIN_SIDE = 8
 _LONG_SERIES = 1 << 12  # Channels this long gain nothing by being set end to end.
 _PAIRS = 2048
 _ALIKE_BITS = 0.12  # How much closer than strangers neighbours must be.
@@ -57,15 +54,10 @@ def gap_bits(flat: NDArray[Any], lags: list[int]) -> NDArray[np.float64]:
 
 def picture_arrangement(shape: tuple[int, ...]) -> Arrangement | None:
     """How an array of this shape is a picture, or a stack of them, if it can be one."""
-    sides = [side for side in shape if side > 1]
-    planes = channels = 1
-    if len(sides) > 2 and sides[-1] <= MAX_COLOURS:
-        channels = sides.pop()
-    elif len(sides) == 3 and sides[0] <= MAX_COLOURS:
-        planes = channels = sides.pop(0)
-    if len(sides) < 2 or min(sides[-1], math.prod(sides[:-1])) < _MIN_SIDE:
-        return None
-    return Arrangement(planes, sides[-1], channels)
+    picture = picture_of(shape)
+    return picture and Arrangement(
+        picture.colours if picture.planar else 1, picture.columns, picture.colours
+    )
 
 
 def likely_picture(values: NDArray[Any]) -> Arrangement | None:

@@ -1,6 +1,7 @@
 """The compressor for arrays of numbers as series."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,11 @@ from kcomplex.data.value import Data, Kind
 _MIN_VALUES = 3
 
 
+@dataclass(frozen=True)
 class Numeric(Compressor):
     """What the compressors of series and of images share: all but how they see an array."""
+
+    conditional: bool = False  # Whether given values help to predict.
 
     @abstractmethod
     def arrangements(self, values: NDArray[Any]) -> list[Arrangement]:
@@ -31,10 +35,14 @@ class Numeric(Compressor):
         values = numbers_of(job)
         if values is None or not (arrangements := self.arrangements(values)):
             return None
-        from kcomplex.compressors.signals.arrays import best_draft, write_array
+        from kcomplex.compressors.signals.arrays import best_draft, given_draft, write_array
 
-        draft = best_draft(values.reshape(-1), arrangements, job.effort)
-        return None if draft.loses_to(job.bits_to_beat) else write_array(coder, draft)
+        flat, draft = values.reshape(-1), None
+        if self.conditional:
+            draft = given_draft(flat, arrangements, job.effort, job.given_parts)
+        else:
+            draft = best_draft(flat, arrangements, job.effort)
+        return write_array(coder, draft) if draft and not draft.loses_to(job.bits_to_beat) else None
 
     def read(self, coder: Coder, setting: Setting) -> Data:
         from kcomplex.compressors.signals.arrays import read_array
@@ -43,7 +51,10 @@ class Numeric(Compressor):
         one = as_numbers(np.zeros(1, form.dtype))
         require(form.kind is Kind.ARRAY and one is not None, "it is for arrays of numbers")
         assert one is not None
-        return form.filled(read_array(coder, one.dtype, one.size * form.size).view(form.dtype))
+        given = setting.given_parts if self.conditional else None
+        return form.filled(
+            read_array(coder, one.dtype, one.size * form.size, given).view(form.dtype)
+        )
 
 
 class Signal(Numeric):
@@ -69,4 +80,4 @@ def is_two_valued(job: Job) -> bool:
     return job.symbols is not None and job.symbols.alphabet.size <= 2
 
 
-SIGNAL = Signal()
+SIGNAL, GIVEN_SIGNAL = Signal(), Signal(conditional=True)
