@@ -22,7 +22,7 @@ from kcomplex.compressors.packed.recipe import Allowance, UnpackError
 from kcomplex.compressors.packed.recipe_code import RecipeWriter, rebuild
 from kcomplex.data.blocks import input_blocks
 from kcomplex.data.given import Given, as_given
-from kcomplex.data.value import Data, Kind
+from kcomplex.data.value import Data, Form, Kind
 from kcomplex.runtime.progress import Tracker
 from kcomplex.witness.header import UNKNOWN
 from kcomplex.witness.proof import decode_block, whole_block
@@ -85,9 +85,11 @@ def _unpacked(given: NDArray[np.uint8]) -> Given:
     """What given bytes hold, since it is contents that resemble each other."""
     if not given.size:
         return Given()
-    members = unpack(given.tobytes()).walk(set())
+    members = list(unpack(given.tobytes()).walk(set()))
     joined = b"".join(member.rest for member in members if member.hint != "opaque")
-    return as_given(joined).window(UNKNOWN, 0)
+    known = as_given(joined).window(UNKNOWN, 0)
+    pictures = [each.hint.from_raw(each.rest) for each in members if isinstance(each.hint, Form)]
+    return known._replace(parts=tuple(pictures) or known.parts)
 
 
 def _measure(
