@@ -63,6 +63,7 @@ METHODS = {
     # These are only read: a search of their own makes their models.
     "features": (1, "families.linear.model:FEATURES"),
     "symmetric": (1, "witness.symmetric:SYMMETRIC"),
+    "composed pieces": (1, "families.segments.composed_model:COMPOSED_PIECES"),
     "split": (2, "witness.split:SPLIT"),
     "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
 }

@@ -1,16 +1,20 @@
 """The partitions of a series, under every criterion."""
 
 import math
-from collections.abc import Callable
+from abc import abstractmethod
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.data.value import Data
+from kcomplex.families.segments.fitting import fitted_shape, number_fit, symbol_fit
+from kcomplex.families.segments.models import shape_means
 from kcomplex.families.segments.refine import Problem, refine
 from kcomplex.families.segments.search import PartitionPath, partition_path
+from kcomplex.families.segments.series import symbol_series
+from kcomplex.families.segments.source import SeriesInput
+from kcomplex.families.symbols.alphabet import spell
 from kcomplex.model.model import Fit
 from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import Bounds, Cost, log_gamma
@@ -23,18 +27,80 @@ _BOUND_BITS = 6  # To state a bound on the noise's scale, as one of 64 powers of
 _FREEDOM = 30  # Of the law that predicts a value: nearly Gaussian, but safe from one surprise.
 
 
-class SegmentCandidates(Candidates):
-    """Partitions with one kind of change, one for each number of segments."""
+class PartitionCandidates(Candidates):
+    """Partitions of a series, one for each number of segments."""
 
-    def __init__(
-        self, data: Data, path: PartitionPath, fit: Callable[[int], Fit], resolution: float
-    ) -> None:
-        self.subject, self.path, self._fit = Subject(data), path, fit
-        self._resolution = resolution  # One unit of the series, in the user's.
+    source: SeriesInput
+
+    @abstractmethod
+    def cost(self, index: int) -> Cost:
+        """What changes at a candidate's breaks."""
+
+    @abstractmethod
+    def bounds(self, index: int) -> Bounds:
+        """Where its segments start, and where the last ends."""
+
+    @abstractmethod
+    def outliers(self, index: int) -> NDArray[np.intp]:
+        """The rows that it sets aside."""
+
+    @abstractmethod
+    def fitted_values(self, index: int) -> Floats:
+        """Its means or lines at each row, in the user's units."""
+
+    @abstractmethod
+    def cut_gains(self, index: int, stretches: Bounds) -> Floats:
+        """At each place in each (start, stop), the nats that a break there saves on the values."""
+
+
+class WhiteCandidates(PartitionCandidates):
+    """Partitions with one kind of change, in independent noise. The path leaves the gaps out."""
+
+    def __init__(self, source: SeriesInput, path: PartitionPath) -> None:
+        self.source, self.subject, self.path = source, Subject(source.data), path
+        numeric = path.problem.cost is not Cost.SYMBOLS
+        # One unit of the series, in the user's.
+        self._resolution = path.problem.series.unit * source.grids[0].precision if numeric else 1.0
         self.names = [("piecewise", size) for size in path.pieces.sizes.tolist()]
+        self._rows = np.append(source.times, len(source.observed))
+
+    def cost(self, index: int) -> Cost:
+        return self.path.problem.cost
+
+    def bounds(self, index: int) -> Bounds:
+        return np.append(0, self._rows[self.path.bounds[index][1:]])
+
+    def outliers(self, index: int) -> NDArray[np.intp]:
+        return self._rows[self.path.problem.series.outliers]
+
+    def fitted_values(self, index: int) -> Floats:
+        bounds, present = self.bounds(index), self.path.bounds[index]
+        if self.cost(index) is Cost.SYMBOLS:
+            sums = np.add.reduceat(self.source.steps[self._rows[:-1], 0] * 1.0, present[:-1])
+            steps = np.repeat(sums / np.diff(present), np.diff(bounds))
+        else:
+            steps = shape_means(fitted_shape(self.path, index), bounds)
+        return np.asarray(self.source.grids[0].in_units(steps))
+
+    def cut_gains(self, index: int, stretches: Bounds) -> Floats:
+        (series, cost, _), pieces = self.path.problem, self.path.pieces
+        shared = cost in (Cost.MEAN, Cost.TREND)
+        unit = 2 * pieces.lines.variances[pieces.firsts[index]] if shared else 1.0
+        gains = np.full(self._rows[-1], -np.inf)
+        for start, stop in self._rows.searchsorted(stretches).tolist():
+            costs = series.cut_costs(cost, start, stop)
+            gains[self._rows[start:stop]] = (costs[0] - costs[:-1]) / unit
+        return gains
 
     def fit(self, index: int) -> Fit:
-        return self._fit(index)
+        source, bounds = self.source, self.bounds(index)
+        if source.symbols and self.cost(index) is Cost.SYMBOLS:
+            counts = symbol_series(source.symbols.indices, source.symbols.alphabet.size).summaries(
+                bounds
+            )
+            return symbol_fit(counts, bounds, spell(source.data.form, source.symbols))
+        grid, steps = source.grids[0], source.steps[:, 0]
+        return number_fit(self.path, index, source.data.form, grid, steps, bounds=bounds)
 
     def likelihoods(self) -> Likelihoods:
         (series, cost, _), pieces = self.path.problem, self.path.pieces

@@ -63,7 +63,7 @@ class Piecewise(Family):
             path, _ = segmented(problems(series, (Cost.SYMBOLS,), least, False), work=_WORK)
             spelling = spell(form, symbols)
             for index in _offered(path, _SYMBOL_MODELS):
-                yield symbol_fit(path, index, spelling)
+                yield symbol_fit(path.summaries(index), path.bounds[index], spelling)
         if (not symbols or symbols.alphabet.size >= _FEWEST_NUMBERS) and (grid := exact_grid(data)):
             steps = grid.steps(data.values).ravel()
             found = problems(number_series(steps), NUMBER_COSTS, least, True)

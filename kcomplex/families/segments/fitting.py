@@ -22,17 +22,17 @@ from kcomplex.families.segments.search import PartitionPath
 from kcomplex.families.symbols.alphabet import Alphabet
 from kcomplex.model.model import Fit, parameter_bits
 from kcomplex.model.noise import Noise, fit_noise
-from kcomplex.numerics.partitions.costs import Cost
+from kcomplex.numerics.partitions.costs import Bounds, Cost, Summaries
 
 _GLANCE = 1 << 12  # Residuals that are enough to choose their law by.
 _FARTHEST = 30.0  # Standard deviations, beyond which an outlier has no more say in the scale.
 _LEAST_SCALE = 1 / 32
 
 
-def symbol_fit(path: PartitionPath, index: int, spelling: Alphabet) -> Fit:
+def symbol_fit(summaries: Summaries, bounds: Bounds, alphabet: Alphabet) -> Fit:
     """The model of one partition, for symbols."""
-    table = quantise(path.summaries(index)[:, 1:], spelling.length)
-    model = SymbolPieces(spelling, path.bounds[index], table)
+    table = quantise(summaries[:, 1:], alphabet.length)
+    model = SymbolPieces(alphabet, bounds, table)
     return Fit(model, parameter_bits(model), table.data_bits)
 
 
@@ -43,9 +43,14 @@ def number_fit(
     grid: Grid,
     steps: NDArray[np.int64],
     quick: bool = False,
+    bounds: Bounds | None = None,
 ) -> Fit:
-    """The model of one partition, for numbers. If `quick`, a sample of residuals sets the noise."""
-    cost, bounds, fitted = path.problem.cost, path.bounds[index], fitted_shape(path, index)
+    """The model of one partition, for numbers.
+
+    If `quick`, a sample of residuals sets the noise. `bounds` count gaps, which the path does not.
+    """
+    cost, fitted = path.problem.cost, fitted_shape(path, index)
+    bounds = path.bounds[index] if bounds is None else bounds
     model = NumberPieces(form, grid, cost, bounds, Noise(), (), fitted)
     residuals, usual = _residuals(steps, model), float(np.median(fitted.scales))
     if cost is Cost.VARIANCE:

@@ -89,9 +89,7 @@ class Pieces:
 
     def break_nats(self) -> Floats:
         """The code of the number of pieces, and of the breaks among all sets of that many."""
-        sizes, size = self.sizes, self.series.size
-        choices = math.lgamma(size) - log_gamma(sizes) - log_gamma(size - sizes + 1)
-        return np.asarray(np.log(sizes * (sizes + 1.0)) + choices)
+        return _uniform_nats(self.sizes, self.series.size)
 
     def mixture_bits(self) -> Floats:
         """-log2 of each partition's prior and marginal likelihood, nearby breaks' included.
@@ -104,12 +102,8 @@ class Pieces:
         # places, all of which the mixture adds up.
         shorter = np.minimum(self.counts, _before(self.counts))
         places = 1 + 1 / np.maximum(contrasts, 4 / shorter)
-        # Beside the uniform prior on breaks stand two that expect no very short pieces.
-        shapes = np.multiply.outer(_EVENNESS, self.sizes)
-        odds = log_gamma(shapes) - log_gamma(self.sizes) - np.outer(_LOG_GAMMAS, self.sizes)
-        odds += np.outer(_EVENNESS - 1, self.totals(np.log(self.counts / self.series.size)))
-        nats += math.log(_EVENNESS.size) - np.logaddexp.reduce(odds)
-        nats += self.break_nats() - self._over_breaks(np.log(places)) + self._skew_nats(shorter)
+        nats += partition_nats(self.counts, self.sizes, self.series.size)
+        nats += self._skew_nats(shorter) - self._over_breaks(np.log(places))
         return np.asarray(nats / math.log(2) + self.series.outlier_bits)
 
     def _skew_nats(self, shorter: Floats) -> Floats:
@@ -184,6 +178,23 @@ class Pieces:
         )
         first = np.log1p(first_prior / errors[self.firsts]) / 2
         return np.asarray(first + _either(wide, narrow) + np.log1p(breaks) / 2)
+
+
+def partition_nats(lengths: Floats, sizes: NDArray[np.int64], size: int) -> Floats:
+    """The prior of each partition of `size` values, whose pieces' `lengths` stand end to end.
+
+    Beside the uniform prior on breaks stand two that expect no very short pieces.
+    """
+    shapes = np.multiply.outer(_EVENNESS, sizes)
+    odds = log_gamma(shapes) - log_gamma(sizes) - np.outer(_LOG_GAMMAS, sizes)
+    odds += np.outer(_EVENNESS - 1, np.add.reduceat(np.log(lengths / size), sizes.cumsum() - sizes))
+    uneven = math.log(_EVENNESS.size) - np.logaddexp.reduce(odds)
+    return np.asarray(_uniform_nats(sizes, size) + uneven)
+
+
+def _uniform_nats(sizes: NDArray[np.int64], size: int) -> Floats:
+    choices = math.lgamma(size) - log_gamma(sizes) - log_gamma(size - sizes + 1)
+    return np.asarray(np.log(sizes * (sizes + 1.0)) + choices)
 
 
 def _either(one: Floats, other: Floats) -> Floats:

@@ -68,9 +68,9 @@ class NumberPieces(NoisyModel):
     @property
     def description(self) -> str:
         if self.cost is Cost.VARIANCE:
-            return _described(self.bounds, "mean and variance")
+            return described(self.bounds, "mean and variance")
         own = "mean" if self.cost is Cost.MEAN else "line"
-        return f"{_described(self.bounds, own)}; {self.noise.describe(self.grid)}"
+        return f"{described(self.bounds, own)}; {self.noise.describe(self.grid)}"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -91,13 +91,14 @@ class NumberPieces(NoisyModel):
         return self.noise.scale
 
     def write(self, coder: Coder) -> None:
-        _code_outline(coder, self.form.size, self.cost, self.bounds)
+        code_outline(coder, self.form.size, self.cost, self.bounds)
         code_grid(coder, self.grid)
         code_noise(coder, self.form.size, self.noise)
         code_shape(coder, self.cost, self.bounds, self.noise.scale, iter(self.walks))
 
     def _in_units(self, shape: PieceParameters) -> dict[str, Any]:
         levels, slopes, scales = (each * self.grid.precision for each in shape)
+        levels = levels + self.grid.offset
         trend = {"slopes": slopes} if self.cost is Cost.TREND else {}
         return {"breaks": self.bounds[1:-1].copy(), "means": levels} | trend | {"scales": scales}
 
@@ -158,7 +159,7 @@ class SymbolPieces(SymbolModel):
             if self.source_alphabet.size == 2
             else f"mix of {self.source_alphabet.size:,} symbols"
         )
-        return _described(self.bounds, own)
+        return described(self.bounds, own)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -169,7 +170,7 @@ class SymbolPieces(SymbolModel):
         return self._with_names(self.table.source.shares())
 
     def write(self, coder: Coder) -> None:
-        _code_outline(coder, self.form.size, Cost.SYMBOLS, self.bounds)
+        code_outline(coder, self.form.size, Cost.SYMBOLS, self.bounds)
         super().write(coder)
 
     def write_parameters(self, coder: Coder) -> None:
@@ -192,7 +193,7 @@ class SymbolPieces(SymbolModel):
 
 def read_pieces(coder: Coder, form: Form) -> Model:
     """Read what either model wrote."""
-    cost, bounds = _code_outline(coder, form.size)
+    cost, bounds = code_outline(coder, form.size)
     pieces = bounds.size - 1
     if cost is Cost.SYMBOLS:
         alphabet = read_alphabet(coder, form)
@@ -205,7 +206,8 @@ def read_pieces(coder: Coder, form: Form) -> Model:
     return NumberPieces(form, grid, cost, bounds, noise, walks, shape)
 
 
-def _described(bounds: Bounds, own: str) -> str:
+def described(bounds: Bounds, own: str) -> str:
+    """The segments in words, given what each has of its `own`."""
     inner = bounds[1:-1]
     if not inner.size:
         return f"one {own} throughout"
@@ -213,7 +215,7 @@ def _described(bounds: Bounds, own: str) -> str:
     return f"{inner.size + 1:,} segments, each with its own {own}{where}"
 
 
-def _code_outline(
+def code_outline(
     coder: Coder, size: int, cost: Cost = Cost.MEAN, bounds: Bounds | None = None
 ) -> tuple[Cost, Bounds]:
     """Code the kind of change, the number of pieces and the breaks."""

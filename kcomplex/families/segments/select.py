@@ -1,114 +1,160 @@
 """`select_segments`: where a series changes, and how."""
 
-import functools
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.grid import Grid, rounded
-from kcomplex.data.symbols import Symbols, as_symbols
-from kcomplex.data.value import Data
-from kcomplex.data.variable import as_numbers, as_variable
-from kcomplex.families.segments.candidates import SegmentCandidates
-from kcomplex.families.segments.family import MAX_SYMBOLS, NUMBER_COSTS, problems
-from kcomplex.families.segments.fitting import fitted_shape, number_fit, symbol_fit
-from kcomplex.families.segments.models import KINDS, shape_means
-from kcomplex.families.segments.refine import Problem
+from kcomplex.families.segments.candidates import PartitionCandidates, WhiteCandidates
+from kcomplex.families.segments.composed_candidates import ComposedCandidates
+from kcomplex.families.segments.composed_search import Limits, search
+from kcomplex.families.segments.family import NUMBER_COSTS, USUAL_LEAST, problems
+from kcomplex.families.segments.models import KINDS
+from kcomplex.families.segments.probes import may_have_background
+from kcomplex.families.segments.regression import Breaks, Track
 from kcomplex.families.segments.search import PartitionPath, segmented
 from kcomplex.families.segments.series import number_series, symbol_series
-from kcomplex.families.symbols.alphabet import spell
-from kcomplex.model.model import Fit
+from kcomplex.families.segments.source import SeriesInput, read_series
 from kcomplex.numerics.partitions.costs import Cost
+from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.criteria import CRITERIA
 from kcomplex.selection.result import Selection
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
 
-_FEW_VALUES = 16  # Numbers with no more distinct values than this may be symbols,
-_LEAST_REPEATS = 4  # if each occurs this often on average.
-_LONG_RUN = 4
+_WHITE_CRITERIA = ("nml", "prequential", "cv")  # Defined only for independent noise.
+_TAIL = 0.025  # On each side of a break's range.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SegmentSelection(Selection[SegmentCandidates]):
+class SegmentSelection(Selection[PartitionCandidates]):
     """Partitions of a series, ranked. `best.order` is the number of segments.
 
     Attributes
     ----------
     kind_bits : dict
         For each kind of change that was tried, the shortest mixture code that was found.
-    precision : float or None
-        The grid that numbers were rounded to; None if the series was not read as numbers.
-    name : str
-        What the values are called in the plot.
-    index : pandas.Index or None
-        That of a Series or DataFrame, for the plot's horizontal axis.
     """
 
     kind_bits: dict[str, float]
-    precision: float | None
-    name: str
-    index: Any
+
+    @property
+    def precision(self) -> float | None:
+        """The finest grid that a column was recorded on; None if the series is not numbers."""
+        return min((grid.precision for grid in self.candidates.source.grids), default=None)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What each column is called."""
+        return self.candidates.source.names
+
+    @property
+    def index(self) -> Any:
+        """That of a Series or DataFrame; otherwise None."""
+        return self.candidates.source.index
 
     @property
     def values(self) -> NDArray[Any]:
-        """The series; for text or bytes, its codes."""
-        return self.candidates.subject.data.values.ravel()
+        """The series as floats, with NaN at gaps and far values; for symbols, their codes."""
+        source = self.candidates.source
+        if not source.grids:
+            return source.data.values.ravel()
+        columns = [
+            grid.in_units(steps) for grid, steps in zip(source.grids, source.steps.T, strict=True)
+        ]
+        values = np.where(source.observed, np.column_stack(columns), np.nan)
+        return values[:, 0] if len(columns) == 1 else values
 
     @property
     def kind(self) -> str:
         """What changes: "mean", "variance" (with the mean), "trend" or "symbols"."""
-        return KINDS[self.candidates.path.problem.cost]
+        return KINDS[self.candidates.cost(self.best_index)]
 
     @property
     def breaks(self) -> list[int]:
-        """The first index of each segment after the first."""
-        breaks: list[int] = self.candidates.path.bounds[self.best_index][1:-1].tolist()
+        """The first position of each segment after the first. Gaps count as positions."""
+        breaks: list[int] = self.candidates.bounds(self.best_index)[1:-1].tolist()
         return breaks
 
     @property
+    def break_times(self) -> list[Any]:
+        """The index at each break, such as its date; without an index, the `breaks`."""
+        return self.breaks if self.index is None else list(self.index[self.breaks])
+
+    @property
+    def break_table(self) -> "pandas.DataFrame":
+        """A row for each break: its `position`, the `bits` that it saves, and a range for it.
+
+        `bits` is what the values would cost more without it, before the break itself is paid for.
+        It lies from `earliest` to `latest` with 95% probability, if its neighbours are right. With
+        an index, `time`, `earliest_time` and `latest_time` are those positions' labels.
+        """
+        import pandas
+
+        table = pandas.DataFrame({"position": np.array(self.breaks, int)} | self._evidence)
+        if self.index is not None:
+            for name in ("position", "earliest", "latest"):
+                table[f"{name}_time".removeprefix("position_")] = self.index[table[name]]
+        return table
+
+    @property
     def outliers(self) -> list[int]:
-        """The indices of the values that were set aside as outliers."""
-        places: list[int] = self.candidates.path.problem.series.outliers.tolist()
+        """The positions of the values that were set aside as outliers."""
+        found = self.candidates.outliers(self.best_index)
+        places: list[int] = np.union1d(found, self.candidates.source.far).tolist()
         return places
 
     @property
     def fitted(self) -> NDArray[np.float64] | None:
-        """The segments' means or lines at each index; None unless the series is numbers."""
-        path, data = self.candidates.path, self.candidates.subject.data
-        bounds = path.bounds[self.best_index]
-        if self.precision is None:
-            return None
-        if self.kind == "symbols":
-            sums = np.add.reduceat(data.values.ravel().astype(np.float64), bounds[:-1])
-            return np.repeat(sums / np.diff(bounds), np.diff(bounds))
-        return shape_means(fitted_shape(path, self.best_index), bounds) * self.precision
+        """The segments' means or lines at each position; None unless the series is numbers."""
+        return None if self.precision is None else self.candidates.fitted_values(self.best_index)
 
     def symbol_counts(self, bounds: NDArray[np.int64]) -> NDArray[np.float64]:
         """How often each of `best.estimates["symbols"]` occurs, in a row between two `bounds`."""
-        if self.kind != "symbols":
+        if self.kind != "symbols" or not (symbols := self.candidates.source.symbols):
             raise ValueError(f"kind is {self.kind!r}: only 'symbols' has symbols to count")
-        series, bounds = self.candidates.path.problem.series, np.array(bounds, np.int64)
-        if bounds.ndim != 1 or (np.diff(bounds, prepend=0, append=series.size) < 0).any():
-            raise ValueError(f"bounds must be indices that rise within 0..{series.size}")
-        return series.summaries(bounds)[:, 1:]
+        bounds, size = np.array(bounds, np.int64), symbols.indices.size
+        if bounds.ndim != 1 or (np.diff(bounds, prepend=0, append=size) < 0).any():
+            raise ValueError(f"bounds must be indices that rise within 0..{size}")
+        return symbol_series(symbols.indices, symbols.alphabet.size).summaries(bounds)[:, 1:]
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its segments and each candidate's score, ready for JSON."""
         estimates = {name: _listed(each) for name, each in self.best.estimates.items()}
         facts = {"kind": self.kind, "kind_bits": dict(self.kind_bits), "precision": self.precision}
-        return super().to_dict() | facts | estimates | {"outliers": self.outliers}
+        evidence = {f"break_{name}": each.tolist() for name, each in self._evidence.items()}
+        evidence["break_times"] = _listed(self.break_times)
+        return super().to_dict() | facts | estimates | evidence | {"outliers": self.outliers}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the series with its segments; for symbols, the commonest ones' shares."""
         from kcomplex.plots.segments import plot_segments
 
         return plot_segments(self, ax)
+
+    @lazy
+    def _evidence(self) -> dict[str, NDArray[Any]]:
+        bounds = self.candidates.bounds(self.best_index)
+        bits, ranges = np.zeros(bounds.size - 2), np.zeros((bounds.size - 2, 2), np.int64)
+        for first in range(min(2, bits.size)):  # Every other break, so that no stretches overlap.
+            stretches = np.column_stack([bounds[first:-2:2], bounds[first + 2 :: 2]])
+            gains = self.candidates.cut_gains(self.best_index, stretches)
+            for at in range(first, bits.size, 2):
+                start, place, stop = bounds[at : at + 3].tolist()
+                start, stop = min(start + 2, place), max(stop - 1, place + 1)
+                shares = np.exp(gains[start:stop] - gains[start:stop].max()).cumsum()
+                low, high = start + shares.searchsorted(np.array([_TAIL, 1 - _TAIL]) * shares[-1])
+                bits[at], ranges[at] = (
+                    gains[place] / math.log(2),
+                    (min(low, place), max(high, place)),
+                )
+        return {"bits": bits, "earliest": ranges[:, 0], "latest": ranges[:, 1]}
 
 
 def _listed(items: Any) -> list[Any]:
@@ -124,16 +170,22 @@ def select_segments(
     min_length: int | None = None,
     max_segments: int | None = None,
     robust: bool = True,
+    memory: bool = True,
+    period: int | None = None,
     criterion: str = "mixture",
     precision: float | None = None,
     progress: Progress = False,
 ) -> SegmentSelection:
     """Find where a series changes, with no penalty to tune and no noise level to know.
 
+    A break is reported only where the noise's memory, a season, a transform or the noise's law
+    cannot explain the values more briefly.
+
     Parameters
     ----------
-    series : array, list, Series, str, bytes or Path
-        Up to 2**26 finite numbers, or symbols of up to 1,024 kinds.
+    series : array, list, Series, frame, str, bytes or Path
+        Up to 2**26 numbers, or symbols of up to 1,024 kinds. A table's columns, up to 256, change
+        together. Missing values are gaps.
     kind : {"mean", "variance", "trend", "symbols"}, optional
         What each segment has of its own: a mean; a mean and a variance; a line; or frequencies of
         symbols. By default the kind with the shortest mixture code.
@@ -143,8 +195,13 @@ def select_segments(
         The most segments to allow.
     robust : bool
         Whether outliers may be set aside, if that is shorter than giving them segments.
+    memory : bool
+        False takes the noise for independent, with no season.
+    period : int, optional
+        The steps in a season, or 1 for none. By default it is found from the values.
     criterion : str
-        What ranks the partitions of that kind: a column of the result's `table`.
+        What ranks the partitions: a column of the result's `table`. "nml", "prequential" and "cv"
+        take one column, and its noise for independent.
     precision : float, optional
         What numbers are rounded to first. By default it is found from their digits.
     progress : bool or callable
@@ -160,70 +217,78 @@ def select_segments(
     check_choice("criterion", criterion, CRITERIA)
     if kind is not None:
         check_choice("kind", kind, KINDS.values())
-    data, name = as_variable(series, "series")
-    size, dtype = data.form.size, data.form.dtype
-    # Quantities that seldom repeat would, as unrelated symbols, break anywhere.
-    if kind is None and dtype.kind in "Mmc" and as_symbols(data, _FEW_VALUES) is None:
-        raise TypeError(
-            f"series has the dtype {dtype}: give real numbers, such as durations in seconds,"
-            " or pass kind='symbols' if the values are only labels"
-        )
+    source = read_series(series, None if kind is None else kind != "symbols", precision)
+    size = len(source.observed)
     least = None if min_length is None else check_count("min_length", min_length, 1)
     if least is not None and least > size:
         raise ValueError(f"min_length is {least:,}, and series has only {size:,} values: give less")
-    most = None if max_segments is None else check_count("max_segments", max_segments, 1)
-    grid, steps, found = Grid(1, 0), np.zeros(0, np.int64), list[Problem]()
-    numbers = kind != "symbols" and (kind is not None or data.form.is_numeric)
-    if numbers or precision is not None:
-        data, grid = rounded(as_numbers(data, "series"), precision, "series")
-    symbols = _symbols(data, only=not numbers) if kind in (None, "symbols") else None
-    if numbers and not (symbols and symbols.alphabet.size == 2):  # No noise fits a coin as well.
-        steps = grid.steps(data.values).ravel()
-        costs = tuple(cost for cost in NUMBER_COSTS if kind in (None, KINDS[cost]))
-        found += problems(number_series(steps), costs, least, robust)
-    if symbols:
-        spelled = symbol_series(symbols.indices, symbols.alphabet.size)
-        found += problems(spelled, (Cost.SYMBOLS,), least, False)
-    with Tracker(progress, 1, "Segmenting") as tracker, tracker.portion(1):
-        path, shortest = segmented(found, most=most)
-    fit = functools.partial(_fit, path, data, grid, steps, symbols)
-    numeric = path.problem.cost is not Cost.SYMBOLS
-    resolution = path.problem.series.unit * grid.precision if numeric else 1.0
-    index = getattr(series, "index", None)
+    if period is not None and check_count("period", period, 1) > max(size // 2, 1):
+        raise ValueError(
+            f"period is {period:,}, and series has only {size:,} values: give two cycles"
+        )
+    costs = [cost for cost in NUMBER_COSTS if kind in (None, KINDS[cost])]
+    limits = Limits(
+        least={
+            cost: max(least or USUAL_LEAST[cost], 1 + (cost is Cost.VARIANCE)) for cost in costs
+        },
+        most=None if max_segments is None else check_count("max_segments", max_segments, 1),
+        robust=robust,
+        memory=memory,
+        period=period,
+    )
+    with Tracker(progress, 1, "Segmenting") as tracker:
+        with tracker.portion(0.5):
+            whites = [_white(source, column, limits, least) for column in range(len(source.names))]
+        with tracker.portion(0.5):
+            candidates, shortest = _contest(source, whites, limits, criterion in _WHITE_CRITERIA)
     return SegmentSelection(
-        SegmentCandidates(data, path, fit, resolution),
-        criterion,
-        {KINDS[cost]: bits for cost, bits in shortest.items()},
-        grid.precision if numbers else precision,
-        name,
-        None if callable(index) else index,
+        candidates, criterion, {KINDS[cost]: bits for cost, bits in shortest.items()}
     )
 
 
-def _symbols(data: Data, only: bool) -> Symbols | None:
-    """The data as symbols; for numbers that might be, None unless they look it."""
-    if not only:
-        symbols = as_symbols(data, min(_FEW_VALUES, data.form.size // _LEAST_REPEATS))
-        if symbols is None:
-            return None
-        # Values that come in a few runs, or only in long ones, are better told as levels.
-        runs = np.diff(np.flatnonzero(np.diff(symbols.indices, prepend=-1, append=-1)))
-        return symbols if runs.size > 2 * symbols.alphabet.size and runs.min() < _LONG_RUN else None
-    if (symbols := as_symbols(data, MAX_SYMBOLS)) is None:
-        raise ValueError(
-            f"series has more than {MAX_SYMBOLS:,} kinds of symbol: merge the rare ones into one"
-        )
-    return symbols
+_Found = tuple[PartitionPath, dict[Cost, float]]
 
 
-def _fit(
-    path: PartitionPath,
-    data: Data,
-    grid: Grid,
-    steps: NDArray[np.int64],
-    symbols: Symbols | None,
-    index: int,
-) -> Fit:
-    if symbols and path.problem.cost is Cost.SYMBOLS:
-        return symbol_fit(path, index, spell(data.form, symbols))
-    return number_fit(path, index, data.form, grid, steps)
+def _white(source: SeriesInput, column: int, limits: Limits, least: int | None) -> _Found:
+    """One column's partitions in independent noise, with its gaps closed."""
+    found, symbols, observed = [], source.symbols, source.observed[:, column]
+    if _is_numbers(source):
+        series = number_series(source.steps[observed, column])
+        found += problems(series, tuple(limits.least), least, limits.robust)
+    if symbols:
+        series = symbol_series(symbols.indices[observed], symbols.alphabet.size)
+        found += problems(series, (Cost.SYMBOLS,), least, False)
+    return segmented(found, most=limits.most)
+
+
+def _is_numbers(source: SeriesInput) -> bool:
+    """No noise fits two values as well as a coin."""
+    return bool(source.grids) and not (source.symbols and source.symbols.alphabet.size == 2)
+
+
+def _contest(
+    source: SeriesInput, whites: list[_Found], limits: Limits, only_white: bool
+) -> tuple[PartitionCandidates, dict[Cost, float]]:
+    """The partitions in independent noise, unless some with a background are shorter."""
+    (path, shortest), size = whites[0], len(source.observed)
+    times = [np.flatnonzero(observed) for observed in source.observed.T]
+    # Closing the gaps would bend a line.
+    bent = path.problem.cost is Cost.TREND and times[0].size < size
+    forced = len(whites) > 1 or (bent and not only_white)
+    if not _is_numbers(source) or (only_white and not forced):
+        return WhiteCandidates(source, path), shortest
+    tracks = [Track(steps[at], at, size) for steps, at in zip(source.steps.T, times, strict=True)]
+    if not forced and not ((limits.period or 1) > 1 or may_have_background(path, *tracks[0][:2])):
+        return WhiteCandidates(source, path), shortest
+    paths = [each for each, _ in whites]
+    cuts = [
+        at[each.bounds[each.bits.argmin()][1:-1]] for each, at in zip(paths, times, strict=True)
+    ]
+    cost = path.problem.cost if path.problem.cost in limits.least else next(iter(limits.least))
+    found = search(tracks, Breaks(cost, np.unique(np.concatenate([[0, size], *cuts]))), limits)
+    best = min(found, key=lambda each: each.bits)
+    white_bits = path.bits.min() + times[0].size * math.log2(path.problem.series.unit)
+    if not forced and (best.fits[0].is_white or white_bits <= best.bits):
+        return WhiteCandidates(source, path), shortest
+    ranked = sorted(found, key=lambda each: -each.bits)
+    return ComposedCandidates(source, found), {each.breaks.cost: each.bits for each in ranked}

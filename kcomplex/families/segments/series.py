@@ -71,6 +71,20 @@ class SummedSeries(NamedTuple):
         advance(0)
         return cuts
 
+    def cut_costs(self, cost: Cost, start: int, stop: int) -> NDArray[np.float64]:
+        """The cost of a stretch's two parts, for a cut at each place from its start to its stop."""
+        totals = np.empty(stop - start + 1)
+        _cut(
+            int(cost),
+            self.values,
+            np.array([start]),
+            np.array([stop]),
+            0,
+            totals,
+            np.empty(self.symbols),
+        )
+        return totals
+
 
 def number_series(steps: NDArray[np.int64]) -> SummedSeries:
     """The series of these steps of a grid."""

@@ -53,7 +53,9 @@ def test_every_criterion_sees_the_breaks(kind):
 @pytest.mark.parametrize("cost", [Cost.MEAN, Cost.VARIANCE, Cost.TREND])
 def test_every_candidate_is_the_exhaustive_optimum(cost, least):
     values = np.rint(100 * broken_series(60, 4, size=3, seed=least).values)
-    found = kc.select_segments(values, kind=cost.name.lower(), min_length=least, robust=False)
+    found = kc.select_segments(
+        values, kind=cost.name.lower(), min_length=least, robust=False, memory=False
+    )
     atoms = SummedSeries(values).summaries(np.arange(61))
     for model in found.models:
         (best,) = exhaustive(cost, atoms, least, [model.order])
@@ -216,8 +218,9 @@ def test_options(n):
     [
         ([], {}, "empty"),
         ([1.0, math.inf], {}, r"series\[1\] is inf"),
-        (np.ones((3, 3)), {}, "one column"),
-        (np.arange(99).astype("m8[s]"), {}, "durations in seconds"),
+        (np.ones((2, 30)), {}, "a row for each time"),
+        (np.ones((9, 2)), {"kind": "symbols"}, "one column"),
+        (np.ones(9), {"period": 5}, "two cycles"),
         (np.arange(99) * 1j, {}, "real numbers"),
         ("text", {"kind": "mean"}, "real numbers"),
         (np.arange(2000), {"kind": "symbols"}, "kinds of symbol"),
