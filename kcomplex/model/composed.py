@@ -28,6 +28,7 @@ from kcomplex.model.scales import (
     Scale,
     Stated,
     Varying,
+    code_sigma,
     code_variation,
     scale_bits_of,
 )
@@ -198,7 +199,7 @@ class NoiseModel:
         if isinstance(scale, Varying):
             laws[:, 1] *= scale.factors(rows or self.rows, location)
         elif isinstance(scale, Stated) and (sigma := (rows or self.rows).sigma) is not None:
-            laws[:, 1] *= sigma / scale.unit(self.rows)
+            laws[:, 1] *= (sigma if rows else scale.coded(sigma)) / scale.unit(self.rows)
         elif isinstance(scale, Recent) and steps is not None:
             kept = self._kept
             laws[kept, 1] *= scale.factors(self.errors(location[kept], steps[kept]) / law.scale)
@@ -218,7 +219,7 @@ class NoiseModel:
 
     def working(self, location: Floats, steps: Steps, robust: bool = True) -> Working:
         """A step of iteratively reweighted least squares. Only if `robust` do tails lose weight."""
-        law, laws = self.law, self.row_laws(location, steps)
+        law, laws = self.law, self.row_laws(location, steps, self.rows)
         weights = self.law_shares(location, steps)
         used = weights > 0
         if isinstance(law, Continuous):
@@ -236,6 +237,13 @@ class NoiseModel:
         usual = float(np.exp(np.log(weights[used]).mean())) if used.any() else 1.0
         response = np.where(used, response, location)
         return Working(response, weights / usual, usual**-0.5, not isinstance(law, Continuous))
+
+    def in_units(self, grid: Grid) -> tuple[float, float]:
+        """The (factor, offset) that turn a location into y, its root or logarithm, or the link."""
+        if not isinstance(self.law, Continuous):
+            return 1 / LINK_STEPS, 0.0
+        factor, offset = self.transform.in_units(grid.precision)
+        return factor, offset if self.transform.power else float(grid.in_units(np.zeros(())))
 
     def describe(self, grid: Grid, name: str = "y") -> str:
         """The noise in words, to follow "with"."""
@@ -256,7 +264,7 @@ class NoiseModel:
             else:
                 words += f", coded at scale {size:.3g}"
         if self.atom:
-            words += f", extra mass on {self.atom.value * grid.precision:.12g}"
+            words += f", extra mass on {grid.in_units(np.array(self.atom.value)):.12g}"
             if len(self.atom.odds.levels) > 1:
                 words += f" that {self.atom.odds.describe(self.rows, 'grows', 'shrinks')}"
         wild = self.outlier_places.size
@@ -329,6 +337,7 @@ def _code_parts(coder: Coder, noise: NoiseModel) -> NoiseModel:
     if isinstance(law, Continuous):
         transform = code_transform(coder, noise.transform)
         scale = code_variation(coder, rows, noise.scale)
+        rows = code_sigma(coder, rows) if isinstance(scale, Stated) else rows
     heaped = coder.flag(noise.atom is not None, _ATOM_ODDS)
     atom = code_point_mass(coder, rows, noise.atom) if heaped else None
     named = coder.flag(noise.outliers is not None, _OUTLIER_ODDS)

@@ -15,8 +15,8 @@ from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import Continuous, Counts
 from kcomplex.model.named_outliers import LEAST_ROWS, MOST_SHARE, NamedOutliers, suspects
 from kcomplex.model.noise import fit_noise, rounded_scale
-from kcomplex.model.scale_fit import Errors, drivers_of, fit_law, fit_scale, fit_variation
-from kcomplex.model.scales import Stated
+from kcomplex.model.scale_fit import Errors, drivers_of, fit_law, fit_log_scales, fit_scale, fit_variation
+from kcomplex.model.scales import Recent, Stated, Varying, hats
 
 _MOST_ROWS = 1 << 13  # Laws and profiles are fitted to an even sample of so many rows.
 _COARSE = 2.0  # In cells. Under this scale, rounding misleads the continuous estimates.
@@ -62,6 +62,12 @@ def fit_noise_model(
     return best
 
 
+def white_noise(rows: Rows, steps: Steps, location: Floats, variance: Floats | float) -> Scored:
+    """The model of least squares: Gaussian noise, of one size or as stated."""
+    noise = NoiseModel(rows, scale=None if rows.sigma is None else Stated())
+    return _sharpened(unrounded(noise, steps, location, variance), steps, location)
+
+
 def rescaled(noise: NoiseModel, steps: Steps, location: Floats) -> tuple[NoiseModel, float]:
     """The same parts about another location, such as a quantised one; and their `data_bits`."""
     noise, law = noise.bound(location), noise.law
@@ -81,6 +87,22 @@ def rescaled(noise: NoiseModel, steps: Steps, location: Floats) -> tuple[NoiseMo
         law = Counts.fitted(steps[used], law.means(location[used]), shares[used])
         noise = replace(noise, law=law)
     return noise, noise.data_bits(location, steps)
+
+
+def unrounded(noise: NoiseModel, steps: Steps, location: Floats, variance: Floats | float) -> NoiseModel:
+    """The same parts with their scale as estimated, not as coded: for predicting, and no code."""
+    law, scale = noise.law, noise.scale
+    if not isinstance(law, Continuous) or isinstance(scale, Recent):
+        return noise
+    errors = _errors(noise, steps, location, variance, noise.law_shares(location, steps))
+    if isinstance(scale, Varying):
+        profile = scale.profile
+        driver = noise.rows.driver(profile.driver, location)[errors.places]
+        heights = fit_log_scales(law, errors, hats(profile.knots, driver))
+        levels = tuple((heights / profile.step).tolist())
+        noise = replace(noise, scale=Varying(profile._replace(levels=levels)))
+    factors = noise.row_laws(location, rows=noise.rows)[errors.places, 1] / law.scale
+    return replace(noise, law=fit_scale(law, errors.over(factors))[0])
 
 
 def _impossible(like: NoiseModel, steps: Steps) -> NDArray[np.intp]:

@@ -89,9 +89,11 @@ def choose_noise(
     >>> choose_noise(y, Grid(1, 0), Rows(y.size), constant).noise.describe(Grid(1, 0))
     'Gaussian noise in log(y), coded at scale 1'
     """
+    if grid.origin:  # The steps are then not proportional to y.
+        parts = parts._replace(transforms=False, counts=False)
     plain = NoiseModel(rows, scale=None if rows.sigma is None else Stated())
     first = first or fit(plain_working(steps, rows), plain)
-    search = _Search(steps, fit, parts)
+    search = NoiseSearch(steps, fit, parts)
     opening = search.judged(plain, first)
     if np.abs(plain.errors(first.location, steps)).max() < 0.5:
         return opening
@@ -107,13 +109,12 @@ def choose_noise(
             guess = fit_noise_model(plain, steps, start, 0.0, parts._replace(scales=False)).noise
             if guess.outlier_places.tobytes() not in tried:
                 tried.add(guess.outlier_places.tobytes())
-                found[0] = min(found[0], search.settled(guess, start), key=_bits)
-    leader = found[0]
+                found.append(search.settled(guess, start))
+    leader = min(found, key=_bits)
     slack = _SLACK_BITS + _SLACK_SHARE * leader.located.bits
-    if len(branches := _branches(leader.noise, steps, grid, parts)) == 1:
-        return leader
-    probes = [_probed(like, leader, steps) for like in branches]
-    least = min(probe.bits for probe, _ in probes)
+    branches = _branches(leader.noise, steps, grid, parts)
+    probes = [_probed(like, leader, steps) for like in branches if len(branches) > 1]
+    least = min((probe.bits for probe, _ in probes), default=0.0)
     for probe, location in sorted(probes[1:], key=lambda each: each[0].bits):
         if probe.bits < least + slack + (probes[0][0].bits - least) / 2:
             found.append(search.settled(probe.noise, location, min(map(_bits, found)) + slack))
@@ -123,16 +124,22 @@ def choose_noise(
 
 def plain_working(steps: Steps, rows: Rows) -> Working:
     """The first problem that `choose_noise` sets: y itself, weighted by any stated errors."""
-    weights = np.ones(steps.size) if rows.sigma is None else (Stated.unit(rows) / rows.sigma) ** 2
+    weights = np.ones(steps.size)
+    if rows.sigma is not None:
+        logs = np.log(np.clip(rows.sigma, 1e-30, 1e30))
+        weights = np.exp(2 * (logs.mean() - logs))
     return Working(steps.astype(np.float64), weights, float(steps.std()))
 
 
-class _Search(NamedTuple):
+class NoiseSearch(NamedTuple):
+    """The steps of `choose_noise`, for a caller that goes on from a better location."""
+
     steps: Steps
     fit: FitLocation
     parts: Parts
 
     def judged(self, like: NoiseModel, located: Located) -> Composed:
+        """The best model in the branch of `like`, about this location."""
         noise, bits = fit_noise_model(
             like, self.steps, located.location, located.variance, self.parts
         )
@@ -146,6 +153,7 @@ class _Search(NamedTuple):
     def continued(
         self, best: Composed, weights: Floats | None = None, hope: float = math.inf
     ) -> Composed:
+        """Refit and judge in turn, from a location that was fitted with these weights."""
         weights = plain_working(self.steps, best.noise.rows).weights if weights is None else weights
         for _ in range(_MOST_FITS - 1):
             working = best.noise.working(best.located.location, self.steps, self.parts.robust)

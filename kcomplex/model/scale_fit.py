@@ -143,10 +143,8 @@ def drivers_of(signal: Floats, rows: Rows, location: Floats, by_location: bool) 
     return [index for index in ranked[:_MOST_DRIVERS] if hints[index] > _HINT]
 
 
-def _fit_profile(
-    law: Continuous, errors: Errors, rows: Rows, driver: Floats, index: int
-) -> tuple[Varying, Floats]:
-    """The best profile under one law, and its factor at each row."""
+def fit_log_scales(law: Continuous, errors: Errors, basis: Floats) -> Floats:
+    """The likeliest log scale at each knot of a profile."""
     _, values, blur, shares = errors
 
     def slopes(logs: Floats) -> tuple[Floats, Floats]:
@@ -154,11 +152,19 @@ def _fit_profile(
         scores = law.scale_scores(values * inverses, blur * inverses * inverses)
         return shares * scores, shares * law.information
 
+    return fit_heights(basis, math.log(law.scale), slopes)
+
+
+def _fit_profile(
+    law: Continuous, errors: Errors, rows: Rows, driver: Floats, index: int
+) -> tuple[Varying, Floats]:
+    """The best profile under one law, and its factor at each row."""
+    _, values, blur, shares = errors
     tried: list[tuple[float, Varying, Floats]] = []
     for size in KNOT_COUNTS:
         knots, step = quantiles(driver, size), level_step(rows.size, size, SCALE_INFORMATION)
         basis = hats(knots, driver)
-        heights = fit_heights(basis, math.log(law.scale), slopes)
+        heights = fit_log_scales(law, errors, basis)
         levels = np.rint((heights - heights[0]) / step).astype(int)
         profile = Profile(index, tuple(levels.tolist()), step, knots)
         logs = basis @ ((levels - levels.mean()) * step)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from kcomplex.coding.cells import Floats, exact_exps, fill_variances
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import Law, code_values
+from kcomplex.data.reading import read_column
+from kcomplex.data.variables import numbers_of
 
 LOCATION = -1  # The driver that is no covariate.
 KNOT_COUNTS = (2, 3, 5, 9, 17)
@@ -20,6 +22,7 @@ SCALE_INFORMATION = 2.0  # Of one Gaussian value about its log scale.
 _KNOT_WEIGHTS = (8, 4, 2, 1, 1)
 _USUAL_RISE = 0.7  # Of a log scale or log odds, from knot to knot. Tuned on real curves.
 _MOST_LEVEL = 40.0
+_MOST_SIGMA_LEVEL = 1000
 _NEWTON_STEPS = 12
 
 
@@ -29,7 +32,7 @@ class Rows(NamedTuple):
     size: int
     covariates: Floats | None = None  # (size, k) and finite: a scale or chance may follow one.
     names: Sequence[str] = ()
-    sigma: Floats | None = None  # The errors that the user states, in steps.
+    sigma: Floats | None = None  # The errors that the user states, in steps. A decoder needs none.
     ordered: bool = False  # Whether the rows are in order of time.
 
     @property
@@ -186,13 +189,55 @@ class Recent(NamedTuple):
 
 @dataclass(frozen=True)
 class Stated:
-    """The errors that the user states. The law's scale is that of the median row."""
+    """The errors that the user states. The law's scale is that of the median row.
+
+    The model holds them, to within 6%, so a decoder needs nothing more.
+    """
+
+    @staticmethod
+    def coded(sigma: Floats) -> Floats:
+        """The errors as the model holds them."""
+        return _sigma_at(_sigma_levels(sigma))
 
     @staticmethod
     def unit(rows: Rows) -> float:
         """The median error."""
         assert rows.sigma is not None
-        return quantiles(rows.sigma, 3)[1]
+        return quantiles(Stated.coded(rows.sigma), 3)[1]
+
+
+def read_sigma(sigma: object, count: int, kept: NDArray[np.bool_] | None = None) -> Floats:
+    """What a user passed as `sigma` for `count` rows: one error for all, or one for each `kept`."""
+    one = np.ndim(sigma) == 0  # type: ignore[arg-type]
+    errors = numbers_of(read_column(np.full(count, sigma) if one else sigma, "sigma").require("amount"))
+    if errors.size != count:
+        raise ValueError(f"sigma has {errors.size:,} values for {count:,} rows: give one for each")
+    kept = np.ones(count, np.bool_) if kept is None else kept
+    if (bad := kept & ~((errors > 0) & (errors < np.inf))).any():
+        raise ValueError(f"sigma[{bad.argmax()}] is {errors[bad.argmax()]:g}: give a positive error")
+    return errors[kept]
+
+
+def code_sigma(coder: Coder, rows: Rows) -> Rows:
+    """Code the stated errors, each by its rise from the one before."""
+    levels = np.zeros(1, np.int64) if rows.sigma is None else _sigma_levels(rows.sigma)
+    first, rises = coder.integer(int(levels[0])), np.diff(levels)
+    require(abs(first) < _MOST_SIGMA_LEVEL, "a stated error is out of range")
+    octave = coder.uniform(min(int(16 * np.abs(rises).sum() / rows.size).bit_length(), 15), 16)
+    zeros, known = np.zeros(rows.size - 1), None if coder.decoding else rises
+    levels = np.cumsum(np.append(first, code_values(coder, Law.LAPLACE, zeros, 2.0**octave / 20, known)))
+    require(np.abs(levels).max() < _MOST_SIGMA_LEVEL, "a stated error is out of range")
+    return rows._replace(sigma=_sigma_at(levels))
+
+
+def _sigma_levels(sigma: Floats) -> NDArray[np.int64]:
+    """Eight to an octave."""
+    fractions, twos = np.frexp(np.clip(sigma, 1e-30, 1e30))
+    return np.asarray(8 * twos + np.rint(16 * fractions - 8).astype(np.int64))
+
+
+def _sigma_at(levels: NDArray[np.int64]) -> Floats:
+    return np.asarray(np.ldexp((8 + levels % 8) / 16, levels // 8))
 
 
 Scale: TypeAlias = Varying | Recent | Stated | None
@@ -218,7 +263,4 @@ def code_variation(coder: Coder, rows: Rows, scale: Scale) -> Scale:
         shock, decay = scale if isinstance(scale, Recent) else (SHOCKS[0], DECAYS[0])
         shock = SHOCKS[coder.uniform(SHOCKS.index(shock), len(SHOCKS))]
         return Recent(shock, DECAYS[coder.uniform(DECAYS.index(decay), len(DECAYS))])
-    if kind is Stated:
-        require(rows.sigma is not None, "it refers to stated errors, and none were passed")
-        return Stated()
-    return None
+    return Stated() if kind is Stated else None

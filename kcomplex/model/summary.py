@@ -4,8 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from kcomplex.coding.cells import LOG, ROOT, Floats
+from kcomplex.data.grid import Grid
+from kcomplex.model.composed import NoiseModel
+from kcomplex.model.laws import Bernoulli, Continuous, Counts
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
@@ -23,6 +28,39 @@ def terms_frame(
     import pandas
 
     return pandas.DataFrame({"term": list(names), "estimate": estimates, "std_error": errors})
+
+
+def location_name(noise: NoiseModel, grid: Grid | None = None) -> str:
+    """What the location predicts. Without a grid, any shift is left out."""
+    if not isinstance(noise.law, Continuous):
+        return "log(mean)" if isinstance(noise.law, Counts) else "log(odds)"
+    return noise.transform.spelled("y", grid.precision) if grid else noise.transform._replace(shift=0.0).spelled("y")
+
+
+def mean_expression(
+    noise: NoiseModel, grid: Grid, location: str, means: tuple[Floats, Floats] | None
+) -> str:
+    """The mean of y as an expression, given that of the location in its units.
+
+    `means` holds y's mean at some rows, and `centres` there. Where the scale or an atom's chance
+    varies, the expression is right on average.
+    """
+    transform, unit = noise.transform, grid.precision
+    lifted, own = means or (np.ones(1), np.ones(1))
+    if isinstance(noise.law, Bernoulli):
+        return f"1/(1 + exp(-({location})))"
+    text = f"exp({location})" if transform.power == LOG or isinstance(noise.law, Counts) else f"({location})"
+    text += "**2" * (transform.power == ROOT)
+    factor, added = 1.0, -transform.shift * unit
+    if transform.power == LOG or (noise.atom and not noise.atom.value and not grid.origin):
+        factor = float((lifted + transform.shift).sum() / ((own + transform.shift).sum() or 1.0))
+    elif noise.atom and not transform.power and isinstance(noise.law, Continuous):
+        return location
+    else:
+        added += float((lifted - own).mean()) * unit
+    text = text if f"{factor:.3g}" == "1" else f"{factor:.3g}*{text}"
+    slight = abs(added) <= 1e-3 * unit * float(np.median(np.abs(own)))
+    return text if slight else f"{text} {'-' if added < 0 else '+'} {abs(added):.4g}"
 
 
 def listed(places: Sequence[object]) -> str:

@@ -1,12 +1,19 @@
 """The x of a curve, sorted and mapped to [0, 1] in the same way on every machine."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.coding.cells import LOG
+from kcomplex.coding.coder import Coder
+from kcomplex.data.column import Column
+from kcomplex.data.reading import read_column
+from kcomplex.data.variables import Variable
+from kcomplex.model.transforms import UNTRANSFORMED, Transform, transforms_of_x
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import chunks
 
@@ -15,17 +22,18 @@ Integers: TypeAlias = NDArray[np.int64]
 
 _CHUNK_VALUES = 1 << 17  # A table of functions this large stays in the cache.
 _LEAST_CHUNK = 1 << 11
-_EXACT_INTEGER = 1 << 53
+_TRANSFORM_WEIGHTS = (5, 1, 2)  # Of none, the root and the logarithm.
 _DAY, _SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
 
 
 class FormulaVariable(NamedTuple):
-    """The variable of a formula: x itself, or t, which is x less `origin`, in `unit`s."""
+    """The variable of a formula: x, its root or logarithm, or a time t; perhaps less a centre."""
 
     low: float
     high: float
-    origin: Any = None
-    unit: np.timedelta64 | None = None
+    variable: Variable | None = None  # What reads x as numbers; None for an index.
+    transform: Transform = UNTRANSFORMED
+    centre: float = 0.0
     digits: int = 8  # To which a formula states knots, frequencies and the like.
     tolerance: float = 0.0  # A formula need not show a change of y that is less than this.
 
@@ -40,45 +48,54 @@ class FormulaVariable(NamedTuple):
         return max(abs(self.low) / self.span, abs(self.high) / self.span, 1.0)
 
     @property
-    def letter(self) -> str:
-        """The variable's name."""
-        return "x" if self.origin is None else "t"
+    def unit(self) -> np.timedelta64 | None:
+        """What t counts, if x is a time."""
+        return self.variable.unit if self.variable and self.variable.kind == "time" else None
 
     @property
     def unit_name(self) -> str:
-        """What the variable counts, if x is a time."""
+        """The same in words."""
         return "" if self.unit is None else "days" if self.unit == _DAY else "seconds"
 
     @property
+    def letter(self) -> str:
+        """The variable as an expression."""
+        name = "t" if self.unit is not None else self.transform.spelled("x")
+        if self.unit is None and self.variable and self.variable.origin:
+            name = f"({self.less(-self.variable.origin, name)})"
+        return f"({self.less(-self.centre, name)})" if self.centre else name
+
+    @property
     def legend(self) -> str:
-        """What t is, if a formula needs it."""
-        if self.unit is not None:
-            return f"t is the {self.unit_name} since {self.origin}"
-        return "" if self.origin is None else f"t = {self.less(-self.origin, 'x')}"
+        """What t is, if x is a time."""
+        if self.variable is None or self.unit is None:
+            return ""
+        zone = " UTC" if self.variable.zone else ""
+        return f"t is the {self.unit_name} since {self.variable.origin}{zone}"
 
     def shown(self, number: float) -> float:
         """A number as a formula states it."""
         return float(f"{number:.{min(self.digits, 17)}g}")
 
-    def anchored(self) -> "FormulaVariable":
-        """The same range, counted from its start."""
-        return FormulaVariable(0.0, self.high - self.low, self.low) if self.origin is None else self
+    def centred(self) -> "FormulaVariable":
+        """The same range, counted from a round number near its middle."""
+        middle = self.low / 2 + self.high / 2
+        centre = round(middle, 1 - math.floor(math.log10(self.high / 2 - self.low / 2 or 1.0)))
+        return self._replace(low=self.low - centre, high=self.high - centre, centre=centre)
 
     @staticmethod
     def less(amount: float, letter: str) -> str:
         """A variable plus an amount, in words."""
         return f"{letter} {'-' if amount <= 0 else '+'} {abs(amount)}".removesuffix(".0")
 
-    def places(self, x: NDArray[Any]) -> Floats:
+    def places(self, numbers: Floats) -> Floats:
         """x on the scale where the data's range is [0, 1]."""
-        if self.unit is not None:
-            numbers = (x - self.origin) / self.unit
-        elif self.origin is not None and x.dtype.kind in "iu":
-            numbers = (x.astype(object) - self.origin).astype(np.float64)
-        else:
-            numbers = x.astype(np.float64) - float(self.origin or 0)
         with np.errstate(over="ignore"):  # Halves, since the range itself may overflow.
-            return np.asarray((numbers / 2 - self.low / 2) / (self.high / 2 - self.low / 2 or 1.0))
+            halves = self.transform.apply(numbers) / 2 - self.low / 2
+            places = halves / (self.high / 2 - self.low / 2 or 1.0)
+        if self.transform.power:  # At x = 0 a logarithm would run away, and below it has no value.
+            places = np.maximum(places, -1.0 if self.transform.power == LOG else -self.low / self.span)
+        return places
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,21 +106,72 @@ class Axis:
     places: Floats
     frame: FormulaVariable
     ranks: NDArray[np.intp] | None = None  # Where each came from; None if they came sorted.
-    given: bool = True  # False where x is only the index.
 
     @classmethod
-    def of(cls, x: NDArray[Any], frame: FormulaVariable | None = None) -> "Axis":
-        """The axis of `as_column`'s result: over its own range, or in an earlier one's frame."""
-        ranks = None if np.all(x[1:] >= x[:-1]) else np.argsort(x, kind="stable")
-        x = x.copy() if ranks is None else x[ranks]
-        frame = frame or _frame_of(x)
-        return cls(x, frame.places(x), frame, ranks)
+    def of(
+        cls, x: object, frame: FormulaVariable | None = None, kept: NDArray[np.bool_] | None = None
+    ) -> "Axis":
+        """The axis of a user's x, or of its `kept` rows: over its range, or in an earlier frame."""
+        column = read_x(x)
+        variable = frame.variable if frame and frame.variable else _variable_of(column)
+        values, numbers = column.values, variable.numbers(column)
+        if kept is not None:
+            values, numbers = values[kept], numbers[kept]
+        ranks = None if np.all(numbers[1:] >= numbers[:-1]) else np.argsort(numbers, kind="stable")
+        if ranks is not None:
+            values, numbers = values[ranks], numbers[ranks]
+        frame = frame or FormulaVariable(float(numbers[0]), float(numbers[-1]), variable)
+        return cls(values, frame.places(numbers), frame, ranks)
 
     @classmethod
     def index(cls, count: int) -> "Axis":
         """The axis of a signal."""
         x, frame = np.arange(count), FormulaVariable(0.0, count - 1.0)
-        return cls(x, frame.places(x), frame, given=False)
+        return cls(x, frame.places(x.astype(np.float64)), frame)
+
+    @property
+    def given(self) -> bool:
+        """False where x is only the index."""
+        return self.frame.variable is not None
+
+    @lazy
+    def transforms(self) -> list[Transform]:
+        """None, and then those that a model may apply to x."""
+        variable = self.frame.variable
+        if variable is None or variable.kind == "time" or variable.origin:
+            return [UNTRANSFORMED]
+        return transforms_of_x(self.x[[0, np.argmax(self.x > 0), -1]].astype(np.float64))
+
+    @property
+    def transform_bits(self) -> float:
+        """The length of `code_transform`."""
+        weights = _TRANSFORM_WEIGHTS[: len(self.transforms)]
+        return math.log2(sum(weights) / weights[self.frame.transform.power])
+
+    def code_transform(self, coder: Coder) -> "Axis":
+        """Code the axis's transform. A decoder calls this on the axis that has none."""
+        power = coder.choice(self.frame.transform.power, _TRANSFORM_WEIGHTS[: len(self.transforms)])
+        return self.transformed(self.transforms[power]) if coder.decoding else self
+
+    def transformed(self, transform: Transform) -> "Axis":
+        """The same points under one of `transforms`."""
+        if not transform.power:
+            return self
+        low, high = transform.apply(self.x[[0, -1]].astype(np.float64)).tolist()
+        return self.framed(self.frame._replace(low=low, high=high, transform=transform))
+
+    def framed(self, frame: FormulaVariable) -> "Axis":
+        """The same points, in a frame that may differ from its own by a transform."""
+        if frame.transform == self.frame.transform:
+            return self
+        places = np.maximum.accumulate(frame.places(self.x.astype(np.float64)))
+        return Axis(self.x, places, frame, self.ranks)
+
+    @lazy
+    def shares(self) -> Floats:
+        """Each point's rank as a share, ties taking their middle. The noise may vary with it."""
+        sizes = np.diff(self.firsts, append=self.places.size)
+        return np.repeat((self.firsts + sizes / 2) / self.places.size, sizes)
 
     @lazy
     def firsts(self) -> Integers:
@@ -119,7 +187,7 @@ class Axis:
         """One value for each point, from the user's order into the axis's."""
         return values if self.ranks is None else values[self.ranks]
 
-    def unsorted(self, values: Floats) -> Floats:
+    def unsorted(self, values: NDArray[Any]) -> NDArray[Any]:
         """The reverse of `sorted`."""
         if self.ranks is None:
             return values
@@ -138,11 +206,15 @@ class Axis:
             yield part, Axis(self.x[part], self.places[part], self.frame)
 
 
-def _frame_of(x: NDArray[Any]) -> FormulaVariable:
-    low, high = x[0], x[-1]
-    if x.dtype.kind in "Mm":
-        unit = _DAY if high - low >= 2 * _DAY else _SECOND
-        return FormulaVariable(0.0, float((high - low) / unit), low, unit)
-    if x.dtype.kind in "iu" and max(-int(low), int(high)) > _EXACT_INTEGER:
-        return FormulaVariable(0.0, float(int(high) - int(low)), int(low))
-    return FormulaVariable(float(low), float(high))
+def read_x(x: object, label: str = "x") -> Column:
+    """What a user passed as x: numbers, dates or durations, none of them missing."""
+    return read_column(x, label).require("amount", "time").complete()
+
+
+def _variable_of(column: Column) -> Variable:
+    """Times count from the first, in days or else in seconds."""
+    variable = Variable.of(column)
+    if variable.kind != "time":
+        return variable
+    variable = replace(variable, origin=column.values.min())
+    return variable if variable.numbers(column.values.max())[0] >= 2 else replace(variable, unit=_SECOND)

@@ -50,6 +50,7 @@ class Combination(Shape):
     """The order is the number of functions besides the constant."""
 
     family = "basis"
+    transforms = False
     order: int
     members: tuple[Member, ...]
     picks: tuple[int, ...]
@@ -83,8 +84,9 @@ class Combination(Shape):
         level = coefficients[0] - factors @ [each.middle for each in members]
         return [("1", level), *zip((each.name for each in members), factors, strict=True)]
 
-    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
-        return self.terms(frame, coefficients), []
+    @property
+    def lawlike(self) -> bool:
+        return True
 
     def describe(self, frame: FormulaVariable) -> str:
         return f"{self.order} of your {len(self.members)} basis functions"

@@ -12,101 +12,121 @@ from kcomplex.coding.elementary import LN2
 from kcomplex.families.curves import criteria
 from kcomplex.families.curves.axis import Floats
 from kcomplex.families.curves.family import CurveFamily
-from kcomplex.families.curves.fitting import fit_curve
-from kcomplex.families.curves.nested_fits import NestedFits, Posterior
-from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.model import family_name
+from kcomplex.families.curves.nested_fits import NestedFits
+from kcomplex.families.curves.points import Branch
+from kcomplex.families.curves.prediction import Average
 from kcomplex.model.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods, weights_of
 from kcomplex.selection.gaussian import gaussian_bits
 
 _SLIGHT_WEIGHT = 1e-3  # Nested fits with less are left out of the average.
+_LISTED_BITS = 10.0  # A family under transforms has rows only if it comes this near the best.
 
 
 class CandidateFit(NamedTuple):
     """One fit of a candidate, and its length under the mixture."""
 
     bits: float
+    branch: Branch
     nested: NestedFits
     candidate: int
 
 
 class CurveCandidates(Candidates):
-    """A candidate may have several fits: with and without outliers, or with other knots.
+    """A candidate may have several fits: under other noise, or with other knots.
 
-    The mixture sums over them, and the other criteria judge the likeliest.
+    The mixture sums over them, and the two-part code takes the likeliest. The other criteria judge
+    its plain least-squares fit, and are undefined under a transform.
     """
 
     def __init__(
-        self, sample: Sample, families: Sequence[CurveFamily], all_fits: Sequence[NestedFits]
+        self,
+        subject: Subject,
+        families: Sequence[CurveFamily],
+        branches: Sequence[Branch],
+        composed: bool,
     ) -> None:
-        self.sample, self.all_fits = sample, all_fits
-        self.families = {family.name: family for family in families}
-        self.subject = Subject(sample.data, conditional=True)
+        self.subject, self.branches, self.points = subject, branches, branches[0].points
+        self.families, self.composed = {family.name: family for family in families}, composed
+        self._bits = {
+            (branch, nested): bits + self._header(nested) + subject.remainder_bits
+            for branch in branches
+            for nested, bits in branch.bits.items()
+            if nested.shape.family in self.families
+        }
+        least = min(bits.min() for bits in self._bits.values())
         fits: dict[tuple[str, int], list[CandidateFit]] = {}
-        for nested in all_fits:
-            for candidate, bits in enumerate(self._mixture_bits(nested).tolist()):
-                name = nested.shape.family, nested.orders[candidate]
-                fits.setdefault(name, []).append(CandidateFit(bits, nested, candidate))
-        places = list(self.families)
+        for (branch, nested), lengths in self._bits.items():
+            name = family_name(nested.shape, nested.sample.axis, branch.noise)
+            if name in self.families or lengths.min() < least + _LISTED_BITS:
+                for candidate, bits in enumerate(lengths.tolist()):
+                    fit = CandidateFit(bits, branch, nested, candidate)
+                    fits.setdefault((name, nested.orders[candidate]), []).append(fit)
+        places = [*self.families, *sorted({name for name, _ in fits})]
         names = sorted(fits, key=lambda name: (places.index(name[0]), name[1]))
         self.names, self._by_name = names, [fits[name] for name in names]
 
     def leader(self, index: int) -> CandidateFit:
-        """A candidate's likeliest fit."""
-        return min(self._by_name[index], key=lambda each: each.bits)
+        """A candidate's likeliest fit; its plain one, if the criterion judges no other."""
+        plain = None if self.composed else self.plain(index)
+        return plain or min(self._by_name[index], key=lambda each: each.bits)
+
+    def plain(self, index: int) -> CandidateFit | None:
+        """A candidate's likeliest fit to y itself with no weights of our own, if it has one."""
+        own = (each for each in self._by_name[index] if each.branch is self.branches[0])
+        own = (each for each in own if each.nested.sample is self.points.plain)
+        return min(own, key=lambda each: each.bits, default=None)
 
     def fit(self, index: int) -> Fit:
-        return fit_curve(*self.leader(index)[1:])
+        _, branch, nested, candidate = self.leader(index)
+        return self.families[nested.shape.family].coded(branch, nested, candidate)
 
     def mixture(self) -> Floats:
         lengths = ([-each.bits for each in alike] for alike in self._by_name)
         return np.array([-functools.reduce(np.logaddexp2, each) for each in lengths])
 
     def likelihoods(self) -> Likelihoods:
-        squares = self._by_leader(criteria.residual_squares)
-        bits = gaussian_bits(squares, self.sample.count) + self._unit_bits
-        leaders = map(self.leader, range(len(self.names)))
-        shapes = (nested.shape.prefix(nested.orders[candidate]) for _, nested, candidate in leaders)
-        return Likelihoods(bits, np.array([shape.size + shape.searched + 1.0 for shape in shapes]))
+        sample = self.points.plain
+        bits = gaussian_bits(self._by_plain(criteria.residual_squares), sample.count)
+        leaders = (self.plain(index) or self.leader(index) for index in range(len(self.names)))
+        shapes = (nested.shape.prefix(nested.orders[at]) for *_, nested, at in leaders)
+        sizes = np.array([shape.size + shape.searched + 1.0 for shape in shapes])
+        return Likelihoods(bits + self._unit_bits, sizes)
 
     def nml(self) -> Floats:
-        return self._by_leader(lambda each: criteria.nml_bits(each) + self._header(each))
+        return self._by_plain(lambda each: criteria.nml_bits(each) + self._header(each))
 
     def prequential(self) -> Floats:
-        return self._by_leader(lambda each: criteria.prequential_bits(each) + self._header(each))
+        return self._by_plain(lambda each: criteria.prequential_bits(each) + self._header(each))
 
     def cv(self) -> Floats:
-        bits = self._by_leader(criteria.cv_bits)
+        bits = self._by_plain(criteria.cv_bits)
         # The density of an exact fit is over one a step, but no length is below zero.
         return bits - min(0.0, float(np.fmin.reduce(bits)))
 
-    def average(self) -> list[tuple[float, Posterior]]:
+    def average(self) -> list[Average]:
         """The fits that the mixture predicts with, and their weights."""
-        lengths = [self._mixture_bits(nested) for nested in self.all_fits]
-        weights = np.split(weights_of(np.hstack(lengths)), np.cumsum([*map(len, lengths)])[:-1])
-        parts = []
-        for name, family in self.families.items():
-            shares = {
-                nested: each
-                for nested, each in zip(self.all_fits, weights, strict=True)
-                if nested.shape.family == name and each.sum() > _SLIGHT_WEIGHT
-            }
-            parts += family.posteriors(shares) if shares else []
-        return parts
+        lengths = list(self._bits.values())
+        split = np.split(weights_of(np.hstack(lengths)), np.cumsum([*map(len, lengths)])[:-1])
+        shares: dict[Branch, dict[str, dict[NestedFits, Floats]]] = {}
+        for (branch, nested), each in zip(self._bits, split, strict=True):
+            if each.sum() > _SLIGHT_WEIGHT:
+                shares.setdefault(branch, {}).setdefault(nested.shape.family, {})[nested] = each
+        return [
+            Average(branch, [part for name in own for part in self.families[name].posteriors(own[name])])
+            for branch, own in shares.items()
+        ]
 
     @property
     def _unit_bits(self) -> float:
         """What turns the length of y in steps into its density in the user's units."""
-        digits, exponent = self.sample.grid
-        return self.sample.count * (math.log(digits) + exponent * math.log(10)) / LN2
+        grid = self.points.grid
+        return self.points.steps.size * (math.log(grid.digits) + grid.exponent * math.log(10)) / LN2
 
     def _header(self, nested: NestedFits) -> float:
         return self.subject.header_bits(nested.shape.method)
 
-    def _mixture_bits(self, nested: NestedFits) -> Floats:
-        return nested.bits + self._header(nested)
-
-    def _by_leader(self, measure: Callable[[NestedFits], Floats]) -> Floats:
-        measured = functools.cache(measure)
-        leaders = map(self.leader, range(len(self.names)))
-        return np.array([measured(nested.plain)[candidate] for _, nested, candidate in leaders])
+    def _by_plain(self, measure: Callable[[NestedFits], Floats]) -> Floats:
+        measured, fits = functools.cache(measure), map(self.plain, range(len(self.names)))
+        return np.array([measured(fit.nested)[fit.candidate] if fit else np.nan for fit in fits])

@@ -61,11 +61,12 @@ def cv_bits(nested: NestedFits) -> Floats:
         size, squares = sizes[-1], np.zeros(sizes.size)
         inverse = np.linalg.inv(nested.exact[:size, :size])
         for part, stretch in sample.axis.chunks(size):
-            orthonormal = inverse.T @ nested.shape.columns(stretch)[:size]
+            table = nested.shape.table(sample, part, stretch)
+            orthonormal = inverse.T @ table[:size]
             fits = np.cumsum(orthonormal * nested.exact[:size, -1:], axis=0)[sizes - 1]
             spare = 1 - np.cumsum(np.square(orthonormal), axis=0)[sizes - 1]
             # A point that the fit must pass through cannot be predicted from the others.
-            errors = (sample.y[part] - fits) / np.maximum(spare, 1e-12)
+            errors = (table[-1] - fits) / np.maximum(spare, 1e-12)
             squares += np.where(spare > 1e-12, np.square(errors), np.inf).sum(axis=1)
         bits[nested.determined] = gaussian_bits(
             np.maximum(squares, _exact_squares(nested)), sample.count
@@ -85,7 +86,7 @@ def prequential_bits(nested: NestedFits) -> Floats:
     for part, _ in sample.axis.chunks(size):
         members = np.sort(shuffled[part])
         stretch = Axis(sample.axis.x[members], sample.axis.places[members], sample.axis.frame)
-        rows = np.vstack([nested.shape.columns(stretch), sample.y[members]]).T
+        rows = nested.shape.table(sample, members, stretch).T
         rows = np.ascontiguousarray(rows[np.searchsorted(members, shuffled[part])])
         _forecast(rows, upper, state, sample.floor / sample.count)
     start_bits = min(sample.count, 2) * math.log2(np.ptp(sample.y) + 1)

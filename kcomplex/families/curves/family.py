@@ -6,18 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.laws import Law
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.value import Data
-from kcomplex.data.variable import as_column
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.axis import Axis, Floats, read_x
 from kcomplex.families.curves.fitting import fit_curve
 from kcomplex.families.curves.model import CurveModel, code_numbers
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
+from kcomplex.families.curves.points import Branch, Points, rows_of
 from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.search import search
 from kcomplex.families.curves.shape import Shape
 from kcomplex.model.model import Family, Fit
+from kcomplex.model.noise_fit import Parts
 from kcomplex.runtime.options import Effort
 
 _LEAST_VALUES = 8  # A signal with fewer distinct values is a string of symbols.
@@ -46,6 +47,10 @@ class CurveFamily(Family):
         """The weighted fits to average, given the candidates' weights in some `nested_fits`."""
         return [(float(each.sum()), nested.posterior(each)) for nested, each in shares.items()]
 
+    def coded(self, branch: Branch, nested: NestedFits, candidate: int) -> Fit:
+        """A candidate's two-part model."""
+        return fit_curve(branch, nested, candidate)
+
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
         values = data.values
         if not data.form.is_numeric or values.ndim != 1:
@@ -53,21 +58,22 @@ class CurveFamily(Family):
         glance = values if values.size <= _GLANCE else rng.choice(values, _GLANCE)
         if np.unique(glance).size < _LEAST_VALUES or (grid := exact_grid(data)) is None:
             return
-        sample = Sample.of(Axis.index(values.size), data, grid)
+        points = Points(Axis.index(values.size), data.form, grid, grid.steps(values))
+        branches = search(points, self._with_constant, Parts())
+        branch = min(branches, key=lambda each: each.composed.bits)
         ranked = sorted(
             (
                 (int(nested.sizes[candidate]), float(bits), nested, candidate)
-                for nested in self.nested_fits(sample)
-                for candidate, bits in enumerate(nested.bits)
+                for nested, lengths in branch.bits.items()
+                for candidate, bits in enumerate(lengths)
+                if nested.orders[candidate] or not branch.noise.plain
             ),
             key=lambda each: each[:2],
         )
         if not ranked:
             return
         size, _, nested, candidate = min(ranked, key=lambda each: each[1])
-        yield (best := fit_curve(nested, candidate))
-        assert isinstance(best.model, CurveModel)
-        laws = sorted({Law.GAUSSIAN, best.model.noise.law})
+        yield (best := self.coded(branch, nested, candidate))
         # Below the best, only a model that beats the smaller ones; above it, a few of any.
         ratio, least, last = _SIZE_RATIOS[values.size > _SHORT_SIGNAL], np.inf, 0
         for columns, bits, nested, candidate in ranked:
@@ -76,19 +82,20 @@ class CurveFamily(Family):
             if columns >= last * ratio and (columns > size * ratio or bits < least):
                 least, last = min(least, bits), columns
                 if columns != size:
-                    yield fit_curve(nested, candidate, laws)
+                    yield self.coded(branch, nested, candidate)
+
+    def _with_constant(self, sample: Sample, _transformed: bool) -> list[NestedFits]:
+        found = self.nested_fits(sample) if sample.most_columns > 1 else []
+        return [NestedFits(self.constant(sample.axis), sample, [0]), *(each for each in found if each.bits.size)]
 
     def read_model(self, coder: Coder, setting: Setting) -> CurveModel:
         form = setting.form
         require(form.is_numeric and len(form.shape) == 1, "a curve is asked to give no signal")
-        if coder.flag():
-            require(setting.given is not None, "it refers to x, and none was passed as given=")
-            axis = Axis.of(_given(setting))
-        else:
-            axis = Axis.index(form.size)
+        plain = _given(setting) if coder.flag() else Axis.index(form.size)
+        axis = plain.code_transform(coder)
         shape = self.read_shape(coder, axis, setting.using)
         require(shape.size <= 4 * form.size + 4, "a curve has too many coefficients")
-        return CurveModel(form, axis, shape, *code_numbers(coder, form, shape))
+        return CurveModel(form, axis, shape, *code_numbers(coder, rows_of(plain), shape))
 
 
 def thinned(orders: list[int], best: int) -> list[int]:
@@ -100,7 +107,11 @@ def thinned(orders: list[int], best: int) -> list[int]:
     return kept
 
 
-def _given(setting: Setting) -> Floats:
-    x = as_column(setting.given, "given", times=True)
-    require(x.size == setting.form.size, f"it has {setting.form.size} values, and x {x.size}")
-    return x
+def _given(setting: Setting) -> Axis:
+    require(setting.given is not None, "it refers to x, and none was passed as given=")
+    x, kept = read_x(setting.given, "given"), setting.observed
+    rows = setting.form.size if kept is None else kept.size
+    require(len(x) == rows, f"it has {rows} values, and x {len(x)}")
+    axis = Axis.of(x, kept=kept)
+    require(axis.places.size == setting.form.size, "its gaps do not fit x")
+    return axis

@@ -35,7 +35,7 @@ class Fourier(CurveFamily):
         # A prior lets a series have more coefficients than there are points.
         window = Harmonics(min(_MOST_HARMONICS, sample.most_columns))
         all_fits = [NestedFits(window, sample, range(1, window.order + 1), window.kind_bits)]
-        period = find_period(sample)
+        period = None if sample.axis.frame.transform.power else find_period(sample)
         for shape, deviation, bits, _ in filter(
             None, [period, period and find_tones(sample, period.line)]
         ):

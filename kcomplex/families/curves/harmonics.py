@@ -47,6 +47,10 @@ class Harmonics(Shape):
         return self.mantissa_bits is not None
 
     @property
+    def lawlike(self) -> bool:
+        return self.periodic
+
+    @property
     def size(self) -> int:
         return 1 + self.trend + 2 * self.order
 

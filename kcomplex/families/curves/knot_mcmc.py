@@ -68,7 +68,9 @@ class KnotSampler:
         ]
         kinds = np.array(REPEAT_WEIGHTS[degree]) / sum(REPEAT_WEIGHTS[degree])
         squares = float(cells.weights @ np.square(cells.means)) + cells.squares + sample.floor
-        passed = np.append(sample.axis.firsts[cells.starts], sample.count)
+        passed = np.append(sample.axis.firsts[cells.starts], sample.y.size)
+        if sample.weights is not None:
+            passed = np.append(0, np.cumsum(sample.weights > 0))[passed]
         self._target = _Target(
             degree, *cells[1:4], np.array(spots), passed, kinds, squares, sample.count
         )

@@ -19,12 +19,7 @@ from kcomplex.runtime.jit import inlined, lean_kernel, unsigned
 from kcomplex.runtime.progress import advance
 
 MOST_CELLS = 2048
-_KINDS = ("bump", "wave", "hat")
-_MEANINGS = (
-    "bump(s) = max(1 - s**2, 0)**4",
-    "wave(s) = 5*s*bump(s)",
-    "hat(s) = (1 - 11*s**2)*bump(s)",
-)
+_KINDS = ("", "5*{0}*", "(1 - 11*{0}**2)*")  # What multiplies the bump.
 _SHIFTS = 4  # Centres to a width.
 _MOST_ATOMS = 128
 _FAINT = 0.2  # In points: an atom that touches the data less than this would need a huge factor.
@@ -95,13 +90,10 @@ class Atoms(Shape):
         for atom, coefficient in zip(self.atoms, coefficients[1:], strict=True):
             centre, width = (each * frame.span for each in self._support(atom))
             centre, width = frame.shown(frame.low + centre), frame.shown(width)
-            term = f"{_KINDS[atom.kind]}(({frame.less(-centre, frame.letter)})/{width})"
+            t = f"(({frame.less(-centre, frame.letter)})/{width})"
+            term = f"{_KINDS[atom.kind].format(t)}(abs{t} < 1)*(1 - {t}**2)**4"
             terms.append((term, coefficient * _height(atom)))
         return terms
-
-    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
-        kinds = sorted({0, *(atom.kind for atom in self.atoms)})
-        return self.terms(frame, coefficients), [*(_MEANINGS[k] for k in kinds), frame.legend]
 
     def lost_digits(self, frame: FormulaVariable) -> float:
         return math.log10(frame.furthest * 2 ** max((atom.level for atom in self.atoms), default=0))

@@ -1,7 +1,7 @@
-"""`CurveModel`: a curve with quantised coefficients, plus noise."""
+"""`CurveModel`: a curve with quantised coefficients, and the noise about it."""
 
 import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,35 +10,49 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients, step_index_near
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
-from kcomplex.data.value import Form
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
+from kcomplex.data.typed import Data, Form, Kind
+from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.families.curves.formula import Spelling
+from kcomplex.families.curves.nested_fits import Posterior
 from kcomplex.families.curves.sample import Level
-from kcomplex.families.curves.shape import Shape, Terms
-from kcomplex.model.noise import Noise, NoisyModel, code_noise
+from kcomplex.families.curves.shape import Shape
+from kcomplex.model.composed import NoiseModel, read_noise_model
+from kcomplex.model.model import Model
+from kcomplex.model.residuals import nearest_steps
+from kcomplex.model.scales import Rows
+from kcomplex.model.summary import location_name, mean_expression
 from kcomplex.runtime.lazy import lazy
 
 _SHORT_FORMULA = 60  # Up to this many letters, a description spells the formula out.
-_FLOAT_STEPS = 1e9  # Where the noise is this much less than the curve, it is rounding alone.
-_FAR_SPANS = 1000
-_SPARED_DIGITS = 3
 _CLOSE_STEPS = 2.0  # Estimates this near the coded coefficients are the same curve.
 
 
+class Estimates(ABC):
+    """What a fit knows of a curve beyond its code. Each part is computed when first needed."""
+
+    likeliest: Posterior | None  # None if the points do not determine it.
+    shrunk: Posterior
+
+    @abstractmethod
+    def means(self, location: Floats) -> tuple[Floats, Floats]:
+        """y's mean at each point that is no outlier, and its location there on y's scale."""
+
+
 @dataclass(eq=False, repr=False)
-class CurveModel(NoisyModel):
+class CurveModel(Model):
     """A curve through data of one form, against x or against the index."""
 
     form: Form
     axis: Axis
     shape: Shape
     grid: Grid
-    noise: Noise
+    noise: NoiseModel  # Its rows are in the axis's order.
     level: Level
     quantised: Quantised
-    estimate: Callable[[], Floats | None] | None = None  # Gives the unquantised coefficients.
+    fit: Estimates | None = None
 
     def __post_init__(self) -> None:
-        self.family = self.shape.family
+        self.family = family_name(self.shape, self.axis, self.noise)
 
     @property
     def method(self) -> str:
@@ -56,35 +70,40 @@ class CurveModel(NoisyModel):
         return bool(self.order) and not added.any()
 
     @property
-    def means(self) -> Floats:
-        values = self.shape.values(self.axis, self.quantised.values)
-        return self.axis.unsorted(values + float(self.level.steps))
+    def location(self) -> Floats:
+        """The curve on the noise's working scale, in the axis's order."""
+        return self.shape.values(self.axis, self.quantised.values) + float(self.level.steps)
+
+    @property
+    def curve(self) -> str:
+        """The curve in words, without its numbers or noise."""
+        words = self.shape.describe(self.axis.frame) if self.order else "constant"
+        if self.axis.frame.transform.power:
+            words += f" in {self.axis.frame.letter}"
+        name = location_name(self.noise, self.grid)
+        return words if name == "y" else f"{words} for {name}"
 
     @property
     def description(self) -> str:
-        shape = self.shape.describe(self.axis.frame) if self.order else "constant"
-        if self.shape.size <= 6 and len(formula := self.formula) <= _SHORT_FORMULA:
-            shape += f", {formula},"
-        return f"{shape} with {self.noise.describe(self.grid)}"
+        short = self.shape.size <= 6 and len(self.formula) <= _SHORT_FORMULA
+        words = f"{self.curve}, {self.formula}," if short else self.curve
+        return f"{words} with {self.noise.describe(self.grid)}"
 
     @property
     def parameters(self) -> Floats:
         """The factor of each of `terms`, as coded. A polynomial's are those of 1, x, x², ..."""
-        return self._factors(self.quantised.values)
+        return self._spelling.factors(self.quantised.values)
 
     @property
     def estimates(self) -> Floats | None:
-        """The same by maximum likelihood; None if the points do not determine them.
-
-        That is least squares, unless the noise clearly has heavy tails.
-        """
-        estimated = self.estimate() if self.estimate else None
-        return None if estimated is None else self._factors(estimated)
+        """The same by maximum likelihood under the model's noise; None if that is undetermined."""
+        likeliest = self.fit.likeliest if self.fit else None
+        return None if likeliest is None else self._spelling.factors(likeliest.mean)
 
     @property
     def terms(self) -> list[str]:
         """What each of `parameters` multiplies."""
-        return [term for term, _ in self._terms(self.quantised.values)]
+        return [term for term, _ in self._spelling.plain_terms(self.quantised.values)]
 
     @property
     def coefficients(self) -> dict[str, float]:
@@ -92,79 +111,81 @@ class CurveModel(NoisyModel):
 
         These are the estimates where those only refine the coded curve, and else as coded.
         """
-        return dict(self._spelled[0])
+        return dict(self._spelling.terms)
 
     @property
+    def standard_errors(self) -> Floats:
+        """Those of `coefficients`, given the family, the order and any knots or frequencies."""
+        if self.fit is None:
+            return np.full(len(self.coefficients), np.nan)
+        return self._spelling.errors((self._refined or self.fit.shrunk).root)
+
+    @lazy
     def formula(self) -> str:
-        """The curve as an expression, in your units, with the digits that its noise deserves."""
-        (terms, meanings), text = self._spelled, ""
-        for term, factor in [each for each in terms if each[1]] or [("1", 0.0)]:
-            shown = f"{abs(factor):.{self._digits}g}"
-            if term != "1":
-                shown = term if shown == "1" else f"{shown}*{term}"
-            text += f" {'-' if factor < 0 else '+'} {shown}"
-        legend = ", ".join(filter(None, meanings)) if self.order else ""
-        return f"y = {'-' * text.startswith(' -')}{text[3:]}{', where ' * bool(legend)}{legend}"
+        """The mean of y as an expression, in your units, with the digits that its noise deserves."""
+        expression = self._spelling.expression
+        if self.noise.transform.power or self.noise.atom or location_name(self.noise, self.grid) != "y":
+            means = self.fit.means(self.location) if self.fit else None
+            expression = mean_expression(self.noise, self.grid, expression, means)
+        legend = self.axis.frame.legend if self.order else ""
+        return f"y = {expression}{', where ' * bool(legend)}{legend}"
 
     @lazy
-    def _resolution(self) -> float:
-        """The least change of y, in steps, that a formula should show."""
-        size = np.abs(self.quantised.values).sum()
-        if size > _FLOAT_STEPS * max(self.noise.scale, 1.0):
-            return float(size / _FLOAT_STEPS / 10)
-        return max(self.noise.scale, 1.0) / 1000
+    def _refined(self) -> Posterior | None:
+        """The estimates, if they only refine the coded curve."""
+        likeliest = self.fit.likeliest if self.fit else None
+        slack = _CLOSE_STEPS * self.quantised.step
+        close = likeliest and np.abs(likeliest.mean - self.quantised.values).max() <= slack
+        return likeliest if close else None
+
+    @lazy
+    def _spelling(self) -> Spelling:
+        chosen = self._refined.mean if self._refined else self.quantised.values
+        factor, offset = self.noise.in_units(self.grid)
+        level = self.level.steps + offset / factor
+        return Spelling(self.shape, self.axis.frame, chosen, level, factor, self.noise.unit)
 
     @property
-    def _frame(self) -> FormulaVariable:
-        """A formula counts x from the data's start only if that spares it several digits."""
-        frame, lost = self.axis.frame, self.shape.lost_digits
-        if frame.furthest > _FAR_SPANS or lost(frame) > lost(frame.anchored()) + _SPARED_DIGITS:
-            return frame.anchored()
-        return frame
+    def centre(self) -> Data:
+        return self.grid.data(self.form, self._nearest)
 
-    @lazy
-    def _digits(self) -> int:
-        signal = abs(self.level.steps) + np.abs(self.quantised.values).sum()
-        digits = max(3, math.log10(1 + signal / self._resolution))
-        return round(min(17, digits + self.shape.lost_digits(self._frame)))
+    def residuals(self, data: Data) -> Data:
+        return Data(Kind.ARRAY, self.grid.steps(data.values) - self._nearest)
 
-    @lazy
-    def _spelled(self) -> tuple[Terms, list[str]]:
-        chosen = self.quantised.values
-        estimated = self.estimate() if self.estimate else None
-        slack = _CLOSE_STEPS * self.quantised.step
-        if estimated is not None and np.abs(estimated - chosen).max() <= slack:
-            chosen = estimated
-        tolerance = self._resolution * self.grid.precision / 10
-        frame = self._frame._replace(digits=self._digits + 1, tolerance=tolerance)
-        with np.errstate(all="ignore"):
-            ((one, level), *rest), meanings = self.shape.spelled(frame, self._in_units(chosen))
-        terms = [(one, level if abs(level) >= tolerance else 0.0), *rest]
-        return [(term, float(factor)) for term, factor in terms], meanings
-
-    def _terms(self, coefficients: Floats) -> Terms:
-        with np.errstate(all="ignore"):  # The powers of an extreme x may overflow.
-            return self.shape.terms(self.axis.frame, self._in_units(coefficients))
-
-    def _factors(self, coefficients: Floats) -> Floats:
-        return np.array([factor for _, factor in self._terms(coefficients)])
-
-    def _in_units(self, coefficients: Floats) -> Floats:
-        return np.append(coefficients[0] + self.level.steps, coefficients[1:]) * self.grid.precision
+    @property
+    def _nearest(self) -> Integers:
+        return nearest_steps(self.axis.unsorted(self.noise.centres(self.location)))
 
     def write(self, coder: Coder) -> None:
         coder.flag(self.axis.given)
+        self.axis.code_transform(coder)
         self.shape.write(coder)
-        code_numbers(coder, self.form, self.shape, self)
+        code_numbers(coder, self.noise.rows, self.shape, self)
+
+    def encode(self, coder: Coder, data: Data) -> None:
+        self.noise.encode(coder, self.location, self.axis.sorted(self.grid.steps(data.values)))
+
+    def decode(self, coder: Coder) -> Data:
+        return self.grid.data(self.form, self.axis.unsorted(self.noise.decode(coder, self.location)))
+
+
+def family_name(shape: Shape, axis: Axis, noise: NoiseModel) -> str:
+    """A family's name, with any transforms: its coefficients then mean something else."""
+    x = axis.frame.transform._replace(shift=0.0).spelled("x")
+    y = location_name(noise)
+    changed = ", ".join(name for name in (y, x) if name not in ("x", "y"))
+    return f"{shape.family} [{changed}]" if changed else shape.family
 
 
 def code_numbers(
-    coder: Coder, form: Form, shape: Shape, model: CurveModel | None = None
-) -> tuple[Grid, Noise, Level, Quantised]:
+    coder: Coder, rows: Rows, shape: Shape, model: CurveModel | None = None
+) -> tuple[Grid, NoiseModel, Level, Quantised]:
     """Code all of a model that follows its shape."""
     grid = code_grid(coder, model.grid if model else None)
-    noise = code_noise(coder, form.size, model.noise if model else None)
-    usual_step = max(noise.scale, 0.25) * math.sqrt(12 / form.size)
+    if model:
+        model.noise.write(coder)
+    noise = model.noise if model else read_noise_model(coder, rows)
+    usual_step = noise.unit * math.sqrt(12 / rows.size)
     multiple, shift = model.level if model else Level(0, 0)
     usual_shift = max(0, step_index_near(usual_step) // 2 - 2)
     level = Level(coder.integer(multiple), usual_shift + coder.integer(shift - usual_shift))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
 from kcomplex.families.curves.ridge import Evidence, folded, scan, solved
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import ORDER_BITS, Shape
@@ -21,7 +21,6 @@ _JITTER = 1e-13  # Keeps rounding from making the normal equations indefinite.
 _MOST_CONDITION = 1e3  # Up to here they still give least squares to about ten digits.
 _DEPENDENT = 1e-13  # A column with less than this share of its own is the earlier ones again.
 _SCALE_NATS = 64 * LN2  # The prior of log σ is flat over this range.
-_OUTLIER_FLAG_BITS = 1  # To say whether any points are outliers.
 _SLIGHT_WEIGHT = 3e-3  # Of the heaviest prior's: lighter ones are left out of a posterior.
 
 
@@ -31,7 +30,8 @@ class Posterior(NamedTuple):
     shape: Shape
     mean: Floats
     root: Floats  # The covariance is root @ root.T.
-    noise: float  # The noise's variance.
+    noise: float  # The noise's variance, at a weight of 1.
+    frame: FormulaVariable
 
     def moments(self, axis: Axis, variance: bool) -> Floats:
         """The curve's mean at each place, and its variance if that is wanted."""
@@ -63,17 +63,16 @@ class NestedFits:
         return np.asarray(ORDER_BITS[list(self.orders)] + self.search_bits)
 
     def on(self, sample: Sample) -> "NestedFits":
-        """The same candidates, for other weights."""
-        return NestedFits(self.shape, sample, self.orders, self.search_bits)
+        """The same candidates, for another response or other weights."""
+        return NestedFits(self.shape, sample.on(self.sample.axis), self.orders, self.search_bits)
 
-    @property
-    def plain(self) -> "NestedFits":
-        """The same candidates, with every point of equal weight."""
-        return self if self.sample.weights is None else self._unweighted
-
-    @lazy
-    def _unweighted(self) -> "NestedFits":
-        return self.on(self.sample.weighted(None))
+    def up_to(self, candidate: int) -> "NestedFits":
+        """The first candidates alone."""
+        if candidate >= len(self.orders) - 1:
+            return self
+        search_bits = np.broadcast_to(self.search_bits, len(self.orders))[: candidate + 1]
+        shape = self.shape.prefix(self.orders[candidate])
+        return NestedFits(shape, self.sample, self.orders[: candidate + 1], search_bits)
 
     @property
     def _by_products(self) -> bool:
@@ -126,14 +125,16 @@ class NestedFits:
 
     @lazy
     def bits(self) -> Floats:
-        """Each candidate's length under the mixture, but for the name of its family."""
+        """Each candidate's length under the mixture, were the noise Gaussian, but for its names."""
         sample, nats = self.sample, self.evidence.nats
         half, least = max(sample.count - 1, 1) / 2, nats.min(axis=0)
         levels = 2 * (abs(sample.level.steps) + np.abs(sample.y).max()) + 1
         shared = half * math.log(math.pi) - math.lgamma(half) - sample.log_weights / 2
-        shared += math.log(2 * levels * _SCALE_NATS)
+        # A law that fixes the scale need not pay for finding it.
+        scales = math.sqrt(math.pi / sample.count) if sample.known else _SCALE_NATS
+        shared += math.log(2 * levels * scales)
         total = shared + least - np.log(np.exp(least - nats).sum(axis=0))
-        return np.asarray(total / LN2 + self.shape_bits + _OUTLIER_FLAG_BITS + sample.weight_bits)
+        return np.asarray(total / LN2 + self.shape_bits + sample.axis.transform_bits)
 
     def likeliest(self, candidate: int) -> Floats:
         """The variances of the prior that suits a candidate best."""
@@ -155,7 +156,8 @@ class NestedFits:
     def _single(self, candidate: int, triangle: Floats, spent: int) -> Posterior:
         noise = max(triangle[-1, -1] ** 2, self.sample.floor) / max(self.sample.count - spent, 1)
         root = np.linalg.inv(triangle[:-1, :-1]) * math.sqrt(noise)
-        return Posterior(self.shape.prefix(self.orders[candidate]), solved(triangle), root, noise)
+        shape = self.shape.prefix(self.orders[candidate])
+        return Posterior(shape, solved(triangle), root, noise, self.sample.axis.frame)
 
     def posterior(self, shares: Floats) -> Posterior:
         """The average over priors and over candidates, which have these shares of the weight."""
@@ -180,7 +182,7 @@ class NestedFits:
         within = inverses * np.sqrt(noises @ keeps.T)[:, None, :]
         parts = np.hstack([*between, *within])
         shape = self.shape.prefix(self.orders[top])
-        return Posterior(shape, mean, _root(parts @ parts.T), float(noises.sum()))
+        return Posterior(shape, mean, _root(parts @ parts.T), float(noises.sum()), self.sample.axis.frame)
 
 
 def leading(triangle: Floats, size: int) -> Floats:

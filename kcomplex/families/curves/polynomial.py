@@ -71,20 +71,37 @@ class Polynomial(Shape):
     def describe(self, frame: FormulaVariable) -> str:
         return "straight line" if self.order == 1 else f"polynomial of degree {self.order}"
 
-    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
+    def spelled(self, frame: FormulaVariable, coefficients: Floats, guide: Floats) -> Terms:
         if self.order <= _MOST_POWERS:
-            return super().spelled(frame, coefficients)
-        series = coefficients * np.sqrt(2 * np.arange(self.size) + 1)
-        factors = np.asarray(Legendre(series).convert(kind=Chebyshev).coef, np.float64)
+            return self.terms(frame, coefficients)
+        factors = np.asarray(self._series(coefficients).convert(kind=Chebyshev).coef, np.float64)
+        factors = np.pad(factors, (0, self.size - factors.size))
+        return [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]
+
+    def expression(self, frame: FormulaVariable, coefficients: Floats) -> str | None:
+        """A high degree as a product over its roots, in which nothing cancels."""
+        if self.order <= _MOST_POWERS or not coefficients[1:].any():
+            return None
+        series = self._series(np.trim_zeros(coefficients, "b"))
         middle, half = frame.shown(frame.low + frame.span / 2), frame.shown(frame.span / 2)
-        scaled = f"u = ({frame.less(-middle, frame.letter)})/{half}"
-        terms = [(f"T{k}(u)" if k else "1", factor) for k, factor in enumerate(factors)]
-        return terms, ["Tk is Chebyshev's polynomial of degree k", scaled, frame.legend]
+        scaled, factors = f"({frame.less(-middle, frame.letter)})/{half}" if middle else f"{frame.letter}/{half}", []
+        for root in series.roots().astype(complex).tolist():
+            moved = f"({frame.less(-frame.shown(root.real), scaled)})"
+            if root.imag >= 0:
+                factors.append(f"({moved}**2 + {frame.shown(root.imag**2)})" if root.imag else moved)
+        degree = series.degree()
+        lead = series.coef[-1] * (math.comb(2 * degree, degree) / 2**degree)
+        return "*".join([str(frame.shown(lead)), *factors])
+
+    @staticmethod
+    def _series(coefficients: Floats) -> Legendre:
+        return Legendre(coefficients * np.sqrt(2 * np.arange(coefficients.size) + 1))
 
     def lost_digits(self, frame: FormulaVariable) -> float:
         if self.order > _MOST_POWERS:
             return math.log10(self.order**2 * frame.furthest)
-        return max(self.order - 1, 0) * math.log10(7) + self.order * math.log10(frame.furthest)
+        growth = 2.5 if frame.centre else 7  # Of the sum of a Legendre polynomial's factors.
+        return max(self.order - 1, 0) * math.log10(growth) + self.order * math.log10(frame.furthest)
 
     def reach(self) -> float:
         # Markov's inequality: over 1 / d² beyond its range, a polynomial grows by a small factor.

@@ -1,31 +1,121 @@
 """Averaging fitted curves, and carrying them on beyond the data."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.coding.cells import LOG
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.nested_fits import Posterior
+from kcomplex.families.curves.points import Branch
+from kcomplex.model.laws import LINK_STEPS, Continuous, Counts
+from kcomplex.model.predictive import Predictive
+from kcomplex.model.scales import Rows, Varying
+
+# How a curve may go beyond the data. The mean follows TAME; an interval also covers the next two.
+TAME, GOING_ON, LEVELLING, AS_IT_IS = range(4)
 
 _PROBES = np.linspace(0, 1, 41)
 _STRAIGHT = 8.0  # A curve whose trend is this many times its bends goes on for one more range.
 _FURTHEST = 1e100
+_LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about this far.
+_EDGE = 0.05  # The share of the range over which the slope at an end is taken.
+_MOST_FOLLOWED_SIZE = 4  # Up to a cubic, going on means as the curve is.
+_BEND_SHARE = 0.15  # Of how far a curve has gone on: the doubt in that.
+
+
+class Average(NamedTuple):
+    """Weighted curves of one branch."""
+
+    branch: Branch
+    curves: Sequence[tuple[float, Posterior]]
+
+    @property
+    def weight(self) -> float:
+        """Their total."""
+        return sum(weight for weight, _ in self.curves)
+
+    @property
+    def noise(self) -> float:
+        """The variance that they leave, at a weight of 1."""
+        return sum(weight * curve.noise for weight, curve in self.curves) / self.weight
+
+    def at(self, axis: Axis, course: int, doubt: bool, sigma: Floats | None = None) -> Predictive:
+        """The distribution of y at new places; with the curves' own doubt, if that is wanted."""
+        branch, sample = self.branch, self.branch.all_fits[0].sample
+        location, variance = averaged(self.curves, axis, doubt, course, self._growth)
+        noise, known = branch.estimated, branch.points.axis
+        shares = np.interp(axis.places, known.distinct, known.shares[known.firsts])
+        if sigma is None and (stated := branch.points.sigma) is not None:
+            logs = np.add.reduceat(np.log(stated), known.firsts) / np.diff(known.firsts, append=stated.size)
+            sigma = np.exp(np.interp(axis.places, known.distinct, logs))
+        rows = Rows(shares.size, shares[:, None], sigma=sigma)
+        scales = len(noise.scale.profile.levels) if isinstance(noise.scale, Varying) else 1
+        spent = min(branch.leader.shape.size, sample.count / 2)
+        new = Predictive.of(
+            noise, location + sample.level.steps, rows, variance, (sample.count - spent) / scales, branch.shocks
+        )
+        if isinstance(noise.law, Continuous):
+            new.laws[:, 1] *= math.sqrt(self.noise / branch.leader.noise)
+        return new
+
+    @property
+    def _growth(self) -> float:
+        """The rise on the working scale that multiplies y by e; infinite if y is no exponential."""
+        noise = self.branch.noise
+        if noise.transform.power == LOG:
+            return noise.transform.pivot
+        return LINK_STEPS if isinstance(noise.law, Counts) else math.inf
 
 
 def averaged(
-    parts: Sequence[tuple[float, Posterior]], axis: Axis, variance: bool, tame: bool
+    parts: Sequence[tuple[float, Posterior]], axis: Axis, variance: bool, course: int, growth: float
 ) -> Floats:
     """The mean of weighted curves at each place, and the variance about it if that is wanted."""
-    axis = axis.moved(np.clip(axis.places, -_FURTHEST, _FURTHEST))
     mass, mean, spread = 0.0, np.zeros(axis.places.size), np.zeros(axis.places.size)
+    axes: dict[int, Axis] = {}
     for weight, curve in parts:
-        own = _tamed(curve, axis, variance) if tame else curve.moments(axis, variance)
+        if (power := curve.frame.transform.power) not in axes:
+            framed = axis.framed(curve.frame)
+            axes[power] = framed.moved(np.clip(framed.places, -_FURTHEST, _FURTHEST))
+        own = _carried(curve, axes[power], variance, course, growth)
         shift = own[0] - mean
         mean += shift * (weight / (mass + weight))
         if variance:
             spread += weight * (own[1] + shift * shift * (mass / (mass + weight)))
         mass += weight
     return np.array([mean, spread / mass])
+
+
+def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: float) -> Floats:
+    inside = np.clip(axis.places, 0, 1)
+    beyond = axis.places - inside
+    if course == AS_IT_IS or not beyond.any():
+        return curve.moments(axis, variance)
+    if curve.shape.lawlike and (course != TAME or curve.shape.searched == 0 or growth == math.inf):
+        return curve.moments(axis, variance)
+    edges = curve.moments(axis.moved(inside), variance)
+    if course == TAME:
+        moments = _tamed(curve, axis, variance)
+        if growth < math.inf and curve.frame.transform.power != LOG:
+            # Exponential growth is followed for a factor of e, and then along its tangent.
+            top = curve.shape.values(axis.moved(_PROBES), curve.mean).max()
+            excess = np.maximum((moments[0] - top) / growth, 1) * (beyond != 0) + (beyond == 0)
+            moments[0] -= growth * (excess - 1 - np.log(excess))
+        return moments
+    ends = curve.shape.values(axis.moved(np.array([0, _EDGE, 1 - _EDGE, 1])), curve.mean)
+    slopes = np.where(beyond < 0, ends[1] - ends[0], ends[3] - ends[2]) / _EDGE
+    if course == LEVELLING:
+        edges[0] += slopes * _LEVELLING_RANGES * np.tanh(beyond / _LEVELLING_RANGES)
+        return edges
+    if curve.shape.size <= _MOST_FOLLOWED_SIZE:
+        moments = curve.moments(axis.moved(np.clip(axis.places, -1e20, 1e20)), variance)
+    else:
+        moments = edges + np.array([slopes * beyond, 0 * beyond])
+    moments[1] += np.square(_BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1))
+    return moments
 
 
 def _tamed(curve: Posterior, axis: Axis, variance: bool) -> Floats:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
-from kcomplex.data.grid import Grid
-from kcomplex.data.value import Data
 from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.model.composed import Working
 from kcomplex.runtime.lazy import lazy
 
+_FAINT = 1e-12
 _EVEN_PARTS = 4  # One in so many of the cuts is made blindly,
 _SPLIT_ROUNDS = 6  # and the others in this many rounds.
 
@@ -40,35 +40,34 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """y in the order of its axis, in steps of its grid from `level`."""
+    """A weighted least-squares problem in the order of an axis: y, or a working response."""
 
     axis: Axis
-    data: Data
-    grid: Grid
     level: Level
-    y: Floats
+    y: Floats  # In steps from `level`.
     weights: Floats | None = None  # The noise's variance is inversely proportional to them.
-    weight_bits: float = 0.0  # The length of stating those.
+    known: bool = False  # Whether y only stands for counts or outcomes, near the last fit.
 
     @classmethod
-    def of(cls, axis: Axis, data: Data, grid: Grid) -> "Sample":
-        """Data that lies on its grid, against its axis."""
-        steps = axis.sorted(grid.steps(data.values))
-        low, first, high = np.quantile(steps, [0.05, 0.5, 0.95], method="nearest").tolist()
+    def of(cls, axis: Axis, working: Working) -> "Sample":
+        """A problem whose rows are in the axis's order."""
+        response, weights, _, known = working
+        low, middle, high = np.quantile(response, [0.05, 0.5, 0.95], method="nearest").tolist()
         room = 2 * (high - low)  # A wild value must not drag the level away from all the others.
-        y = np.clip(steps - first, -room, room).astype(np.float64)
+        y = np.clip(response - middle, -room, room)
         shift = max(0, math.frexp(y.std() / math.sqrt(y.size))[1] - 1)
-        level = Level((first + round(y.mean()) + (1 << shift) // 2) >> shift, shift)
-        return cls(axis, data, grid, level, (steps - level.steps).astype(np.float64))
+        level = Level((round(middle) + round(y.mean()) + (1 << shift) // 2) >> shift, shift)
+        equal = bool((weights == 1).all())
+        return cls(axis, level, response - level.steps, None if equal else weights, known)
 
-    def weighted(self, weights: Floats | None, bits: float = 0.0) -> "Sample":
-        """The same points with other weights."""
-        return replace(self, weights=weights, weight_bits=bits)
+    def on(self, axis: Axis) -> "Sample":
+        """The same problem, against a transform of x."""
+        return self if axis is self.axis else replace(self, axis=axis)
 
-    @property
+    @lazy
     def count(self) -> int:
-        """The number of points."""
-        return self.y.size
+        """The number of points that are not left out."""
+        return self.y.size if self.weights is None else int(np.count_nonzero(self.weights))
 
     @property
     def floor(self) -> float:
@@ -78,14 +77,14 @@ class Sample:
     @lazy
     def most_columns(self) -> int:
         """How many coefficients the points determine, with something left to tell the noise."""
-        if self.count <= 3 or self.y.min() == self.y.max():
+        if self.count <= 2 or self.y.min() == self.y.max():
             return 1
         return min(self.axis.firsts.size, self.count - 1)
 
     @lazy
     def masses(self) -> Floats:
-        """The weights, which are 1 by default."""
-        return np.ones(self.count) if self.weights is None else self.weights
+        """The weights, which are 1 by default, and never quite 0."""
+        return np.ones(self.y.size) if self.weights is None else np.maximum(self.weights, _FAINT)
 
     @lazy
     def total_squares(self) -> float:
@@ -95,14 +94,14 @@ class Sample:
     @lazy
     def log_weights(self) -> float:
         """The sum of the weights' natural logarithms."""
-        return 0.0 if self.weights is None else float(np.log(self.weights).sum())
+        return 0.0 if self.weights is None else float(np.log(self.weights[self.weights > 0]).sum())
 
     def cells(self, most: int) -> Cells:
         """The distinct places; or, if there are over `most`, cells that end where y jumps."""
         firsts, masses, places = self.axis.firsts, self.masses, self.axis.places
         starts = np.arange(firsts.size) if firsts.size <= most else self._cut(most)
         edges = firsts[starts]
-        sizes = np.diff(edges, append=self.count)
+        sizes = np.diff(edges, append=self.y.size)
         weights = np.add.reduceat(masses, edges)
         means = np.add.reduceat(masses * self.y, edges) / weights
         rises = self.y - np.repeat(means, sizes)
@@ -124,7 +123,7 @@ class Sample:
     def _cut(self, most: int) -> Integers:
         """Even cells; then those that two means fit best are split, so that no jump is blurred."""
         firsts = self.axis.firsts
-        ends = np.append(firsts, self.count)
+        ends = np.append(firsts, self.y.size)
         weights = np.append(0, np.cumsum(self.masses))[ends]
         sums = np.append(0, np.cumsum(self.masses * self.y))[ends]
         even = most // _EVEN_PARTS

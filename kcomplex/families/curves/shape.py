@@ -7,7 +7,7 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
+from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
 from kcomplex.families.curves.sample import Sample
 from kcomplex.runtime.jit import lean_kernel
 
@@ -29,6 +29,7 @@ class Shape(ABC):
     family: ClassVar[str]
     stride: ClassVar[int] = 1  # The functions that each order adds; 0 if orders are not nested.
     banded: ClassVar[bool] = False  # Whether `products` is far quicker than `columns`.
+    transforms: ClassVar[bool] = True  # Whether it is also fitted to transforms of x and y.
     order: int
 
     @property
@@ -70,9 +71,13 @@ class Shape(ABC):
         """The shape of a lower order, whose functions are the first of these."""
         return self
 
-    def spelled(self, frame: FormulaVariable, coefficients: Floats) -> tuple[Terms, list[str]]:
-        """The terms of a formula for people, and what its names mean."""
-        return self.terms(frame, coefficients), [frame.legend]
+    def spelled(self, frame: FormulaVariable, coefficients: Floats, guide: Floats) -> Terms:
+        """The terms of a formula for people, in the form that suits the coefficients `guide`."""
+        return self.terms(frame, coefficients)
+
+    def expression(self, frame: FormulaVariable, coefficients: Floats) -> str | None:
+        """The curve as an expression, if the sum of `spelled` would not serve as one."""
+        return None
 
     def lost_digits(self, frame: FormulaVariable) -> float:
         """About how many decimal digits cancel when the spelled terms are added up."""
@@ -82,6 +87,11 @@ class Shape(ABC):
         """How far beyond [0, 1] a fit may be followed."""
         return math.inf
 
+    @property
+    def lawlike(self) -> bool:
+        """Whether it is meant to hold beyond the data, as a season or a formula is."""
+        return False
+
     def values(self, axis: Axis, coefficients: Floats) -> Floats:
         """The curve at each place, summed in a fixed order."""
         values, coefficients = np.zeros(axis.places.size), np.ascontiguousarray(coefficients)
@@ -89,7 +99,7 @@ class Shape(ABC):
             _add_up(self.columns(stretch), coefficients, values[part])
         return values
 
-    def table(self, sample: Sample, part: slice, stretch: Axis) -> Floats:
+    def table(self, sample: Sample, part: slice | Integers, stretch: Axis) -> Floats:
         """The functions and then y on one stretch, weighted: [X y] transposed."""
         table = np.vstack([self.columns(stretch), sample.y[part]])
         if sample.weights is not None:

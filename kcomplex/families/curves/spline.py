@@ -71,7 +71,9 @@ class Splines(CurveFamily):
         """Each degree's weight goes to its chain's draws, so a doubtful jump becomes a ramp."""
         weights: dict[tuple[Sample, Shape], float] = {}
         for nested, each in shares.items():
-            shapes = nested.draws if isinstance(nested, _Drawn) and nested.draws else [nested.shape]
+            # For counts and outcomes the chain saw only an approximation of the likelihood.
+            drawn = nested.draws if isinstance(nested, _Drawn) and not nested.sample.known else ()
+            shapes = drawn or [nested.shape]
             for shape in shapes:
                 key = nested.sample, shape
                 weights[key] = weights.get(key, 0.0) + float(each.sum()) / len(shapes)

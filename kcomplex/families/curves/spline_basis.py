@@ -22,6 +22,7 @@ from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.lazy import lazy
 
 DEGREES = tuple(REPEAT_WEIGHTS)
+_MOST_CANCELLED = 1e3
 _NAMES = {0: "step function", 1: "broken line", 3: "cubic spline"}
 
 
@@ -131,22 +132,41 @@ class Spline(Shape):
 
     def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         """The first piece, and then what each knot adds: truncated powers."""
-        knots = frame.low + self._pieces.breaks * np.float64(frame.span)
         lengths = np.diff(self._pieces.breaks) * frame.span
         local = self._polynomials(coefficients) / lengths[:, None] ** np.arange(WIDTH)
         first = _shifted(local[0, : self.degree + 1], -frame.low)
         terms = [(power_of(frame.letter, power), factor) for power, factor in enumerate(first)]
-        gaps = self.distinct[self.indices] - self.distinct[self.indices - 1]
-        for at, repeats in enumerate(self.repeats.tolist()):
+        for at, knot in enumerate(self._knots(frame)):
             added = local[at + 1] - _shifted(local[at], lengths[at])
-            # A jump must stay between its two points.
-            digits = np.nan_to_num(2 + np.log10(1 + abs(knots[at + 1]) / frame.span / gaps[at]))
-            knot = frame._replace(digits=max(frame.digits, int(digits))).shown(knots[at + 1])
-            ramp = f"max({frame.less(-knot, frame.letter)}, 0)"
-            for power in range(self.degree + 1 - repeats, self.degree + 1):
-                jump = f"({frame.letter} >= {knot})"
-                terms.append((power_of(ramp, power) if power else jump, added[power]))
+            for power in range(self.degree + 1 - self.repeats[at], self.degree + 1):
+                terms.append((_term(frame, f"({frame.letter} >= {knot})", knot, power), added[power]))
         return terms
+
+    def spelled(self, frame: FormulaVariable, coefficients: Floats, guide: Floats) -> Terms:
+        """Piece by piece, if the truncated powers would mostly cancel."""
+        lengths = np.maximum(np.diff(self._pieces.breaks), 1e-30)
+        pieces = self._polynomials(guide)[:, 1:]
+        carried = np.abs(pieces) / lengths[:, None] ** np.arange(1, WIDTH)
+        if carried.sum() <= _MOST_CANCELLED * np.abs(guide[1:]).sum():
+            return self.terms(frame, coefficients)
+        local = self._polynomials(coefficients) / (lengths[:, None] * frame.span) ** np.arange(WIDTH)
+        knots, terms = self._knots(frame), [("1", 0.0)]
+        for at, start in enumerate([frame.shown(frame.low), *knots]):
+            sides = [f"({frame.letter} >= {start})"] * bool(at)
+            sides += [f"({frame.letter} < {knot})" for knot in knots[at : at + 1]]
+            powers = enumerate(local[at, : self.degree + 1])
+            terms += [(_term(frame, "*".join(sides), start, k), factor) for k, factor in powers]
+        return terms
+
+    def _knots(self, frame: FormulaVariable) -> list[float]:
+        """As a formula states them. A jump must stay between its two points."""
+        knots = frame.low + self._pieces.breaks[1:-1] * np.float64(frame.span)
+        gaps = self.distinct[self.indices] - self.distinct[self.indices - 1]
+        digits = np.nan_to_num(2 + np.log10(1 + np.abs(knots) / frame.span / gaps))
+        return [
+            frame._replace(digits=max(frame.digits, int(needed))).shown(knot)
+            for knot, needed in zip(knots, digits, strict=True)
+        ]
 
     def describe(self, frame: FormulaVariable) -> str:
         jumps = int(np.count_nonzero(self.repeats > self.degree))
@@ -158,13 +178,18 @@ class Spline(Shape):
         if not self.order:
             return 0.0
         shortest = max(float(np.diff(self._pieces.breaks).min()), 1e-30)
-        return self.degree * math.log10(frame.furthest / shortest)
+        cancelled = min(-self.degree * math.log10(shortest), math.log10(_MOST_CANCELLED))
+        return self.degree * math.log10(frame.furthest) + cancelled
 
     def reach(self) -> float:
         breaks = self._pieces.breaks
         return (
             float(min(breaks[1], 1 - breaks[-2])) / 4 if self.size > 2 or self.order else math.inf
         )
+
+
+def _term(frame: FormulaVariable, where: str, knot: float, power: int) -> str:
+    return f"{where}*{power_of(f'({frame.less(-knot, frame.letter)})', power)}" if power else where
 
 
 def _shifted(polynomial: Floats, distance: float) -> Floats:

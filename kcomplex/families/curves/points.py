@@ -1,0 +1,135 @@
+"""`Points`: the data that curves explain, and `Branch`: their fits under one noise model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kcomplex.data.grid import Grid
+from kcomplex.data.typed import Form
+from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.families.curves.nested_fits import NestedFits, Posterior
+from kcomplex.families.curves.sample import Sample
+from kcomplex.model.composed import NoiseModel
+from kcomplex.model.noise_fit import unrounded
+from kcomplex.model.noise_search import Composed, Located, plain_working
+from kcomplex.model.predictive import Shocks, shocks_of
+from kcomplex.model.scales import Rows
+from kcomplex.runtime.lazy import lazy
+from kcomplex.selection.gaussian import gaussian_bits
+
+_MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
+_CHECKED_BITS = 12.0  # For counts and outcomes, fits this near the best get their true lengths,
+_MOST_CHECKED = 40  # up to so many.
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """y in steps of its grid, and any stated errors, in the order of an axis."""
+
+    axis: Axis
+    form: Form
+    grid: Grid
+    steps: Integers
+    sigma: Floats | None = None
+
+    @lazy
+    def rows(self) -> Rows:
+        """What the noise may follow."""
+        return rows_of(self.axis)._replace(sigma=self.sigma)
+
+    @lazy
+    def plain(self) -> Sample:
+        """y itself, weighted by nothing but the stated errors."""
+        return Sample.of(self.axis, plain_working(self.steps, self.rows))
+
+
+def rows_of(axis: Axis) -> Rows:
+    """The rows of an axis that has no transform. A signal's are in order of time."""
+    name = "x" if axis.given else "the index"
+    return Rows(axis.places.size, axis.shares[:, None], [name], ordered=not axis.given)
+
+
+def least_bits(nested: NestedFits) -> float:
+    """The length of the best of these fits."""
+    return float(nested.bits.min())
+
+
+def best_location(all_fits: Sequence[NestedFits]) -> Located:
+    """The location of the best of some fits to one response, which `fitted` holds."""
+    nested = min(all_fits, key=least_bits)
+    sample, curve = nested.sample, nested.shrunk(int(nested.bits.argmin()))
+    mean, variance = curve.moments(sample.axis, sample.y.size < _MANY_POINTS)
+    bits = least_bits(nested) - _gaussian_bits(sample, mean)
+    return Located(mean + sample.level.steps, bits, variance, list(all_fits))
+
+
+def _gaussian_bits(sample: Sample, mean: Floats) -> float:
+    """The length of the response about a curve, as weighted least squares sees it."""
+    squares = float(sample.masses @ np.square(sample.y - mean)) + sample.floor
+    return float(gaussian_bits(np.array(squares), sample.count)) - sample.log_weights / math.log(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """Fits to one working response, and the noise model that goes with the best of them."""
+
+    points: Points
+    composed: Composed
+
+    @property
+    def noise(self) -> NoiseModel:
+        """As it is coded."""
+        return self.composed.noise
+
+    @property
+    def all_fits(self) -> list[NestedFits]:
+        """They may differ in their transform of x."""
+        all_fits: list[NestedFits] = self.composed.located.fitted
+        return all_fits
+
+    @lazy
+    def leader(self) -> Posterior:
+        """The curve that the noise was fitted about."""
+        nested = min(self.all_fits, key=least_bits)
+        return nested.shrunk(int(nested.bits.argmin()))
+
+    @lazy
+    def estimated(self) -> NoiseModel:
+        """The noise with its scales unrounded."""
+        location, _, variance, _ = self.composed.located
+        return unrounded(self.noise, self.points.steps, location, variance)
+
+    @lazy
+    def shocks(self) -> Shocks:
+        """The errors that a mean is taken over."""
+        return shocks_of(self.estimated, self.composed.located.location, self.points.steps)
+
+    @lazy
+    def bits(self) -> dict[NestedFits, Floats]:
+        """Each candidate's length under the mixture, but for the name of its family.
+
+        It is the Gaussian length, plus what the true law changes at the best fit.
+        """
+        change = self.composed.bits - min(map(least_bits, self.all_fits))
+        lengths = {nested: nested.bits + change for nested in self.all_fits}
+        return self._checked(lengths) if self.all_fits[0].sample.known else lengths
+
+    def _checked(self, lengths: dict[NestedFits, Floats]) -> dict[NestedFits, Floats]:
+        """Least squares overrates a curve that chases rare events, so each has its own change."""
+        ranked = sorted(
+            ((bits, nested, at) for nested in lengths for at, bits in enumerate(lengths[nested])),
+            key=lambda each: each[0],
+        )
+        best, checked = math.inf, {nested: np.full(nested.bits.size, np.inf) for nested in lengths}
+        for turn, (bits, nested, at) in enumerate(ranked):
+            sample = nested.sample
+            if at and (turn >= _MOST_CHECKED or bits > best + _CHECKED_BITS):
+                checked[nested][at] = max(bits, best + _CHECKED_BITS)
+                continue
+            mean = nested.shrunk(at).moments(sample.axis, False)[0]
+            own = self.noise.row_bits(mean + sample.level.steps, self.points.steps).sum()
+            own += self.noise.mixture_bits() + nested.bits[at] - _gaussian_bits(sample, mean)
+            best, checked[nested][at] = min(best, own), own
+        return checked
