@@ -15,8 +15,15 @@ from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import Continuous, Counts
 from kcomplex.model.named_outliers import LEAST_ROWS, MOST_SHARE, NamedOutliers, suspects
 from kcomplex.model.noise import fit_noise, rounded_scale
-from kcomplex.model.scale_fit import Errors, drivers_of, fit_law, fit_log_scales, fit_scale, fit_variation
-from kcomplex.model.scales import Recent, Stated, Varying, hats
+from kcomplex.model.scale_fit import (
+    Errors,
+    drivers_of,
+    fit_law,
+    fit_log_scales,
+    fit_scale,
+    fit_variation,
+)
+from kcomplex.model.scales import Recent, Rows, Stated, Varying, hats
 
 _MOST_ROWS = 1 << 13  # Laws and profiles are fitted to an even sample of so many rows.
 _COARSE = 2.0  # In cells. Under this scale, rounding misleads the continuous estimates.
@@ -89,7 +96,9 @@ def rescaled(noise: NoiseModel, steps: Steps, location: Floats) -> tuple[NoiseMo
     return noise, noise.data_bits(location, steps)
 
 
-def unrounded(noise: NoiseModel, steps: Steps, location: Floats, variance: Floats | float) -> NoiseModel:
+def unrounded(
+    noise: NoiseModel, steps: Steps, location: Floats, variance: Floats | float
+) -> NoiseModel:
     """The same parts with their scale as estimated, not as coded: for predicting, and no code."""
     law, scale = noise.law, noise.scale
     if not isinstance(law, Continuous) or isinstance(scale, Recent):

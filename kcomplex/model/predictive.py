@@ -10,7 +10,6 @@ from kcomplex.coding.cells import LOG, Floats
 from kcomplex.coding.laws import Law
 from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import FREEDOMS, LINK_STEPS, Bernoulli, Continuous
-from kcomplex.model.noise_fit import thinned
 from kcomplex.model.scales import Rows
 
 # By law: the variance that widens its central 95% as much as a unit of squared scale does.
@@ -25,6 +24,7 @@ class Shocks(NamedTuple):
 
     values: Floats
     weights: Floats
+    most: float = math.inf  # The largest error seen. A wide scale must not blow a shock past it.
 
 
 GAUSSIAN_SHOCKS = Shocks(_GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS / _GAUSSIAN_WEIGHTS.sum())
@@ -38,13 +38,13 @@ def shocks_of(noise: NoiseModel, location: Floats, steps: Steps) -> Shocks:
     law = noise.law
     if not noise.transform.power or law == Continuous(Law.GAUSSIAN, getattr(law, "scale", 0.0)):
         return GAUSSIAN_SHOCKS
-    z = noise.errors(location, steps) / noise.row_laws(location, steps)[:, 1]
-    z = np.sort(z[thinned(np.flatnonzero(noise.law_shares(location, steps)))])
+    used, errors = np.flatnonzero(noise.law_shares(location, steps)), noise.errors(location, steps)
+    z = np.sort((errors / noise.row_laws(location, steps)[:, 1])[used])
     # The groups shrink towards the ends, where a convex transform would notice their width.
     cuts = (1 + np.tanh(np.linspace(-5, 5, _NODES))) / 2
     starts = np.unique(np.append(0, (cuts * z.size).astype(np.intp)))
     sizes = np.diff(starts, append=z.size)
-    return Shocks(np.add.reduceat(z, starts) / sizes, sizes / z.size)
+    return Shocks(np.add.reduceat(z, starts) / sizes, sizes / z.size, float(errors[used].max()))
 
 
 class Predictive(NamedTuple):
@@ -142,8 +142,9 @@ class Predictive(NamedTuple):
             )
         else:
             own = np.zeros(means.size)
-            for shock, weight in zip(*self.shocks, strict=True):
-                own += weight * self._inverted(means + shock * scales) ** power
+            for shock, weight in zip(*self.shocks[:2], strict=True):
+                errors = np.minimum(shock * scales, self.shocks.most)
+                own += weight * self._inverted(means + errors) ** power
         return np.asarray(
             (1 - chances) * own + chances * float(noise.atom.value if noise.atom else 0) ** power
         )

@@ -209,12 +209,16 @@ class Stated:
 def read_sigma(sigma: object, count: int, kept: NDArray[np.bool_] | None = None) -> Floats:
     """What a user passed as `sigma` for `count` rows: one error for all, or one for each `kept`."""
     one = np.ndim(sigma) == 0  # type: ignore[arg-type]
-    errors = numbers_of(read_column(np.full(count, sigma) if one else sigma, "sigma").require("amount"))
+    errors = numbers_of(
+        read_column(np.full(count, sigma) if one else sigma, "sigma").require("amount")
+    )
     if errors.size != count:
         raise ValueError(f"sigma has {errors.size:,} values for {count:,} rows: give one for each")
     kept = np.ones(count, np.bool_) if kept is None else kept
     if (bad := kept & ~((errors > 0) & (errors < np.inf))).any():
-        raise ValueError(f"sigma[{bad.argmax()}] is {errors[bad.argmax()]:g}: give a positive error")
+        raise ValueError(
+            f"sigma[{bad.argmax()}] is {errors[bad.argmax()]:g}: give a positive error"
+        )
     return errors[kept]
 
 
@@ -225,7 +229,9 @@ def code_sigma(coder: Coder, rows: Rows) -> Rows:
     require(abs(first) < _MOST_SIGMA_LEVEL, "a stated error is out of range")
     octave = coder.uniform(min(int(16 * np.abs(rises).sum() / rows.size).bit_length(), 15), 16)
     zeros, known = np.zeros(rows.size - 1), None if coder.decoding else rises
-    levels = np.cumsum(np.append(first, code_values(coder, Law.LAPLACE, zeros, 2.0**octave / 20, known)))
+    levels = np.cumsum(
+        np.append(first, code_values(coder, Law.LAPLACE, zeros, 2.0**octave / 20, known))
+    )
     require(np.abs(levels).max() < _MOST_SIGMA_LEVEL, "a stated error is out of range")
     return rows._replace(sigma=_sigma_at(levels))
 

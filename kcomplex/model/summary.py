@@ -34,7 +34,11 @@ def location_name(noise: NoiseModel, grid: Grid | None = None) -> str:
     """What the location predicts. Without a grid, any shift is left out."""
     if not isinstance(noise.law, Continuous):
         return "log(mean)" if isinstance(noise.law, Counts) else "log(odds)"
-    return noise.transform.spelled("y", grid.precision) if grid else noise.transform._replace(shift=0.0).spelled("y")
+    return (
+        noise.transform.spelled("y", grid.precision)
+        if grid
+        else noise.transform._replace(shift=0.0).spelled("y")
+    )
 
 
 def mean_expression(
@@ -49,7 +53,11 @@ def mean_expression(
     lifted, own = means or (np.ones(1), np.ones(1))
     if isinstance(noise.law, Bernoulli):
         return f"1/(1 + exp(-({location})))"
-    text = f"exp({location})" if transform.power == LOG or isinstance(noise.law, Counts) else f"({location})"
+    text = (
+        f"exp({location})"
+        if transform.power == LOG or isinstance(noise.law, Counts)
+        else f"({location})"
+    )
     text += "**2" * (transform.power == ROOT)
     factor, added = 1.0, -transform.shift * unit
     if transform.power == LOG or (noise.atom and not noise.atom.value and not grid.origin):

@@ -94,7 +94,9 @@ class FormulaVariable(NamedTuple):
             halves = self.transform.apply(numbers) / 2 - self.low / 2
             places = halves / (self.high / 2 - self.low / 2 or 1.0)
         if self.transform.power:  # At x = 0 a logarithm would run away, and below it has no value.
-            places = np.maximum(places, -1.0 if self.transform.power == LOG else -self.low / self.span)
+            places = np.maximum(
+                places, -1.0 if self.transform.power == LOG else -self.low / self.span
+            )
         return places
 
 
@@ -217,4 +219,8 @@ def _variable_of(column: Column) -> Variable:
     if variable.kind != "time":
         return variable
     variable = replace(variable, origin=column.values.min())
-    return variable if variable.numbers(column.values.max())[0] >= 2 else replace(variable, unit=_SECOND)
+    return (
+        variable
+        if variable.numbers(column.values.max())[0] >= 2
+        else replace(variable, unit=_SECOND)
+    )

@@ -114,7 +114,9 @@ class CurveCandidates(Candidates):
             if each.sum() > _SLIGHT_WEIGHT:
                 shares.setdefault(branch, {}).setdefault(nested.shape.family, {})[nested] = each
         return [
-            Average(branch, [part for name in own for part in self.families[name].posteriors(own[name])])
+            Average(
+                branch, [part for name in own for part in self.families[name].posteriors(own[name])]
+            )
             for branch, own in shares.items()
         ]
 

@@ -86,7 +86,10 @@ class CurveFamily(Family):
 
     def _with_constant(self, sample: Sample, _transformed: bool) -> list[NestedFits]:
         found = self.nested_fits(sample) if sample.most_columns > 1 else []
-        return [NestedFits(self.constant(sample.axis), sample, [0]), *(each for each in found if each.bits.size)]
+        return [
+            NestedFits(self.constant(sample.axis), sample, [0]),
+            *(each for each in found if each.bits.size),
+        ]
 
     def read_model(self, coder: Coder, setting: Setting) -> CurveModel:
         form = setting.form

@@ -48,7 +48,9 @@ def _coded(
     if white := noise.plain:
         residuals = noise.errors(location, points.steps)
         exact = np.abs(residuals).max() < 1  # Only rounding is left, and that has no tails.
-        white, data_bits = fit_noise(residuals, [Law.GAUSSIAN] if exact else {Law.GAUSSIAN, white.law})
+        white, data_bits = fit_noise(
+            residuals, [Law.GAUSSIAN] if exact else {Law.GAUSSIAN, white.law}
+        )
         noise = NoiseModel(noise.rows, Continuous(*white))
     else:
         noise, data_bits = rescaled(noise, points.steps, location)
@@ -66,7 +68,11 @@ class _Refit(Estimates):
 
     @lazy
     def likeliest(self) -> Posterior | None:
-        nested, noise, steps = self.nested.up_to(self.candidate), self.branch.noise, self.branch.points.steps
+        nested, noise, steps = (
+            self.nested.up_to(self.candidate),
+            self.branch.noise,
+            self.branch.points.steps,
+        )
         level, found = nested.sample.level, nested.least_squares(self.candidate)
         law = noise.law
         fixed = isinstance(law, Continuous) and (law.tails is Law.GAUSSIAN or law.skew != 1)

@@ -44,7 +44,9 @@ class Spelling:
     def errors(self, root: Floats) -> Floats:
         """The standard errors of `terms`, for coefficients whose covariance is root @ root.T."""
         frame = self._frame._replace(tolerance=0.0)
-        moves = [[factor for _, factor in self._spelled(frame, each * self.factor)] for each in root.T]
+        moves = [
+            [factor for _, factor in self._spelled(frame, each * self.factor)] for each in root.T
+        ]
         return np.asarray(np.hypot.reduce(np.abs(moves), axis=0))
 
     @lazy

@@ -124,7 +124,11 @@ class CurveModel(Model):
     def formula(self) -> str:
         """The mean of y as an expression, in your units, with the digits that its noise deserves."""
         expression = self._spelling.expression
-        if self.noise.transform.power or self.noise.atom or location_name(self.noise, self.grid) != "y":
+        if (
+            self.noise.transform.power
+            or self.noise.atom
+            or location_name(self.noise, self.grid) != "y"
+        ):
             means = self.fit.means(self.location) if self.fit else None
             expression = mean_expression(self.noise, self.grid, expression, means)
         legend = self.axis.frame.legend if self.order else ""
@@ -166,7 +170,9 @@ class CurveModel(Model):
         self.noise.encode(coder, self.location, self.axis.sorted(self.grid.steps(data.values)))
 
     def decode(self, coder: Coder) -> Data:
-        return self.grid.data(self.form, self.axis.unsorted(self.noise.decode(coder, self.location)))
+        return self.grid.data(
+            self.form, self.axis.unsorted(self.noise.decode(coder, self.location))
+        )
 
 
 def family_name(shape: Shape, axis: Axis, noise: NoiseModel) -> str:

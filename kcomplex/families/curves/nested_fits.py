@@ -182,7 +182,9 @@ class NestedFits:
         within = inverses * np.sqrt(noises @ keeps.T)[:, None, :]
         parts = np.hstack([*between, *within])
         shape = self.shape.prefix(self.orders[top])
-        return Posterior(shape, mean, _root(parts @ parts.T), float(noises.sum()), self.sample.axis.frame)
+        return Posterior(
+            shape, mean, _root(parts @ parts.T), float(noises.sum()), self.sample.axis.frame
+        )
 
 
 def leading(triangle: Floats, size: int) -> Floats:

@@ -84,11 +84,16 @@ class Polynomial(Shape):
             return None
         series = self._series(np.trim_zeros(coefficients, "b"))
         middle, half = frame.shown(frame.low + frame.span / 2), frame.shown(frame.span / 2)
-        scaled, factors = f"({frame.less(-middle, frame.letter)})/{half}" if middle else f"{frame.letter}/{half}", []
+        scaled, factors = (
+            f"({frame.less(-middle, frame.letter)})/{half}" if middle else f"{frame.letter}/{half}",
+            [],
+        )
         for root in series.roots().astype(complex).tolist():
             moved = f"({frame.less(-frame.shown(root.real), scaled)})"
             if root.imag >= 0:
-                factors.append(f"({moved}**2 + {frame.shown(root.imag**2)})" if root.imag else moved)
+                factors.append(
+                    f"({moved}**2 + {frame.shown(root.imag**2)})" if root.imag else moved
+                )
         degree = series.degree()
         lead = series.coef[-1] * (math.comb(2 * degree, degree) / 2**degree)
         return "*".join([str(frame.shown(lead)), *factors])

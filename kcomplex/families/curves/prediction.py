@@ -49,13 +49,20 @@ class Average(NamedTuple):
         noise, known = branch.estimated, branch.points.axis
         shares = np.interp(axis.places, known.distinct, known.shares[known.firsts])
         if sigma is None and (stated := branch.points.sigma) is not None:
-            logs = np.add.reduceat(np.log(stated), known.firsts) / np.diff(known.firsts, append=stated.size)
+            logs = np.add.reduceat(np.log(stated), known.firsts) / np.diff(
+                known.firsts, append=stated.size
+            )
             sigma = np.exp(np.interp(axis.places, known.distinct, logs))
         rows = Rows(shares.size, shares[:, None], sigma=sigma)
         scales = len(noise.scale.profile.levels) if isinstance(noise.scale, Varying) else 1
         spent = min(branch.leader.shape.size, sample.count / 2)
         new = Predictive.of(
-            noise, location + sample.level.steps, rows, variance, (sample.count - spent) / scales, branch.shocks
+            noise,
+            location + sample.level.steps,
+            rows,
+            variance,
+            (sample.count - spent) / scales,
+            branch.shocks,
         )
         if isinstance(noise.law, Continuous):
             new.laws[:, 1] *= math.sqrt(self.noise / branch.leader.noise)
@@ -114,7 +121,9 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
         moments = curve.moments(axis.moved(np.clip(axis.places, -1e20, 1e20)), variance)
     else:
         moments = edges + np.array([slopes * beyond, 0 * beyond])
-    moments[1] += np.square(_BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1))
+    moments[1] += np.square(
+        _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)
+    )
     return moments
 
 

@@ -96,7 +96,9 @@ class CurveSelection(Selection[CurveCandidates]):
     def terms(self) -> "pandas.DataFrame":
         """The same as a table of term, estimate and std_error, given the model that was chosen."""
         model = self._curve(self.best_index)
-        return terms_frame(model.coefficients, [*model.coefficients.values()], model.standard_errors)
+        return terms_frame(
+            model.coefficients, [*model.coefficients.values()], model.standard_errors
+        )
 
     @property
     def noise_std(self) -> float:
@@ -105,8 +107,13 @@ class CurveSelection(Selection[CurveCandidates]):
         for average in self._averages:
             plain = average.branch.all_fits[0].sample.weights is None
             plain = plain and average.branch.noise.plain is not None
-            variances.append(average.noise if plain else np.square(average.at(axis, TAME, False).std()).mean())
-        return math.sqrt(np.average(variances, weights=[each.weight for each in self._averages])) * self.precision
+            variances.append(
+                average.noise if plain else np.square(average.at(axis, TAME, False).std()).mean()
+            )
+        return (
+            math.sqrt(np.average(variances, weights=[each.weight for each in self._averages]))
+            * self.precision
+        )
 
     @property
     def outliers(self) -> list[int]:
@@ -183,7 +190,10 @@ class CurveSelection(Selection[CurveCandidates]):
         averages = self._averages if whole else self._single(candidate, fit)
         course = TAME if tame and not (whole and self._goes_on) else AS_IT_IS
         parts = [each.at(axis, course, return_std) for each in averages]
-        weights, means = [each.weight for each in averages], np.array([each.mean() for each in parts])
+        weights, means = (
+            [each.weight for each in averages],
+            np.array([each.mean() for each in parts]),
+        )
         mean = np.average(means, axis=0, weights=weights) if len(parts) > 1 else means[0]
         if not return_std:
             return self._in_units(axis, mean, shape)
@@ -207,13 +217,24 @@ class CurveSelection(Selection[CurveCandidates]):
         level, (axis, shape) = check_level(level), self._new_axis(x)
         if sigma is not None and self.candidates.points.sigma is None:
             raise ValueError("sigma is for a curve that was fitted with sigma: leave it out")
-        errors = None if sigma is None else axis.sorted(read_sigma(sigma, axis.places.size)) / self.precision
+        errors = (
+            None
+            if sigma is None
+            else axis.sorted(read_sigma(sigma, axis.places.size)) / self.precision
+        )
         total = sum(each.weight for each in self._averages)
         averages = [each for each in self._averages if each.weight > _SLIGHT_WEIGHT * total]
 
         def ends(course: int, part: Any = slice(None)) -> Floats:
-            some, own = Axis(axis.x[part], axis.places[part], axis.frame), None if errors is None else errors[part]
-            return np.array(interval([(each.weight, each.at(some, course, True, own)) for each in averages], level))
+            some, own = (
+                Axis(axis.x[part], axis.places[part], axis.frame),
+                None if errors is None else errors[part],
+            )
+            return np.array(
+                interval(
+                    [(each.weight, each.at(some, course, True, own)) for each in averages], level
+                )
+            )
 
         low, high = ends(AS_IT_IS if self._goes_on else TAME)
         beyond = (axis.places < 0) | (axis.places > 1)
@@ -227,7 +248,9 @@ class CurveSelection(Selection[CurveCandidates]):
         model, names, outliers = self._curve(self.best_index), self.names, self.outliers
         gaps = int(self.y_column.missing.sum())
         data = f"{len(self.y_column) - gaps:,} points" + f", and {gaps:,} without y" * bool(gaps)
-        data += "".join(f"; {a} is {printable(b)}" for a, b in zip("xy", names, strict=True) if a != b)
+        data += "".join(
+            f"; {a} is {printable(b)}" for a, b in zip("xy", names, strict=True) if a != b
+        )
         formula = model.formula if len(model.formula) <= _LONG_FORMULA else "long: see `formula`"
         name = location_name(model.noise, model.grid)
         heading = {"data": data, "curve": model.curve, "mean": formula}
@@ -235,13 +258,17 @@ class CurveSelection(Selection[CurveCandidates]):
         rival = self.toss_up
         choice = f"best of {len(self.candidates.names):,} by {self.criterion}"
         if rival:
-            choice += f"; a toss-up with {rival[0]} of order {rival[1]}, {self.margin:.1f} bits behind"
+            choice += (
+                f"; a toss-up with {rival[0]} of order {rival[1]}, {self.margin:.1f} bits behind"
+            )
         elif self.margin < math.inf:
             choice += f", by {self.margin:,.1f} bits"
         footing = {
             "noise": model.noise.describe(model.grid),
             "std. dev.": f"{self.noise_std:.3g}" + " on average" * (model.noise.plain is None),
-            "outliers": f"row{'s' * (len(outliers) > 1)} {listed(outliers)}" if outliers else "none",
+            "outliers": f"row{'s' * (len(outliers) > 1)} {listed(outliers)}"
+            if outliers
+            else "none",
             "choice": choice,
             "code": f"{self.best.model_bits:,.0f} bits of model and {self.best.data_bits:,.0f} of data",
         }
@@ -281,7 +308,9 @@ class CurveSelection(Selection[CurveCandidates]):
         if self._is_exact:
             _, branch, nested, at = self.candidates.leader(self.best_index)
             return [Average(branch, [(1.0, nested.least_squares(at) or nested.shrunk(at))])]
-        return self.candidates.average() if self.criterion == "mixture" else self._single(None, None)
+        return (
+            self.candidates.average() if self.criterion == "mixture" else self._single(None, None)
+        )
 
     def _single(self, candidate: Name | None, fit: str | None) -> list[Average]:
         names = list(self.candidates.names)
@@ -309,7 +338,10 @@ class CurveSelection(Selection[CurveCandidates]):
         return [Average(branch, [(1.0, curve)])]
 
     def _new_axis(self, x: Any) -> tuple[Axis, tuple[int, ...]]:
-        known, scalar = self.candidates.points.axis, not hasattr(x, "__len__") or np.ndim(x) == 0 and not isinstance(x, Column)
+        known, scalar = (
+            self.candidates.points.axis,
+            not hasattr(x, "__len__") or (np.ndim(x) == 0 and not isinstance(x, Column)),
+        )
         if not scalar and not len(x):
             return Axis(known.x[:0], known.places[:0], known.frame), (0,)
         axis = Axis.of([x[()] if isinstance(x, np.ndarray) else x] if scalar else x, known.frame)

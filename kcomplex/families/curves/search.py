@@ -4,7 +4,7 @@ Searching the families is dear, so the noise is chosen with a pilot: polynomials
 that the last search found best. The families are then searched again under that noise.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -48,7 +48,7 @@ def search(
         # A search of the plain sample may have bent to outliers, and left a poor pilot.
         lag = each.located.bits / 2 if each.noise.outliers and not chosen.noise.outliers else 0.0
         if each.bits <= chosen.bits + lag and pilot.passes < MOST_PASSES - 1:
-            each = _searched(each, judge, pilot, fit_all)  # noqa: PLW2901
+            each = _searched(each, judge, pilot, fit_all)
         found.append(each)
     least = min(each.bits for each in found)
     distinct = {_key(each.noise): each for each in sorted(found, key=lambda each: -each.bits)}
@@ -89,8 +89,12 @@ class _Pilot:
         found = [*self.on_other_axes(sample), *(self.simple(sample, bent) if self.simple else [])]
         tops = {_kind(each): each.shape.order for each in found}
         for nested in self.leaders:
-            if nested.shape.order > tops.get(_kind(nested), -1) and (nested.shape.transforms or not bent):
-                found = [each for each in found if _kind(each) != _kind(nested) or each.shape.order == 0]
+            if nested.shape.order > tops.get(_kind(nested), -1) and (
+                nested.shape.transforms or not bent
+            ):
+                found = [
+                    each for each in found if _kind(each) != _kind(nested) or each.shape.order == 0
+                ]
                 found.append(nested.on(sample))
         return best_location(found or [self.searched[0].on(sample)])
 
@@ -106,11 +110,17 @@ def _searched(composed: Composed, judge: NoiseSearch, pilot: _Pilot, fit_all: Fi
         found = fit_all(sample, bent)
         pilot.passes, pilot.searched = pilot.passes + 1, pilot.searched + found
         pilot.follow(found)
-        found += [each for each in known if each.sample.axis is not sample.axis and each.shape.order]
+        found += [
+            each for each in known if each.sample.axis is not sample.axis and each.shape.order
+        ]
         composed = judge.judged(composed.noise, best_location(found))
         further = judge.continued(composed, sample.weights)
-        changed = not np.array_equal(further.noise.outlier_places, np.flatnonzero(sample.masses < 1e-9))
-        settled = further.bits > composed.bits - _CLEAR_BITS and (composed.noise.atom or not changed)
+        changed = not np.array_equal(
+            further.noise.outlier_places, np.flatnonzero(sample.masses < 1e-9)
+        )
+        settled = further.bits > composed.bits - _CLEAR_BITS and (
+            composed.noise.atom or not changed
+        )
         if settled or pilot.passes == MOST_PASSES or further is composed:
             break
         composed = further
@@ -137,7 +147,9 @@ def _starts(points: Points, first: Located) -> Iterator[Floats]:
         return
     yield points.steps - local_residuals(points.plain)
     nested = min(first.fitted, key=least_bits)
-    leverage = first.variance * nested.sample.masses / nested.shrunk(int(nested.bits.argmin())).noise
+    leverage = (
+        first.variance * nested.sample.masses / nested.shrunk(int(nested.bits.argmin())).noise
+    )
     if np.max(leverage) > 1 / 2:
         yield points.steps - (points.steps - first.location) / np.maximum(1 - leverage, 1e-3)
 

@@ -146,13 +146,19 @@ def _fit_all(
     """The constant, and every family's fits with their lengths."""
 
     def scored(family: CurveFamily) -> list[NestedFits]:
-        suited = sample.most_columns > 1 and (family.constant(sample.axis).transforms or not transformed)
-        return [nested for nested in (family.nested_fits(sample) if suited else []) if nested.bits.size]
+        suited = sample.most_columns > 1 and (
+            family.constant(sample.axis).transforms or not transformed
+        )
+        return [
+            nested for nested in (family.nested_fits(sample) if suited else []) if nested.bits.size
+        ]
 
     passes.append(sample)
     found = parallel_map(scored, families, n_jobs=n_jobs, tracker=tracker)
     constant = NestedFits(families[0].constant(sample.axis), sample, [0])
-    return [constant] * (not sample.axis.frame.transform.power) + [each for some in found for each in some]
+    return [constant] * (not sample.axis.frame.transform.power) + [
+        each for some in found for each in some
+    ]
 
 
 def _pilot_fits(family: Polynomials, sample: Sample, _transformed: bool) -> list[NestedFits]:

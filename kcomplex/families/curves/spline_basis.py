@@ -139,7 +139,9 @@ class Spline(Shape):
         for at, knot in enumerate(self._knots(frame)):
             added = local[at + 1] - _shifted(local[at], lengths[at])
             for power in range(self.degree + 1 - self.repeats[at], self.degree + 1):
-                terms.append((_term(frame, f"({frame.letter} >= {knot})", knot, power), added[power]))
+                terms.append(
+                    (_term(frame, f"({frame.letter} >= {knot})", knot, power), added[power])
+                )
         return terms
 
     def spelled(self, frame: FormulaVariable, coefficients: Floats, guide: Floats) -> Terms:
@@ -149,7 +151,9 @@ class Spline(Shape):
         carried = np.abs(pieces) / lengths[:, None] ** np.arange(1, WIDTH)
         if carried.sum() <= _MOST_CANCELLED * np.abs(guide[1:]).sum():
             return self.terms(frame, coefficients)
-        local = self._polynomials(coefficients) / (lengths[:, None] * frame.span) ** np.arange(WIDTH)
+        local = self._polynomials(coefficients) / (lengths[:, None] * frame.span) ** np.arange(
+            WIDTH
+        )
         knots, terms = self._knots(frame), [("1", 0.0)]
         for at, start in enumerate([frame.shown(frame.low), *knots]):
             sides = [f"({frame.letter} >= {start})"] * bool(at)
