@@ -69,10 +69,21 @@ def fit_noise_model(
     return best
 
 
-def white_noise(rows: Rows, steps: Steps, location: Floats, variance: Floats | float) -> Scored:
-    """The model of least squares: Gaussian noise, of one size or as stated."""
+def white_noise(
+    rows: Rows,
+    steps: Steps,
+    location: Floats,
+    variance: Floats | float,
+    wild: NDArray[np.intp] | None = None,
+) -> Scored:
+    """The model of least squares: Gaussian noise, of one size or as stated, but at `wild` rows."""
     noise = NoiseModel(rows, scale=None if rows.sigma is None else Stated())
-    return _sharpened(unrounded(noise, steps, location, variance), steps, location)
+    named = wild is not None and wild.size > 0
+    noise = replace(noise, outliers=NamedOutliers(wild)) if wild is not None and named else noise
+    noise = unrounded(noise, steps, location, variance)
+    return _sharpened(
+        _named(noise, steps, location, noise.outlier_places) if named else noise, steps, location
+    )
 
 
 def rescaled(noise: NoiseModel, steps: Steps, location: Floats) -> tuple[NoiseModel, float]:

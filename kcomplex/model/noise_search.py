@@ -8,6 +8,7 @@ plain data costs one fit.
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,16 +17,18 @@ from kcomplex.coding.cells import LOG, Floats
 from kcomplex.data.grid import Grid
 from kcomplex.model.atoms import PointMass, heaped_value
 from kcomplex.model.composed import NoiseModel, Steps, Working
-from kcomplex.model.laws import LINK_STEPS, MOST_COUNT, Bernoulli, Counts
+from kcomplex.model.laws import LINK_STEPS, MOST_COUNT, Bernoulli, Continuous, Counts
 from kcomplex.model.noise_fit import Parts, Scored, fit_noise_model
 from kcomplex.model.scales import LOCATION, Profile, Rows, Stated, hats, quantiles
 from kcomplex.model.transforms import Transform, transforms_of_y
 
+_LEAST_ROWS = 6  # With fewer, nothing tells one law from another.
 _MOST_FITS = 8  # In one branch.
 _SETTLED_BITS = 0.5
 _SETTLED_SHARE = 1e-3  # Of a bit for each row.
 _SLACK_BITS = 4.0  # With a share of the location's bits: the lag at which a branch is given up.
 _SLACK_SHARE = 0.25
+_SURE = 5.0  # In standard deviations. A nearer outlier gets another chance.
 _FAR = 8.0  # In ranges of the middle half of y. A value beyond this starts as an outlier.
 
 
@@ -95,7 +98,7 @@ def choose_noise(
     first = first or fit(plain_working(steps, rows), plain)
     search = NoiseSearch(steps, fit, parts)
     opening = search.judged(plain, first)
-    if np.abs(plain.errors(first.location, steps)).max() < 0.5:
+    if steps.size < _LEAST_ROWS or np.abs(plain.errors(first.location, steps)).max() < 0.5:
         return opening
     if parts.counts and grid.precision == 1 and steps.min() == 0 and steps.max() == 1:
         mean = float(steps.mean())
@@ -148,12 +151,37 @@ class NoiseSearch(NamedTuple):
     def settled(self, noise: NoiseModel, location: Floats, hope: float = math.inf) -> Composed:
         """Fit a location from this start, and go on while that may come under `hope` bits."""
         working = noise.working(location, self.steps, self.parts.robust)
-        return self.continued(self.judged(noise, self.fit(working, noise)), working.weights, hope)
+        found = self.judged(noise, self.fit(working, noise))
+        return self.continued(found, working.weights, hope)
 
     def continued(
         self, best: Composed, weights: Floats | None = None, hope: float = math.inf
     ) -> Composed:
         """Refit and judge in turn, from a location that was fitted with these weights."""
+        best = self._alternated(best, weights, hope)
+        noise, (location, _, variance, _) = best.noise, best.located
+        if not noise.outliers or not isinstance(noise.law, Continuous) or best.bits > hope:
+            return best
+        # A row that is left out cannot pull the fit its way, so it may only seem an outlier.
+        wild = noise.outliers.places
+        spreads = (np.square(noise.row_laws(location, self.steps)[:, 1]) + variance)[wild]
+        sure = np.square(noise.errors(location, self.steps)[wild]) > _SURE**2 * spreads
+        if (
+            sure.all()
+            or noise.outliers.mark is not None
+            or self.steps[wild[~sure]].min() < 0 < noise.transform.power
+        ):
+            return best
+        fewer = replace(
+            noise, outliers=noise.outliers._replace(places=wild[sure]) if sure.any() else None
+        )
+        working = fewer.working(location, self.steps)
+        found = self._alternated(
+            self.judged(fewer, self.fit(working, fewer)), working.weights, hope
+        )
+        return min(best, found, key=_bits)
+
+    def _alternated(self, best: Composed, weights: Floats | None, hope: float) -> Composed:
         weights = plain_working(self.steps, best.noise.rows).weights if weights is None else weights
         for _ in range(_MOST_FITS - 1):
             working = best.noise.working(best.located.location, self.steps, self.parts.robust)

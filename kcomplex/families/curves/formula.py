@@ -59,7 +59,8 @@ class Spelling:
         for term, factor in [each for each in self.terms if each[1]] or [("1", 0.0)]:
             shown = f"{abs(factor):.{self._frame.digits - 1}g}"
             if term != "1":
-                shown = term if shown == "1" and "(x" not in term[:2] else f"{shown}*{term}"
+                # NumPy neither adds nor negates bare comparisons as numbers.
+                shown = term if shown == "1" and ">=" not in term else f"{shown}*{term}"
             text += f" {'-' if factor < 0 else '+'} {shown}"
         return "-" * text.startswith(" -") + text[3:]
 

@@ -122,7 +122,7 @@ class CurveModel(Model):
 
     @lazy
     def formula(self) -> str:
-        """The mean of y as an expression, in your units, with the digits that its noise deserves."""
+        """The mean of y as an expression, in your units, with the digits that it deserves."""
         expression = self._spelling.expression
         if (
             self.noise.transform.power

@@ -255,7 +255,7 @@ class CurveSelection(Selection[CurveCandidates]):
         name = location_name(model.noise, model.grid)
         heading = {"data": data, "curve": model.curve, "mean": formula}
         heading["terms of"] = name * (name != "y")
-        rival = self.toss_up
+        rival, best = self.toss_up, self.best
         choice = f"best of {len(self.candidates.names):,} by {self.criterion}"
         if rival:
             choice += (
@@ -270,7 +270,7 @@ class CurveSelection(Selection[CurveCandidates]):
             if outliers
             else "none",
             "choice": choice,
-            "code": f"{self.best.model_bits:,.0f} bits of model and {self.best.data_bits:,.0f} of data",
+            "code": f"{best.model_bits:,.0f} bits of model and {best.data_bits:,.0f} of data",
         }
         return summary_text(heading, self.terms, footing)
 

@@ -64,6 +64,13 @@ class Sample:
         """The same problem, against a transform of x."""
         return self if axis is self.axis else replace(self, axis=axis)
 
+    def same_as(self, other: "Sample") -> bool:
+        """Whether both are one problem, whatever stands at the points that they leave out."""
+        if self.axis is not other.axis or not np.allclose(self.masses, other.masses):
+            return False
+        rises = (self.y - other.y)[self.masses > _FAINT]
+        return bool(np.allclose(rises, other.level.steps - self.level.steps))
+
     @lazy
     def count(self) -> int:
         """The number of points that are not left out."""

@@ -33,7 +33,6 @@ MAX_POINTS = 1 << 24
 FAMILIES = ("polynomial", "fourier", "spline", "wavelet")
 _COMPOSING = ("mixture", "two-part")  # The others judge least squares, and so choose no noise.
 _FEW_POINTS = 20_000  # With fewer, starting threads costs more than they save.
-_PILOT_DEGREE = 8
 
 
 def select_curve(
@@ -161,8 +160,8 @@ def _fit_all(
     ]
 
 
-def _pilot_fits(family: Polynomials, sample: Sample, _transformed: bool) -> list[NestedFits]:
-    degree = min(_PILOT_DEGREE, family.max_degree, sample.most_columns - 1)
+def _pilot_fits(family: Polynomials, sample: Sample, most: int) -> list[NestedFits]:
+    degree = min(most, family.max_degree, sample.most_columns - 1)
     orders = range(bool(sample.axis.frame.transform.power), degree + 1)
     return [NestedFits(Polynomial(degree), sample, orders)] if orders else []
 

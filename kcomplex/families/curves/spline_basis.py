@@ -167,10 +167,11 @@ class Spline(Shape):
         knots = frame.low + self._pieces.breaks[1:-1] * np.float64(frame.span)
         gaps = self.distinct[self.indices] - self.distinct[self.indices - 1]
         digits = np.nan_to_num(2 + np.log10(1 + np.abs(knots) / frame.span / gaps))
-        return [
+        shown = (
             frame._replace(digits=max(frame.digits, int(needed))).shown(knot)
             for knot, needed in zip(knots, digits, strict=True)
-        ]
+        )
+        return [int(knot) if knot.is_integer() and abs(knot) < 1e15 else knot for knot in shown]
 
     def describe(self, frame: FormulaVariable) -> str:
         jumps = int(np.count_nonzero(self.repeats > self.degree))

@@ -43,7 +43,7 @@ def test_aic_bic_and_cv_match_their_definitions(result, degree):
 
 
 def test_mixture_and_its_prediction_match_numerical_integration(result):
-    sample = result.candidates.sample
+    sample = result.candidates.points.plain
     y, n = sample.y, sample.count
     log_scales = np.linspace(-12, 6, 500) + math.log(y.std())
     logs, means = [], []
@@ -64,7 +64,7 @@ def test_mixture_and_its_prediction_match_numerical_integration(result):
         total = special.logsumexp(terms) - (not degree) * math.log(GAIN_WEIGHTS[:14].sum())
         logs.append(total / math.log(2) - ORDER_BITS[degree])
         means.append(special.softmax(terms) @ fits)
-    plain = [each for each in result.candidates.all_fits if each.sample.weights is None]
+    plain = result.candidates.branches[0].all_fits
     bits = np.hstack([nested.bits for nested in plain])
     assert bits - bits[2] == pytest.approx(logs[2] - np.array(logs), abs=0.02)
     expected = special.softmax(np.array(logs) * math.log(2)) @ means + sample.level.steps

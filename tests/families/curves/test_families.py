@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from scipy.interpolate import BSpline
 
+import kcomplex as kc
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Setting
-from kcomplex.data.grid import Grid
 from kcomplex.data.value import as_data
 from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.basis import OWN_BASIS
-from kcomplex.families.curves.fitting import fit_curve
 from kcomplex.families.curves.fourier import FOURIER
 from kcomplex.families.curves.harmonics import Harmonics
 from kcomplex.families.curves.knot_mcmc import KnotSampler
@@ -22,6 +21,7 @@ from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.spline import SPLINE
 from kcomplex.families.curves.spline_basis import Spline
 from kcomplex.families.curves.wavelet import WAVELET
+from kcomplex.model.composed import Working
 from tests.laws import check_damaged, check_family, total_probability
 
 FAMILIES = [POLYNOMIAL, FOURIER, SPLINE, WAVELET]
@@ -33,7 +33,7 @@ def noisy(curve, seed=0):
 
 
 def sample_of(x, y):
-    return Sample.of(Axis.of(x), as_data(y), Grid(1, 0))
+    return Sample.of(Axis.of(x), Working(y.astype(float), np.ones(y.size), 1.0))
 
 
 def shortest(family, y):
@@ -68,9 +68,7 @@ def test_random_bits_give_data_or_a_value_error(family):
 
 
 def test_probabilities_sum_to_one():
-    y = np.array([0, 1, 3, 2])
-
-    model = fit_curve(NestedFits(Polynomial(1), sample_of(np.arange(4), y), [1]), 0).model
+    model = kc.select_curve(np.arange(4), np.array([0, 1, 3, 2])).model("polynomial", 1).model
     assert 0.97 < total_probability(model, range(-2, 7)) <= 1
 
 
@@ -103,7 +101,7 @@ def test_columns_are_the_textbook_functions():
     knots = np.repeat([0, 0.2, 0.5, 0.705, 1], [4, 1, 3, 4, 4])
     table = BSpline.design_matrix(axis.places, knots, 3).toarray().T
     assert np.allclose(spline.columns(axis), np.cumsum(table[::-1], axis=0)[::-1])
-    sample = sample_of(axis.x, noisy(axis.x)).weighted(1 + axis.places)
+    sample = Sample.of(axis, Working(1.0 * noisy(axis.x), 1 + axis.places, 1.0))
     whole = spline.table(sample, slice(None), axis)
     assert np.allclose(spline.products(sample), whole @ whole.T)
 

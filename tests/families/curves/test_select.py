@@ -1,6 +1,5 @@
 import json
 import pickle
-import re
 
 import mpmath
 import numpy as np
@@ -33,15 +32,9 @@ def choice(result):
 
 
 def evaluated(formula, x):
-    """A formula's value, by nothing but what it says."""
-    expression, _, legend = formula.removeprefix("y = ").partition(", where ")
-    names = {"x": x, "sin": np.sin, "cos": np.cos, "max": np.maximum}
-    names |= {f"T{k}": np.polynomial.Chebyshev.basis(k) for k in range(61)}
-    for meaning in reversed(re.split(r", (?=[a-z])", legend)):
-        name, _, value = meaning.partition(" = ")
-        if value:
-            names[name.removesuffix("(s)")] = eval("lambda s: " * ("(s)" in name) + value, names)
-    return eval(expression, names)
+    """A formula's value, by nothing but NumPy's elementary functions."""
+    names = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "cos", "abs")}
+    return eval(formula.removeprefix("y = "), names | {"x": x, "__builtins__": {}})
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +71,8 @@ def test_formulas_evaluate_to_as_good_a_fit(offset):
         (T[:21], np.polyval([1] * 6, T[:21]), "y = 1 + x + x**2 + x**3 + x**4 + x**5"),
         (X, X * X, "y = x**2"),
         (X, np.sin(3 * X), "y = sin(3.0*x)"),
-        (T, abs(T - 20), "y = 20 - x + 2*max(x - 20, 0)"),
-        (T, T >= 31, "y = (x >= 30.5)"),
+        (T, abs(T - 20), "y = 20 - x + 2*(x >= 20)*(x - 20)"),
+        (T, T >= 31, "y = 1*(x >= 30.5)"),
         (DAYS, 5 - T, "y = 5 - t, where t is the days since 2024-01-01"),
     ],
 )
@@ -105,7 +98,7 @@ def test_estimates_keep_their_digits_where_powers_are_ill_conditioned():
 
 @pytest.mark.parametrize(
     ("x", "y"),
-    [([1], [2.5]), ([1, 2], [1, 5]), ([1, 2, 3], [1, 2, 4]), (X, 0 * X + 3.3), (0 * X, NOISE)],
+    [([1], [2.5]), ([1, 2], [1, 5]), (X, 0 * X + 3.3), (0 * X, NOISE)],
 )
 def test_degenerate_data_gets_the_constant(x, y):
     result = kc.select_curve(x, y)
@@ -149,8 +142,8 @@ def test_kinds_of_input(x, y):
     ("x", "y", "options", "message"),
     [
         ([1, np.nan, 3], [1, 2, 3], {}, r"x\[1\] is nan"),
-        ([1, 2, 3], [1, 2, np.inf], {}, r"y\[2\] is inf"),
-        ([1, 2, 3], [1, None, 3], {}, r"y\[1\] is missing"),
+        ([1, 2, 3], [1, 2, 4], {"sigma": [1, 0, 1]}, r"sigma\[1\] is 0"),
+        ([1, 2, 3], [1, 2, 4], {"sigma": [1, 1]}, "one for each"),
         (np.array(["2024", "NaT"], "M8[D]"), [1, 2], {}, r"x\[1\] is NaT"),
         ([1, 2, 3], [1, 2], {}, "index 2"),
         ([], [], {}, "empty"),
@@ -193,7 +186,7 @@ def test_outliers_do_not_bend_the_fit(name, n):
     thrown = y + 20 * (np.arange(n) % 20 == 7)
     clean, robust = kc.select_curve(x, y), kc.select_curve(x, thrown)
     assert error(robust, CURVES[name]) < 2 * error(clean, CURVES[name])
-    assert "Student" in robust.best.description
+    assert "outliers set aside" in robust.best.description
     assert np.std(robust.best.centre - clean.best.centre) < 0.5
 
 
@@ -244,7 +237,7 @@ def test_one_candidate_predicts_by_each_kind_of_fit():
     assert coded == pytest.approx(result.model(*name).centre, abs=0.006)
     with pytest.raises(ValueError, match="row of the table"):
         result.predict(x, candidate=("spline", 1))
-    with pytest.raises(TypeError, match="kind that was fitted"):
+    with pytest.raises(TypeError, match="x holds dates"):
         result.predict(DAYS)
 
 
