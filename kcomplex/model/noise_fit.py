@@ -16,7 +16,7 @@ from kcomplex.model.laws import Continuous, Counts
 from kcomplex.model.named_outliers import LEAST_ROWS, MOST_SHARE, NamedOutliers, suspects
 from kcomplex.model.noise import fit_noise, rounded_scale
 from kcomplex.model.scale_fit import (
-    Errors,
+    RowErrors,
     drivers_of,
     fit_law,
     fit_log_scales,
@@ -203,11 +203,11 @@ def thinned(places: NDArray[np.intp]) -> NDArray[np.intp]:
 
 def _errors(
     noise: NoiseModel, steps: Steps, location: Floats, variance: Floats | float, shares: Floats
-) -> Errors:
+) -> RowErrors:
     places = thinned(np.flatnonzero(shares))
     blur = ROUNDING_VARIANCE * np.square(noise.transform.slopes(steps[places]))
     blur += variance[places] if isinstance(variance, np.ndarray) else variance
-    return Errors(places, noise.errors(location[places], steps[places]), blur, shares[places])
+    return RowErrors(places, noise.errors(location[places], steps[places]), blur, shares[places])
 
 
 def _named(noise: NoiseModel, steps: Steps, location: Floats, wild: NDArray[np.intp]) -> NoiseModel:

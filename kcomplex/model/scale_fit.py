@@ -36,7 +36,7 @@ _ROWS_A_KNOT = 5
 _LEAST_ROWS = 8  # With fewer, the noise is Gaussian and of one size.
 
 
-class Errors(NamedTuple):
+class RowErrors(NamedTuple):
     """Some rows' errors on the working scale."""
 
     places: NDArray[np.intp]
@@ -44,12 +44,12 @@ class Errors(NamedTuple):
     blur: Floats  # The variance by which rounding and the fit leave each in doubt.
     shares: Floats  # How much each counts.
 
-    def over(self, factors: Floats) -> "Errors":
+    def over(self, factors: Floats) -> "RowErrors":
         """The errors in units that differ by row."""
         return self._replace(values=self.values / factors, blur=self.blur / np.square(factors))
 
 
-def fit_scale(law: Continuous, errors: Errors) -> tuple[Continuous, float]:
+def fit_scale(law: Continuous, errors: RowErrors) -> tuple[Continuous, float]:
     """The law at its likeliest scale, and the bits of naming it and of the errors' density."""
     _, values, blur, shares = errors
     count, squares = float(shares.sum()), values * values + blur
@@ -70,7 +70,7 @@ def fit_scale(law: Continuous, errors: Errors) -> tuple[Continuous, float]:
     return law._replace(scale=scale), nats / LN2 + law.choice_bits
 
 
-def fit_law(errors: Errors) -> tuple[Continuous, float]:
+def fit_law(errors: RowErrors) -> tuple[Continuous, float]:
     """The shortest law of one scale, and its bits as in `fit_scale`."""
     best = fit_scale(Continuous(), errors)
     if (count := errors.values.size) < _LEAST_ROWS:
@@ -99,7 +99,7 @@ def fit_law(errors: Errors) -> tuple[Continuous, float]:
 
 
 def fit_variation(
-    errors: Errors, rows: Rows, location: Floats, by_location: bool
+    errors: RowErrors, rows: Rows, location: Floats, by_location: bool
 ) -> tuple[Continuous, Scale]:
     """The shortest law and scale together."""
     law, bits = fit_law(errors)
@@ -143,7 +143,7 @@ def drivers_of(signal: Floats, rows: Rows, location: Floats, by_location: bool) 
     return [index for index in ranked[:_MOST_DRIVERS] if hints[index] > _HINT]
 
 
-def fit_log_scales(law: Continuous, errors: Errors, basis: Floats) -> Floats:
+def fit_log_scales(law: Continuous, errors: RowErrors, basis: Floats) -> Floats:
     """The likeliest log scale at each knot of a profile."""
     _, values, blur, shares = errors
 
@@ -156,7 +156,7 @@ def fit_log_scales(law: Continuous, errors: Errors, basis: Floats) -> Floats:
 
 
 def _fit_profile(
-    law: Continuous, errors: Errors, rows: Rows, driver: Floats, index: int
+    law: Continuous, errors: RowErrors, rows: Rows, driver: Floats, index: int
 ) -> tuple[Varying, Floats]:
     """The best profile under one law, and its factor at each row."""
     _, values, blur, shares = errors
@@ -178,7 +178,7 @@ def _fit_profile(
 
 
 def _scored(
-    errors: Errors, rows: Rows, scale: Scale, factors: Floats
+    errors: RowErrors, rows: Rows, scale: Scale, factors: Floats
 ) -> tuple[float, Continuous, Scale]:
     law, bits = fit_law(errors.over(factors))
     return bits + float(errors.shares @ np.log2(factors)) + scale_bits_of(scale, rows), law, scale
@@ -191,7 +191,7 @@ def _recent_hint(centred: Floats) -> bool:
     return sums > math.sqrt(_HINT * len(lags) / centred.size) * float(centred @ centred)
 
 
-def _fit_recent(law: Continuous, errors: Errors, rows: Rows) -> tuple[float, Continuous, Scale]:
+def _fit_recent(law: Continuous, errors: RowErrors, rows: Rows) -> tuple[float, Continuous, Scale]:
     """GARCH(1, 1) by coordinate descent on its two grids, and on the scale."""
 
     def length(recent: Recent, scale: float) -> float:

@@ -22,7 +22,7 @@ Bytes = NDArray[np.uint8]
 Table = NDArray[np.int64]
 
 
-class Parts(NamedTuple):
+class FastaParts(NamedTuple):
     """A file taken apart. Each table has a row for each run."""
 
     lines: Table  # (1 + length, or 0 for a title; how many such lines). Empty for one bare line.
@@ -68,7 +68,7 @@ def _alphabet(rna: bool) -> Bytes:
     return np.frombuffer(b"ACGU" if rna else b"ACGT", np.uint8)
 
 
-def _taken_apart(raw: Bytes) -> Parts:
+def _taken_apart(raw: Bytes) -> FastaParts:
     ends = np.flatnonzero(raw == _LINE_FEED)
     returns = bool(ends.size and ends[0] and (raw[ends - 1] == _RETURN).all())
     starts = np.concatenate([[0], ends + 1])
@@ -90,7 +90,7 @@ def _taken_apart(raw: Bytes) -> Parts:
     places[places.copy()] = is_base
 
     kinds, counts = _runs(np.where(is_title, 0, lengths + 1))
-    return Parts(
+    return FastaParts(
         lines=np.column_stack([kinds, counts])[: kinds.size * (ends.size > 0)],
         returns=returns,
         titles=raw[in_title],
@@ -122,7 +122,7 @@ def _marked(spans: Table, count: int) -> NDArray[np.bool_]:
     return np.repeat(np.arange(lengths.size) % 2 == 1, lengths)
 
 
-def _frame(parts: Parts, size_bytes: int) -> tuple[Bytes, NDArray[np.bool_]]:
+def _frame(parts: FastaParts, size_bytes: int) -> tuple[Bytes, NDArray[np.bool_]]:
     """The file with its titles and line ends in place, and where its letters go."""
     raw = np.zeros(size_bytes, np.uint8)
     if not parts.lines.size:
@@ -142,7 +142,7 @@ def _frame(parts: Parts, size_bytes: int) -> tuple[Bytes, NDArray[np.bool_]]:
     return raw, is_letter
 
 
-def _code_surroundings(coder: Coder, size_bytes: int, parts: Parts) -> Parts:
+def _code_surroundings(coder: Coder, size_bytes: int, parts: FastaParts) -> FastaParts:
     lines = _code_table(coder, parts.lines, size_bytes + 1)
     returns = bool(lines.size) and coder.flag(parts.returns, odds_against=7)
     titles = _NO_BYTES
@@ -153,7 +153,7 @@ def _code_surroundings(coder: Coder, size_bytes: int, parts: Parts) -> Parts:
     lower = _code_table(coder, parts.lower, size_bytes)
     others = _code_table(coder, parts.others, size_bytes)
     rna = coder.flag(parts.rna, odds_against=15)
-    return Parts(lines, returns, titles, lower, others, rna, parts.bases, parts.places)
+    return FastaParts(lines, returns, titles, lower, others, rna, parts.bases, parts.places)
 
 
 def _code_table(coder: Coder, table: Table, most_rows: int) -> Table:

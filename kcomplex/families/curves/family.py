@@ -84,7 +84,7 @@ class CurveFamily(Family):
                 if columns != size:
                     yield self.coded(branch, nested, candidate)
 
-    def _with_constant(self, sample: Sample, _transformed: bool) -> list[NestedFits]:
+    def _with_constant(self, sample: Sample) -> list[NestedFits]:
         found = self.nested_fits(sample) if sample.most_columns > 1 else []
         return [
             NestedFits(self.constant(sample.axis), sample, [0]),

@@ -8,7 +8,8 @@ import numpy as np
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Axis, Floats, Integers
-from kcomplex.model.composed import Working
+from kcomplex.model.composed import NoiseModel, Working
+from kcomplex.model.laws import Continuous
 from kcomplex.runtime.lazy import lazy
 
 _FAINT = 1e-12
@@ -46,23 +47,34 @@ class Sample:
     level: Level
     y: Floats  # In steps from `level`.
     weights: Floats | None = None  # The noise's variance is inversely proportional to them.
-    known: bool = False  # Whether y only stands for counts or outcomes, near the last fit.
+    noise: NoiseModel | None = None  # Whose working scale y is on; None for y's own.
 
     @classmethod
-    def of(cls, axis: Axis, working: Working) -> "Sample":
+    def of(cls, axis: Axis, working: Working, noise: NoiseModel | None = None) -> "Sample":
         """A problem whose rows are in the axis's order."""
-        response, weights, _, known = working
+        response, weights = working.response, working.weights
         low, middle, high = np.quantile(response, [0.05, 0.5, 0.95], method="nearest").tolist()
         room = 2 * (high - low)  # A wild value must not drag the level away from all the others.
         y = np.clip(response - middle, -room, room)
         shift = max(0, math.frexp(y.std() / math.sqrt(y.size))[1] - 1)
         level = Level((round(middle) + round(y.mean()) + (1 << shift) // 2) >> shift, shift)
         equal = bool((weights == 1).all())
-        return cls(axis, level, response - level.steps, None if equal else weights, known)
+        return cls(axis, level, response - level.steps, None if equal else weights, noise)
 
     def on(self, axis: Axis) -> "Sample":
         """The same problem, against a transform of x."""
         return self if axis is self.axis else replace(self, axis=axis)
+
+    @property
+    def known(self) -> bool:
+        """Whether y only stands for counts or outcomes, near the last fit."""
+        return self.noise is not None and not isinstance(self.noise.law, Continuous)
+
+    @property
+    def transformed(self) -> bool:
+        """Whether y or x is under a transform or a link."""
+        bent = self.noise is not None and bool(self.noise.transform.power)
+        return bent or self.known or bool(self.axis.frame.transform.power)
 
     def same_as(self, other: "Sample") -> bool:
         """Whether both are one problem, whatever stands at the points that they leave out."""

@@ -19,8 +19,8 @@ from kcomplex.model.laws import Continuous
 from kcomplex.model.noise_fit import Parts, white_noise
 from kcomplex.model.noise_search import Composed, Located, NoiseSearch, choose_noise
 
-# Every fit of the families to a sample; the flag says whether y or x is transformed in it.
-FitAll: TypeAlias = Callable[[Sample, bool], list[NestedFits]]
+# The constant, if x has no transform, and then every fit of the families.
+FitAll: TypeAlias = Callable[[Sample], list[NestedFits]]
 # The polynomials up to a degree.
 FitQuickly: TypeAlias = Callable[[Sample, int], list[NestedFits]]
 
@@ -38,12 +38,12 @@ def search(
 
     `quickly` serves the pilot. With it, x may be transformed too.
     """
-    pilot, steps, starts = _Pilot(points, parts, fit_all, quickly), points.steps, []
-    plain = pilot.searched(points.plain, False)
+    pilot, steps, starts = _PilotFits(points, parts, fit_all, quickly), points.steps, []
+    plain = pilot.searched(points.plain)
     first = best_location(plain + pilot.on_other_axes(points.plain))
     flexible = quickly(points.plain, _FLEXIBLE_DEGREE)[0] if quickly else None
     if parts.robust and (rest := without_suspects(points, min(plain, key=least_bits), flexible)):
-        starts.append(best_location(pilot.searched(rest, False)).location)
+        starts.append(best_location(pilot.searched(rest)).location)
     chosen = choose_noise(steps, points.grid, points.rows, pilot, parts, first=first, starts=starts)
     judge = NoiseSearch(steps, pilot, parts)
     found = sorted([_searched(chosen, judge, pilot), *chosen.rivals], key=lambda each: each.bits)
@@ -58,7 +58,7 @@ def search(
     return [Branch(points, each) for each in distinct.values()]
 
 
-class _Pilot:
+class _PilotFits:
     """Fits a location quickly, for `choose_noise`, with the best shapes of the searches so far."""
 
     def __init__(
@@ -70,12 +70,12 @@ class _Pilot:
         self._leaders: list[NestedFits] = []
         self.passes: list[list[NestedFits]] = []
 
-    def searched(self, sample: Sample, transformed: bool) -> list[NestedFits]:
+    def searched(self, sample: Sample) -> list[NestedFits]:
         """Every family's fits, the best of which are kept for refitting."""
         for found in self.passes:
             if found[0].sample.same_as(sample):
                 return found
-        self.passes.append(found := self._fit_all(sample, transformed))
+        self.passes.append(found := self._fit_all(sample))
         best = {each.shape.family: each for each in sorted(found, key=least_bits, reverse=True)}
         leaders = sorted(best.values(), key=least_bits)[:2]
         near = [each for each in leaders if least_bits(each) < least_bits(leaders[0]) + _NEAR_BITS]
@@ -88,11 +88,11 @@ class _Pilot:
         return [each for axis in self._axes for each in self._quick(sample.on(axis))]
 
     def __call__(self, working: Working, noise: NoiseModel) -> Located:
-        sample, bent = Sample.of(self.points.axis, working), _is_transformed(noise)
+        sample = Sample.of(self.points.axis, working, noise)
         found = {_kind(each): each for each in self._quick(sample) + self.on_other_axes(sample)}
         for nested in self._leaders:
             other = found.get(_kind(nested))
-            if (nested.shape.transforms or not bent) and nested.shape.order:
+            if (nested.shape.transforms or not sample.transformed) and nested.shape.order:
                 refit = nested.on(sample)
                 found[_kind(nested)] = min(other or refit, refit, key=least_bits)
         return best_location([*found.values()] or [self.passes[0][0].on(sample)])
@@ -101,15 +101,14 @@ class _Pilot:
         return self._quickly(sample, _PILOT_DEGREE) if self._quickly else []
 
 
-def _searched(composed: Composed, judge: NoiseSearch, pilot: _Pilot) -> Composed:
+def _searched(composed: Composed, judge: NoiseSearch, pilot: _PilotFits) -> Composed:
     """A branch with every family searched on its best axis, again while its noise changes."""
     for turn in range(turns := MOST_PASSES - len(pilot.passes)):
         known = composed.located.fitted
         sample = min(known, key=least_bits).sample
         if any(each is pilot.passes[0][0] and each.sample is sample for each in known):
             break
-        bent = _is_transformed(composed.noise) or sample.axis is not pilot.points.axis
-        found = pilot.searched(sample, bent)
+        found = pilot.searched(sample)
         others = [each for each in known if each.sample.axis is not sample.axis]
         # An earlier search of the same problem may have counted from another level.
         found = found + (
@@ -142,7 +141,3 @@ def _key(noise: NoiseModel) -> tuple[object, ...]:
         noise.atom is None,
         noise.outlier_places.tobytes(),
     )
-
-
-def _is_transformed(noise: NoiseModel) -> bool:
-    return bool(noise.transform.power) or not isinstance(noise.law, Continuous)

@@ -140,13 +140,12 @@ def _fit_all(
     tracker: Tracker,
     passes: list[Sample],
     sample: Sample,
-    transformed: bool,
 ) -> list[NestedFits]:
     """The constant, and every family's fits with their lengths."""
 
     def scored(family: CurveFamily) -> list[NestedFits]:
         suited = sample.most_columns > 1 and (
-            family.constant(sample.axis).transforms or not transformed
+            family.constant(sample.axis).transforms or not sample.transformed
         )
         return [
             nested for nested in (family.nested_fits(sample) if suited else []) if nested.bits.size

@@ -134,7 +134,8 @@ def test_kinds_of_input(x, y):
     result = kc.select_curve(x, y)
     assert choice(result) == ("polynomial", 1)
     assert np.std(result.predict(x) - np.asarray(y, float)) == pytest.approx(NOISE.std(), rel=0.05)
-    check_explanation(result.best, given=x)
+    decoded = result.best.witness.decode(given=x)
+    assert np.asarray(decoded, float) == pytest.approx(np.asarray(y, float), rel=1e-11)
     assert result.plot(new_figure(4, 3).subplots()).lines
 
 
