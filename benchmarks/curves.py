@@ -1,4 +1,4 @@
-"""`select_curve` against the classical criteria, a Gaussian process, a GAM and NIST's certified fits."""
+"""`select_curve` against the classical criteria, a Gaussian process, a GAM and NIST's fits."""
 
 import contextlib
 import math
