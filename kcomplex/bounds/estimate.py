@@ -34,7 +34,7 @@ from kcomplex.data.value import Data, Kind, as_data, at_precision
 from kcomplex.runtime.options import Effort, check_choice
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
-from kcomplex.witness.layers import layer_head
+from kcomplex.witness.layers import inside_bits, layer_head
 from kcomplex.witness.proof import Seal, Witness
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 OUTSIDE = "(other)"  # Among members, this stands for names, headers and recipes.
 _COLUMNS = "column by column"
+_LEAST_PART_BITS = 32  # A whole code, with its header and padding, is hardly ever shorter.
 
 
 @dataclass(frozen=True, repr=False)
@@ -177,11 +178,16 @@ def complexity(
 
 def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:
     """The code of a layer and its parts, in whole bytes. It goes before that of the values."""
-    head = layer_head(layer)
-    code = Witness(head, Seal(8 * len(head), 0, (zlib.crc32(head),)))
     effort = "fast" if isinstance(layer, LastDigits) else effort  # They have no pattern.
+    wholes: list[Witness | None] = []
     for part in layer.parts:
-        code = complexity(part, effort=effort).witness.after(code)
+        bits = inside_bits(part)
+        whole = None if bits <= _LEAST_PART_BITS else complexity(part, effort=effort).witness
+        wholes.append(whole if whole and 8 * len(whole.code) < bits else None)
+    head = layer_head(layer, [whole is None for whole in wholes])
+    code = Witness(head, Seal(8 * len(head), 0, (zlib.crc32(head),)))
+    for whole in filter(None, wholes):
+        code = whole.after(code)
     return code
 
 

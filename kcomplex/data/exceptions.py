@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.grid import Grid, times_power_of_ten
-from kcomplex.data.layers import places_in
+from kcomplex.data.layers import filled_forward, places_in
 from kcomplex.data.typed import Data, DataLayer, Kind, array_data
 
 _POWERS = 10 ** np.arange(19, dtype=np.int64)
@@ -33,6 +33,10 @@ class Apart(DataLayer):
         mask[places_in(self.parts[0])] = False
         return mask
 
+    def refilled(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The regular values, from any that are right where they are observed."""
+        return filled_forward(values, ~self.observed(values.size).reshape(values.shape))
+
 
 class Inserted(Apart):
     """Gaps and far values that the regular values leave out."""
@@ -45,6 +49,19 @@ class Inserted(Apart):
 
     def observed(self, size: int) -> NDArray[np.bool_]:
         return super().observed(size + self.parts[0].values.size)
+
+    def refilled(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+
+class NegativeZeros(DataLayer):
+    """The zeros that rounding left with a sign. Part: for each zero, whether it has one."""
+
+    is_type, is_noise = False, True
+
+    def restore(self, inner: Any) -> Any:
+        inner.flat[np.flatnonzero(inner == 0)[self.parts[0].values]] = -0.0
+        return inner
 
 
 class Corrected(DataLayer):

@@ -6,9 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.exceptions import Apart, Corrected, Inserted, bits_of, refinement
+from kcomplex.data.exceptions import Apart, Corrected, Inserted, NegativeZeros, bits_of, refinement
 from kcomplex.data.grid import MAX_STEPS, Grid, stated_grid, times_power_of_ten
-from kcomplex.data.layers import Cast, Masked, filled_forward, places_data, plain_data
+from kcomplex.data.layers import (
+    Cast,
+    Masked,
+    Objects,
+    Replaced,
+    filled_forward,
+    places_data,
+    plain_data,
+)
 from kcomplex.data.reading import read_column
 from kcomplex.data.resolution import (
     DIGITS,
@@ -18,6 +26,7 @@ from kcomplex.data.resolution import (
     significant_digits,
     usual_range,
 )
+from kcomplex.data.spelling import spelled
 from kcomplex.data.symbols import is_labels
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
 
@@ -91,7 +100,7 @@ def record(
     layers, count = list(outer), int(np.count_nonzero(observed))
     apart = ~observed
     if array.dtype.kind == "O" and precision is None:  # Integers past 64 bits.
-        layers.append(Apart((places_data(observed), plain_data(array[observed]))))
+        layers += [Replaced((places_data(observed), spelled(array[observed]))), Objects()]
     if count < array.size or np.ma.isMaskedArray(array):
         parts = places_data(apart), plain_data(array[apart])
         layers.append(Inserted(parts) if drop else Apart(parts))
@@ -133,7 +142,7 @@ def _numbers(array: NDArray[Any], label: str) -> tuple[NDArray[Any], NDArray[np.
     kind = values.dtype.kind
     dtype = {"b": "u1", "M": "i8", "m": "i8", "O": "f8"}.get(kind, values.dtype.str[1:])
     try:
-        return values.astype(dtype, copy=False), missing
+        return values.astype(dtype, order="C", copy=False), missing
     except OverflowError:
         raise ValueError(f"{label} holds integers past 1e308: take logarithms") from None
 
@@ -174,10 +183,20 @@ def _on_grid(
             is_kept = not (exact or digits) and _keeps_digits(numbers, steps, grid)
     regular = grid.data(form, steps).values
     data = Data(Kind.ARRAY, regular, grid=grid, layers=tuple(layers))
-    if not is_kept and (wrong := _wrong(numbers, restored := data.restore(), exact)).any():
-        errors = (bits_of(np.ascontiguousarray(numbers)) - bits_of(restored))[wrong]
-        data = data.under(Corrected((places_data(wrong), array_data(errors))))
+    data = data if is_kept else _corrected(data, numbers, exact)
     return data, steps if numbers.itemsize == 8 else grid.steps(regular)
+
+
+def _corrected(data: Data, numbers: NDArray[Any], exact: bool) -> Data:
+    """The data under whatever more it takes to keep the promise about these numbers."""
+    restored = data.restore()
+    if numbers.dtype.kind == "f" and (signs := np.signbit(numbers[restored == 0])).any():
+        data = data.under(NegativeZeros((array_data(signs),)))
+        restored = data.layers[0].restore(restored)
+    if not (wrong := _wrong(numbers, restored, exact)).any():
+        return data
+    errors = (bits_of(numbers) - bits_of(restored))[wrong]
+    return data.under(Corrected((places_data(wrong), array_data(errors))))
 
 
 def _no_finer_than_floats(grid: Grid, dtype: np.dtype[Any], largest: float) -> Grid:
@@ -201,7 +220,7 @@ def _keeps_digits(numbers: NDArray[Any], steps: NDArray[np.int64], grid: Grid) -
 
 def _wrong(numbers: NDArray[Any], restored: NDArray[Any], exact: bool) -> NDArray[np.bool_]:
     """The flat places where the promise of exact decimals, and of 12 digits, is not yet kept."""
-    wrong = np.asarray(bits_of(np.ascontiguousarray(numbers)) != bits_of(restored))
+    wrong = np.asarray(bits_of(numbers) != bits_of(restored))
     if numbers.dtype == np.float64 and not exact and wrong.any():
         given, found = numbers.reshape(-1)[wrong], restored.reshape(-1)[wrong]
         off = np.abs(given / 2 - found / 2) >= _TOLERANCE * np.abs(given / 2)

@@ -12,6 +12,7 @@ from kcomplex.data.grid import Grid, times_power_of_ten
 DIGITS = 12  # Significant digits that are kept of a value on no grid.
 _MOST_DIGITS = 14  # Of a grid for such values, when an offset takes some.
 _DUST_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much error.
+_LEAST_EXPONENT = -323  # Smaller powers of ten are 0 as floats.
 _GLANCE = 256
 _MISFIT_BITS = 72  # Roughly what a value off the grid costs: its place, and a float.
 _MOST_MISFITS = 0.25  # With a larger share of the distinct values off it, a grid is not theirs.
@@ -58,7 +59,7 @@ def recorded_grid(distinct: NDArray[Any], count: int) -> Grid | None:
     if not largest:
         return Grid(1, 0)
     glance = distinct[:: max(1, distinct.size // _GLANCE)]
-    top = math.floor(math.log10(largest))
+    top = max(math.floor(math.log10(largest)), _LEAST_EXPONENT)
     exponent = _decimals(glance, largest, top, top)
     if exponent is not None and glance.size < distinct.size:
         exponent = _decimals(distinct, largest, top, exponent)
@@ -114,13 +115,17 @@ def _decimals(values: NDArray[Any], largest: float, top: int, start: int) -> int
     most_steps = 2.0 ** (np.finfo(values.dtype).nmant - 1)
     best, least_bits, misfits = start, math.inf, values.size
     for exponent in range(start, top - 16, -1):
-        if not left.size or (exponent < 0 and largest > most_steps * Grid(1, exponent).precision):
+        if (
+            not left.size
+            or exponent < _LEAST_EXPONENT
+            or (exponent < 0 and largest > most_steps * Grid(1, exponent).precision)
+        ):
             break
         before, left = left.size, left[~_fits(left, largest, exponent)]
         bits = -exponent * math.log2(10) + _MISFIT_BITS * left.size / values.size
         if left.size < before and (bits < least_bits or top - exponent < _short(values.dtype)):
             best, least_bits, misfits = exponent, bits, left.size
-    return best if misfits <= _MOST_MISFITS * values.size else None
+    return best if least_bits < math.inf and misfits <= _MOST_MISFITS * values.size else None
 
 
 def _short(dtype: np.dtype[Any]) -> int:

@@ -11,7 +11,7 @@ from kcomplex.data.arrow_tables import ArrowTable, PolarsTable
 from kcomplex.data.exceptions import Apart
 from kcomplex.data.frame import Frame, is_plain_matrix, read_frame
 from kcomplex.data.grid import Grid
-from kcomplex.data.layers import NO_VALUES, SideBySide
+from kcomplex.data.layers import NO_VALUES, SideBySide, filled_forward
 from kcomplex.data.pandas_tables import PandasTable
 from kcomplex.data.reading import is_frame
 from kcomplex.data.recorded import record, with_last_digits
@@ -50,6 +50,11 @@ class Stacked(DataLayer):
                 if isinstance(layer, Apart) and not blank.values.size:
                     own &= layer.observed(own.size)
         return mask.ravel()
+
+    def refilled(self, steps: NDArray[Any]) -> NDArray[Any]:
+        """The matrix, from any that is right where it is observed."""
+        gaps = ~self.observed(steps.size).reshape(steps.shape)
+        return np.where(gaps.all(axis=0), 0, filled_forward(steps, gaps))
 
     def columns(self, steps: Any) -> list[Data]:
         """Each column's regular values, with its grid and its own layers."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.compressors.compressor import Setting
@@ -185,8 +186,8 @@ class _CodeReader:
         layers: list[DataLayer] = []
         while head := read_layer_head(coder := Coder(self.rest)):
             require(depth < _MAX_DEPTH, "its layers are nested too deeply")
-            self.checksums.append(zlib.crc32(self._pass(coder)))
-            parts = (self.data(Setting(UNKNOWN), depth + 1) for _ in range(head[1]))
+            self.checksums.append(zlib.crc32(self._pass(coder).data))
+            parts = (part or self.data(Setting(UNKNOWN), depth + 1) for part in head[1])
             layers.append(head[0](tuple(parts)))
         gapped = [layer for layer in layers if isinstance(layer, Apart | Stacked)]
         if gapped and not depth:
@@ -195,9 +196,9 @@ class _CodeReader:
             with _refusing_misfits():
                 observed = gapped[-1].observed(size)
             setting = dataclasses.replace(setting, observed=None if observed.all() else observed)
-        return self._values(setting).under(*layers)
+        return self._values(setting, gapped[-1] if gapped else None).under(*layers)
 
-    def _values(self, setting: Setting) -> Data:
+    def _values(self, setting: Setting, gapped: Apart | Stacked | None) -> Data:
         blocks: list[Block] = []
         head, start = None, 0
         while not blocks or not blocks[-1].last:
@@ -205,6 +206,10 @@ class _CodeReader:
             self._pass(coder)
             head, start = (block.whole, block.data.big_endian), start + block.data.values.size
             blocks.append(block)
+        if gapped and setting.observed is not None and len(blocks) == 1:
+            with _refusing_misfits():  # A model may skip the places that it need not explain.
+                values = gapped.refilled(blocks[0].data.values)
+            blocks = [blocks[0]._replace(data=dataclasses.replace(blocks[0].data, values=values))]
         self.checksums += map(checksum, blocks)
         whole, first = blocks[0].whole, blocks[0].data
         self.max_bytes -= start_bytes(whole, start)
@@ -213,10 +218,10 @@ class _CodeReader:
         values = np.concatenate([block.data.values.reshape(-1) for block in blocks])
         return Data(whole.kind, values.reshape(-1, *whole.shape[1:]), first.big_endian)
 
-    def _pass(self, coder: Coder) -> bytes:
-        """Move past what the coder has read, and give its first few bytes."""
+    def _pass(self, coder: Coder) -> NDArray[np.uint8]:
+        """Move past the bytes that the coder has read, and give them."""
         read, self.rest = np.split(self.rest, [-(-coder.finish().bits // 8)])
-        return read[:16].tobytes()
+        return read
 
 
 @contextlib.contextmanager

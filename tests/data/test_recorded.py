@@ -6,10 +6,12 @@ from hypothesis.extra.numpy import arrays
 
 import kcomplex as kc
 from kcomplex.bounds.explanation import Subject
-from kcomplex.data.grid import times_power_of_ten
+from kcomplex.coding.values import code_grid
+from kcomplex.data.grid import Grid, times_power_of_ten
 from kcomplex.data.recorded import record
 from kcomplex.data.tables import record_columns
-from kcomplex.witness.methods import method_named
+from kcomplex.model.model import measured
+from kcomplex.witness.methods import OWN_FAMILY, method_named
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=400)
@@ -128,3 +130,54 @@ def test_each_column_of_a_matrix_has_its_own_grid_and_gaps():
     assert np.argwhere(found.far).tolist() == [[2, 0]]
     restored = kc.complexity(found.data).witness.decode()
     np.testing.assert_allclose(restored, matrix, rtol=6e-12)
+
+
+@pytest.mark.parametrize(("value", "most"), [(-0.0, 24), (np.nan, 48), (1e12, 112)])
+def test_one_exception_is_cheap(value, most):
+    assert (
+        kc.complexity(record(changed(CENTS, 300, value)).data).witness.decode()[300].tobytes()
+        == np.float64(value).tobytes()
+    )
+    subject = Subject(record(changed(CENTS, 300, value)).data)
+    assert 0 < subject.layer_bits + subject.remainder_bits <= most
+
+
+class Skipping(kc.Family):
+    """Its one model stores the steps that are observed, and decodes 0 at the others."""
+
+    name = "skipping"
+
+    def propose(self, data, effort, rng):
+        return []
+
+    def read_model(self, coder, setting):
+        return Stored(setting.form, setting.observed, code_grid(coder))
+
+
+class Stored(kc.Model):
+    family = description = "skipping"
+
+    def __init__(self, form, observed, grid):
+        self.form, self.observed, self.grid = form, observed, grid
+
+    def write(self, coder):
+        code_grid(coder, self.grid)
+
+    def encode(self, coder, data):
+        for step in self.grid.steps(data.values).ravel()[self.observed]:
+            coder.integer(step)
+
+    def decode(self, coder):
+        steps = [coder.integer() if each else 0 for each in self.observed]
+        return self.grid.data(self.form, np.array(steps))
+
+
+@pytest.mark.parametrize("columns", [False, True])
+@pytest.mark.parametrize("values", [NOISE, NOISE.round(1)], ids=["continuous", "signed zeros"])
+def test_a_model_may_skip_the_gaps(values, columns):
+    values = changed(values, [0, 7, 8], np.nan)
+    values = np.column_stack([values, np.nan * values, CENTS]) if columns else values
+    found = record_columns(values) if columns else record(values)
+    model = Stored(found.data.form, found.observed.ravel(), Grid(1, 0) if columns else found.grid)
+    witness = Subject(found.data).explain(measured(model, found.data), method=OWN_FAMILY).witness
+    np.testing.assert_allclose(witness.decode(using=Skipping()), values, rtol=6e-12)
