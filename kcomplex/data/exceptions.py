@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.grid import Grid, times_power_of_ten
 from kcomplex.data.layers import filled_forward, places_in
+from kcomplex.data.steps import Grid, times_power_of_ten
 from kcomplex.data.typed import Data, DataLayer, Kind, array_data
 
 _POWERS = 10 ** np.arange(19, dtype=np.int64)

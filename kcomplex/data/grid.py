@@ -1,80 +1,24 @@
 """The grid that real values were recorded on. Only on a grid do they have a finite code."""
 
 import math
-import numbers
-from decimal import Decimal
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.typed import Data, Form
+from kcomplex.data.resolution import integer_grid, recorded_grid
+from kcomplex.data.steps import MAX_STEPS, Grid, stated_grid
+from kcomplex.data.symbols import is_labels
+from kcomplex.data.typed import Data
 
-MAX_STEPS = 1 << 60  # How far from zero a value may lie, in steps.
+__all__ = ["MAX_STEPS", "Grid", "check_finite", "exact_grid"]
+
 _DEFAULT_DIGITS = 12  # Significant digits that are kept of values on no grid.
 _MOST_DIGITS = 14
 _SLACK_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much dust.
 _GLANCE = 256
-_EXACT_POWERS = 22
 _FULL_SCALES = (255, 32767, 32768, 65535)
 _LEAST_FILLER = 1e15
-
-
-class Grid(NamedTuple):
-    """The numbers `(origin + steps * digits) * 10**exponent`, for whole steps."""
-
-    digits: int
-    exponent: int
-    origin: int = 0
-
-    @property
-    def precision(self) -> float:
-        """The distance between neighbours."""
-        return float(f"{self.digits}e{self.exponent}")
-
-    @property
-    def offset(self) -> float:
-        """The value at step 0."""
-        return float(f"{self.origin}e{self.exponent}")
-
-    def in_units(self, steps: Any) -> Any:
-        """A location, such as a mean, from steps to the user's units. A spread has no offset."""
-        return steps * self.precision + self.offset
-
-    def steps(self, values: NDArray[Any]) -> NDArray[np.int64]:
-        """Each value's nearest grid point."""
-        if values.dtype.kind in "biu" and not self.exponent and (self.origin or self.digits == 1):
-            shifted = (values.astype(np.uint64) - np.uint64(self.origin % 2**64)).view(np.int64)
-            return shifted if self.digits == 1 else (shifted + self.digits // 2) // self.digits
-        scaled = times_power_of_ten(values.astype(np.float64), -self.exponent)
-        return np.rint((scaled - float(self.origin)) / self.digits).astype(np.int64)
-
-    def values(self, steps: NDArray[np.int64]) -> NDArray[Any]:
-        """The grid points: the same floats that parsing their decimals gives, on any machine."""
-        if self == (1, 0, 0):
-            return steps
-        scaled = steps.astype(np.float64) * self.digits + float(self.origin)
-        return times_power_of_ten(scaled, self.exponent)
-
-    def data(self, form: Form, steps: NDArray[np.int64]) -> Data:
-        """The grid points as data of this form. Those beyond its type's range go to its ends."""
-        values = self.values(steps)
-        if form.dtype.kind == "f":
-            highest = float(np.finfo(form.dtype).max)
-            return form.filled(np.clip(values, -highest, highest))
-        if form.dtype.kind in "iu":
-            limits = np.iinfo(form.dtype)
-            if self.origin and not self.exponent and limits.min <= self.origin <= limits.max:
-                least = max(-((self.origin - limits.min) // self.digits), -MAX_STEPS)
-                most = min((limits.max - self.origin) // self.digits, 2**63 - 1)
-                whole = np.clip(steps, least, most).astype(np.uint64) * np.uint64(self.digits)
-                return form.filled(whole + np.uint64(self.origin % 2**64))
-            # As a float, the largest 64-bit integer rounds up, out of its own range.
-            wide = values.dtype.kind == "f" and form.dtype.itemsize == 8
-            highest = np.nextafter(limits.max, 0) if wide else min(limits.max, 2**63 - 1)
-            values = np.clip(values, limits.min, highest)
-        return form.filled(values)
 
 
 def rounded(data: Data, precision: float | None, name: str = "data") -> tuple[Data, Grid]:
@@ -139,15 +83,19 @@ def _check_no_filler(values: NDArray[Any], largest: float, name: str) -> None:
 
 
 def exact_grid(data: Data) -> Grid | None:
-    """The coarsest decimal grid that gives numeric data back bit for bit, if there is one."""
-    if not data.form.is_numeric or not np.isfinite(data.values).all():
+    """The coarsest grid that gives amounts back bit for bit, if there is one."""
+    values = data.values.reshape(-1)
+    if not (data.form.is_numeric and values.size and np.isfinite(values).all()) or is_labels(data):
         return None
-    grid = Grid(*data.grid) if data.grid else find_grid(data.values)
-    common = int(np.gcd.reduce(grid.steps(data.values), axis=None)) or 1
-    for each in (grid,) if data.grid else (Grid(common, grid.exponent), grid):
-        if np.array_equal(each.data(data.form, each.steps(data.values)).raw, data.raw):
-            return each
-    return None
+    if data.grid:
+        grid: Grid | None = Grid(*data.grid)
+    elif values.dtype.kind == "f":
+        grid = recorded_grid(np.unique(values), values.size)
+    else:  # Only the ends must be in order.
+        ends = values.min(keepdims=True), values, values.max(keepdims=True)
+        grid = integer_grid(np.concatenate(ends), values.size, MAX_STEPS)
+    exact = grid and np.array_equal(grid.data(data.form, grid.steps(data.values)).raw, data.raw)
+    return grid if exact else None
 
 
 def check_finite(values: NDArray[Any], name: str) -> None:
@@ -190,38 +138,3 @@ def find_grid(values: NDArray[Any], precision: float | None = None) -> Grid:
     spread = float(floats.max() / 2 - floats.min() / 2) or largest
     leading = min(top, math.floor(math.log10(spread) + math.log10(2)))
     return Grid(1, max(leading + 1 - _DEFAULT_DIGITS, top + 1 - _MOST_DIGITS))
-
-
-def stated_grid(precision: float, largest: float) -> Grid:
-    """The multiples of a user's `precision`, for values up to `largest`."""
-    if not isinstance(precision, numbers.Real) or not 0 < float(precision) < math.inf:
-        raise ValueError(f"precision is {precision!r}: give a positive number, such as 0.01")
-    if largest / float(precision) >= 2**52:
-        raise ValueError(
-            f"precision {precision} is finer than floats as large as {largest:g} can hold:"
-            f" give {largest / 2**51:.1g} or more"
-        )
-    _, digits, exponent = Decimal(str(precision)).normalize().as_tuple()
-    return Grid(int("".join(map(str, digits))), int(exponent))
-
-
-def times_power_of_ten(values: NDArray[np.float64], exponent: int) -> NDArray[np.float64]:
-    """The product, rounded once, as parsing a decimal rounds it."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if abs(exponent) <= _EXACT_POWERS:  # Dividing by 100 is right, where 0.01 is no float.
-            power = float(10 ** abs(exponent))
-            return values * power if exponent >= 0 else values / power
-        # Dekker's exact product, with the power as the sum of two floats.
-        shift = exponent * 3322 // 1000
-        exact = Fraction(10) ** exponent / Fraction(2) ** shift
-        high, low = float(exact), float(exact - Fraction(float(exact)))
-        fractions, shifts = np.frexp(values)
-        (a, b), (c, d), product = _halves(fractions), _halves(high), fractions * high
-        error = ((a * c - product) + a * d + b * c) + b * d
-        return np.asarray(np.ldexp(product + (error + fractions * low), shifts + shift))
-
-
-def _halves(number: Any) -> tuple[Any, Any]:
-    spread = number * (2.0**27 + 1)
-    upper = spread - (spread - number)
-    return upper, number - upper

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.exceptions import Apart, Corrected, Inserted, NegativeZeros, bits_of, refinement
-from kcomplex.data.grid import MAX_STEPS, Grid, stated_grid, times_power_of_ten
 from kcomplex.data.layers import (
     Cast,
     Masked,
@@ -27,6 +26,7 @@ from kcomplex.data.resolution import (
     usual_range,
 )
 from kcomplex.data.spelling import spelled
+from kcomplex.data.steps import MAX_STEPS, Grid, stated_grid, times_power_of_ten
 from kcomplex.data.symbols import is_labels
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.grid import Grid, times_power_of_ten
+from kcomplex.data.steps import Grid, times_power_of_ten
 
 DIGITS = 12  # Significant digits that are kept of a value on no grid.
 _MOST_DIGITS = 14  # Of a grid for such values, when an offset takes some.
@@ -136,7 +136,7 @@ def _short(dtype: np.dtype[Any]) -> int:
 def _coarsest(rises: NDArray[np.int64], low: int, exponent: int, count: int) -> Grid:
     """The grid of the values `(low + rises) * 10**exponent`, if its stride pays for itself."""
     stride = int(np.gcd.reduce(rises[:_GLANCE]))
-    stride = int(np.gcd.reduce(rises)) if stride > 1 else stride
+    stride = int(np.gcd.reduce(rises)) if stride != 1 else stride
     if (count - 2) * math.log2(stride or 1) <= 4 * math.log2(stride or 1) + 8:
         common = math.gcd(stride, low) or 1
         stride = 10 ** (len(str(common)) - len(str(common).rstrip("0")))

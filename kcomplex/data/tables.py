@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from kcomplex.data.arrow_tables import ArrowTable, PolarsTable
 from kcomplex.data.exceptions import Apart
 from kcomplex.data.frame import Frame, is_plain_matrix, read_frame
-from kcomplex.data.grid import Grid
 from kcomplex.data.layers import NO_VALUES, SideBySide, filled_forward
 from kcomplex.data.pandas_tables import PandasTable
 from kcomplex.data.reading import is_frame
 from kcomplex.data.recorded import record, with_last_digits
 from kcomplex.data.series import library_of
 from kcomplex.data.spelling import spelled
+from kcomplex.data.steps import Grid
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
 
 _TABLES: dict[str, Any] = {"pandas": PandasTable, "polars": PolarsTable, "pyarrow": ArrowTable}

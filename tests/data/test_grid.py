@@ -52,7 +52,7 @@ def test_the_widest_integers_keep_twelve_digits(values):
 
 
 def test_an_exact_grid_is_the_coarsest_and_loses_no_bit():
-    assert exact_grid(as_data([0.25, 1.5, -3.0])).precision == 0.25
+    assert exact_grid(as_data([0.25, 1.5, -3.0] * 5)).precision == 0.25
     assert exact_grid(as_data([np.pi, 1.0])) is None
     assert exact_grid(as_data([-0.0, 1.0])) is None
     assert exact_grid(as_data("12")) is None

@@ -7,8 +7,8 @@ from hypothesis.extra.numpy import arrays
 import kcomplex as kc
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.values import code_grid
-from kcomplex.data.grid import Grid, times_power_of_ten
 from kcomplex.data.recorded import record
+from kcomplex.data.steps import Grid, times_power_of_ten
 from kcomplex.data.tables import record_columns
 from kcomplex.model.model import measured
 from kcomplex.witness.methods import OWN_FAMILY, method_named
