@@ -8,6 +8,7 @@ import numpy as np
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
+from kcomplex.data.symbols import may_be_amounts
 from kcomplex.data.value import Data
 from kcomplex.families.curves.axis import Axis, Floats, read_x
 from kcomplex.families.curves.fitting import fit_curve
@@ -21,9 +22,7 @@ from kcomplex.model.model import Family, Fit
 from kcomplex.model.noise_fit import Parts
 from kcomplex.runtime.options import Effort
 
-_LEAST_VALUES = 8  # A signal with fewer distinct values is a string of symbols.
 _ORDER_RATIO = 1.15
-_GLANCE = 1 << 14
 _SHORT_SIGNAL = 1 << 13
 _SIZE_RATIOS = 1.3, 2.0  # Between the models offered for a short signal, and for a long one.
 
@@ -53,10 +52,7 @@ class CurveFamily(Family):
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
         values = data.values
-        if not data.form.is_numeric or values.ndim != 1:
-            return
-        glance = values if values.size <= _GLANCE else rng.choice(values, _GLANCE)
-        if np.unique(glance).size < _LEAST_VALUES or (grid := exact_grid(data)) is None:
+        if values.ndim != 1 or not may_be_amounts(data) or (grid := exact_grid(data)) is None:
             return
         points = Points(Axis.index(values.size), data.form, grid, grid.steps(values))
         branches = search(points, self._with_constant, Parts())

@@ -19,6 +19,7 @@ from kcomplex.coding.distribution import (
 )
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import exact_grid
+from kcomplex.data.symbols import may_be_amounts
 from kcomplex.data.value import Data, Form
 from kcomplex.data.variables import Variable, in_words
 from kcomplex.families.histogram.axis import BinAxis, code_addresses, code_axis
@@ -34,7 +35,6 @@ from kcomplex.runtime.progress import chunks
 _LOW_BITS = 16  # An offset too large for one coding step sends this many bits in another.
 _ONE_STEP = 1 << 36
 _CHUNK = 1 << 20
-_FEWEST_VALUES = 9  # Distinct ones. Fewer are symbols, and the iid family's business.
 _SIZE_RATIO = 1.25  # Between the histograms that the structure function is offered.
 
 
@@ -150,9 +150,9 @@ class Histogram(Family):
     name = "histogram"
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
-        grid = exact_grid(data)
+        grid = exact_grid(data) if may_be_amounts(data) else None
         tally = grid and tally_steps(grid.steps(data.values), grid)
-        if tally is None or tally.cells.size < _FEWEST_VALUES:
+        if tally is None:
             return
         irregular = irregular_binnings(tally)
         best, size = irregular[jeffreys_bits(irregular).argmin()], 0
