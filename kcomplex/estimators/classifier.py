@@ -8,7 +8,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from kcomplex.data.value import Data
+from kcomplex.data.reading import is_frame, read_array
+from kcomplex.data.series import library_of, narwhals_series
+from kcomplex.data.value import Data, as_data, items_of
 from kcomplex.estimators.stored import StoredEstimator
 from kcomplex.runtime.progress import Progress
 from kcomplex.similarity.items import Item, as_items
@@ -111,7 +113,8 @@ class CompressionClassifier(ClassifierMixin, StoredEstimator):
         learner = Learner() if afresh else self._learner
 
         self._learner = learner.taught(items, numbered, self.progress, self.n_jobs)
-        self.classes_ = all_classes
+        # Strings of one width would each take the room of the longest.
+        self.classes_ = all_classes.astype(object) if labels.dtype == object else all_classes
         self._columns = np.searchsorted(all_classes, list(numbers))
         self.class_count_ = np.zeros(all_classes.size, np.int64)
         self.class_count_[self._columns] = self._learner.class_counts
@@ -164,18 +167,24 @@ def _checked_labels(y: ArrayLike | None, items: int) -> NDArray[Any]:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     import pandas
 
+    if library_of(y) in ("polars", "pyarrow") and not is_frame(y):
+        y = narwhals_series(y).to_list()
+    if isinstance(y, list | tuple):
+        y = read_array(y, "y")
+    if np.ma.is_masked(y):
+        y = items_of(as_data(y, "y"))
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     if labels.size != items or not items:
         raise ValueError(
             f"X has {items} items and y has {labels.size} labels: give one or more items, and a"
             " label for each"
         )
-    # NumPy has spelt a NaN in a list of strings as 'nan'.
-    given = np.asarray(y, object).ravel() if isinstance(y, list | tuple) else labels
-    missing = pandas.isna(given) | (np.isinf(labels) if labels.dtype.kind == "f" else False)
+    missing = pandas.isna(labels) | (np.isinf(labels) if labels.dtype.kind == "f" else False)
     if missing.any():
         index = missing.argmax()
-        raise ValueError(f"y[{index}] is {given[index]}: leave out the examples that have no label")
+        raise ValueError(
+            f"y[{index}] is {labels[index]}: leave out the examples that have no label"
+        )
     if labels.dtype.kind == "O" and len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("y mixes types of label: give all strings, or all numbers")
     if type_of_target(labels, "y") not in ("binary", "multiclass"):

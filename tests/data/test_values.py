@@ -135,6 +135,12 @@ def test_one_long_label_takes_memory_in_proportion():
     assert (found.tolist(), peak < 20e6) == (labels, True)
 
 
+def test_one_long_class_name_takes_memory_in_proportion():
+    labels = ["x" * 8000, *(f"label {each % 50}" for each in range(8000))]
+    fitted = kc.CompressionClassifier().fit(labels, labels)
+    assert fitted.predict(labels[1:]).nbytes < 1e6
+
+
 def test_a_damaged_code_with_layers_gives_data_or_a_value_error():
     code = kc.complexity(_pandas_frames()["dated"][:6]).witness.code
     refused = 0
