@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from kcomplex.denoising.denoise import denoise
     from kcomplex.estimators.classifier import CompressionClassifier
     from kcomplex.estimators.regressor import MDLRegressor
-    from kcomplex.families.arma.select import ArmaSelection, Forecast, select_arma
+    from kcomplex.families.arma.result import ArmaSelection, ArmaSelections, Forecast
+    from kcomplex.families.arma.select import select_arma
     from kcomplex.families.curves.select import CurveSelection, select_curve
     from kcomplex.families.histogram.select import HistogramSelection, select_histogram
     from kcomplex.families.linear.select import FeatureSelection, select_features
@@ -57,7 +58,8 @@ _MODULES = {
     "denoising.denoise": ["denoise"],
     "estimators.classifier": ["CompressionClassifier"],
     "estimators.regressor": ["MDLRegressor"],
-    "families.arma.select": ["ArmaSelection", "Forecast", "select_arma"],
+    "families.arma.result": ["ArmaSelection", "ArmaSelections", "Forecast"],
+    "families.arma.select": ["select_arma"],
     "families.curves.select": ["CurveSelection", "select_curve"],
     "families.histogram.select": ["HistogramSelection", "select_histogram"],
     "families.linear.select": ["FeatureSelection", "select_features"],
@@ -79,6 +81,7 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [
     "ArmaSelection",
+    "ArmaSelections",
     "Coder",
     "CompressionClassifier",
     "CriticalPoints",

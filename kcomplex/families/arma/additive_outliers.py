@@ -1,129 +1,142 @@
-"""Additive outliers: gross errors in single values, which the later values do not follow.
+"""Additive outliers: gross errors in single values or short runs, which later values do not follow.
 
-They hide its lags. A shock that the series does follow hides none, and stays. The two are told
-apart as by Chang, Tiao and Chen: by which takes more off an autoregression's sum of squares.
+An ARIMA process reads the same backwards. An additive outlier misses its prediction from both
+sides, while a shock that the series follows, or a new level, misses it from one.
 """
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.arma.likelihood import standardised
+from kcomplex.coding.laws import Law
+from kcomplex.families.arma.kalman import predictions
+from kcomplex.families.arma.mixture import ArmaMixture, Space, mixture_bits
 from kcomplex.families.arma.process import Floats
-from kcomplex.families.arma.search import autoregressions, long_order
-from kcomplex.model.outliers import (
-    Outliers,
-    gross,
-    may_set_aside,
-    reach_of,
-    robust_scale,
-    stray_bits,
-)
+from kcomplex.families.arma.scoring import Solution
+from kcomplex.families.arma.specification import Specification
+from kcomplex.families.arma.two_part import thinned
+from kcomplex.families.arma.working import NO_PLACES, ObservedSteps
+from kcomplex.model.named_outliers import MOST_SHARE, NamedOutliers
+from kcomplex.model.noise import fit_noise
 
-Mended = tuple[NDArray[np.int64], Outliers]  # A series in grid steps, and where it was changed.
-
-_MOST_ROUNDS = 12
-_MOST_ITERATIONS = 30
-_SLACK = 0.98  # In white noise an outlier is also an innovation: rounding must not choose.
-_CONVERGED = 0.01  # The share of the outliers that may still change.
-
-
-class _Pilot:
-    """The autoregression that BIC chooses for a series, as a judge of its single values."""
-
-    def __init__(self, steps: NDArray[np.int64]) -> None:
-        series, count = standardised(steps), steps.size
-        fits = autoregressions(series, long_order(count))
-        best = min(fits, key=lambda each: each.bic_nats(count))
-        self.lags, self._taps = best.p, np.append(1.0, -best.process.ar)
-        # By value, the diagonal of the inverse covariance, times the noise's variance.
-        inward = np.minimum(np.arange(count), np.arange(count)[::-1])
-        self.precisions = np.cumsum(self._taps**2)[np.minimum(inward, self.lags)]
-
-    def errors(self, values: Floats) -> Floats:
-        """Each value less its prediction. The first ones are predicted from those after them."""
-        errors = self._filtered(values)
-        errors[: self.lags] = self._filtered(values[: 2 * self.lags + 1][::-1])[::-1][: self.lags]
-        return errors
-
-    def pulls(self, values: Floats) -> Floats:
-        """The inverse covariance times the values, which reads the same in reverse."""
-        pulls = self.echoes(self._filtered(values))
-        head = self.echoes(self._filtered(values[: 2 * self.lags + 1][::-1]))
-        pulls[: self.lags] = head[::-1][: self.lags]
-        return pulls
-
-    def echoes(self, errors: Floats) -> Floats:
-        """For each value, the sum of the errors that it has a part in, weighted by that part."""
-        return self._filtered(errors[::-1])[::-1]
-
-    def corrections(self, pulls: Floats, places: NDArray[np.intp]) -> Floats:
-        """What to take off the values at `places` together, so that their pulls vanish."""
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        def pulled(changes: Floats) -> Floats:
-            spread = np.zeros(pulls.size)
-            spread[places] = changes
-            return self.pulls(spread)[places]
-
-        operator = LinearOperator((places.size, places.size), pulled, dtype=np.float64)
-        return np.asarray(cg(operator, pulls[places], rtol=1e-10, maxiter=_MOST_ITERATIONS)[0])
-
-    def _filtered(self, values: Floats) -> Floats:
-        return np.convolve(values, self._taps)[: values.size]
+_MOST_SEARCHES = 3
+_MOST_ROUNDS = 4
+_LEAST_VALUES = 10
+_PROBED = 512  # Errors.
+_MOST_GATED = 32  # Suspects whose uncertainty the filter carries at once.
+_TOLERANCE = 0.03  # Nats.
+_QUARTILE_SCALES = 1.15  # Three quarters of Gaussian noise lie within this many deviations.
+_REACH = 5.0  # Deviations. Gaussian noise goes so far once in two million values.
+_SLACK_BITS = 3.0  # By so much a model may lose that was chosen with the outliers in.
+_MOST_CHANGE = 0.01  # The share of the outliers that may change without a new search.
 
 
-def without_outliers(steps: NDArray[np.int64]) -> Iterator[Mended]:
-    """Up to two guesses. A run of outliers passes for an innovation, unless far from all values."""
-    far = gross((steps - steps[0]).astype(np.float64))
-    # A run that lasts to the end may be a new level, which forecasts must not ignore.
-    lasting = far == steps.size - far.size + np.arange(far.size)
-    far = far[~lasting] if lasting.sum() > 1 else far
-    starts = [far[:0]]
-    if may_set_aside(far, steps) and (np.diff(far) == 1).any():
-        starts.append(far)
-    return filter(None, (_mended(steps, places) for places in starts))
+class Fitted(NamedTuple):
+    """One model of a series without some outliers."""
+
+    observed: ObservedSteps
+    specification: Specification
+    solution: Solution
+
+    @classmethod
+    def best_of(cls, mixture: ArmaMixture) -> "Fitted":
+        """The mixture's leader."""
+        return cls(mixture.observed, mixture.best, mixture.found[mixture.best])
+
+    def predictions(self) -> tuple[Floats, Floats]:
+        """By time, each value's location on the transform's scale, and its error if it is kept."""
+        series = self.observed.working(self.specification)
+        means, variances = predictions(self.solution.process, series.setup, series.values)
+        errors = series.spread * (series.values - means) / np.sqrt(variances)
+        return series.origin + series.spread * means, errors[self.specification.used_up :]
+
+    def outlier_bits(self) -> float:
+        """The length of the outliers' places and values."""
+        observed, wild = self.observed, self.observed.outliers
+        if not wild.size:
+            return 0.0
+        locations = self.predictions()[0][observed.times_of(wild)]
+        centres, steps = self.specification.transform.invert(locations), observed.steps[wild]
+        unit = observed.working(self.specification).spread * math.sqrt(self.solution.variance)
+        named = NamedOutliers.fitted(wild, steps, centres, unit := max(unit, 0.25))
+        bits = named.choice_bits(observed.steps.size)
+        return bits + float(named.miss_bits(steps - centres, unit).sum())
+
+    def bits(self) -> float:
+        """The length of the whole series, with tails as heavy as suit its errors."""
+        errors = self.predictions()[1]
+        errors = errors[~np.isnan(errors)]
+        best, gaussian = fit_noise(errors), fit_noise(errors, [Law.GAUSSIAN])
+        saved = gaussian[1] + gaussian[0].law_bits - best[1] - best[0].law_bits
+        series = self.observed.working(self.specification)
+        bits = mixture_bits(series, self.specification, self.solution) - saved
+        # A density cannot tell that no value costs less than nothing.
+        floor = math.log2(2 * math.pi * math.e * self.solution.variance * series.spread**2) / 2
+        return bits - min(floor, 0.0) * series.counted + self.outlier_bits()
 
 
-def _mended(steps: NDArray[np.int64], places: NDArray[np.intp]) -> Mended | None:
-    """The series with each outlier replaced by a draw from its law given the other values.
-
-    The law's mean would be smoother than the series is, and would so suggest lags of its own.
-    """
-    from scipy.ndimage import maximum_filter1d
-
-    mended = steps.copy()
-    mended[places] = np.quantile(steps, 0.5, method="lower")
-    draws = np.random.default_rng(0).normal(size=steps.size)
-    calm_rounds = 0
-    for _ in range(_MOST_ROUNDS):
-        pilot, values = _Pilot(mended), (mended - mended[0]).astype(np.float64)
-        values -= np.median(values)
-        errors, pulls = pilot.errors(values), pilot.pulls(values)
-        scale, reach, gains = robust_scale(errors), reach_of(errors), pulls**2 / pilot.precisions
-        # An outlier of either kind disturbs its neighbours, but less than its own place.
-        largest = maximum_filter1d(np.maximum(gains, _SLACK * errors**2), 2 * pilot.lags + 1)
-        suspects = np.union1d(places, np.flatnonzero((gains > reach**2) & (gains >= largest)))
-        if not may_set_aside(suspects, steps):
-            return None
-        noise = scale * draws
-        noise[-1 - pilot.lags :] = 0  # Forecasts start from these.
-        corrections = pilot.corrections(pulls - pilot.echoes(noise), suspects)
-        mended[suspects] -= np.rint(corrections).astype(np.int64)
-        misses = (steps - mended)[suspects] * np.sqrt(pilot.precisions[suspects])
-        # A lower bar to stay than to enter, so that the draws do not toss a value in and out.
-        cleared = suspects[np.abs(misses) < 2 / 3 * reach]
-        mended[cleared] = steps[cleared]
-        before, places = places, np.setdiff1d(suspects, cleared)
-        calm = np.setxor1d(before, places).size <= _CONVERGED * places.size
-        calm_rounds = calm_rounds + 1 if calm else 0
-        if calm_rounds == 2:
+def robust_mixture(observed: ObservedSteps, space: Space) -> ArmaMixture:
+    """The mixture of the series as it is, or without some outliers if that code is shorter."""
+    mixture = ArmaMixture(observed, space)
+    for _ in range(_MOST_SEARCHES if observed.steps.size >= _LEAST_VALUES else 0):
+        known = trial = Fitted.best_of(mixture)
+        for _ in range(_MOST_ROUNDS):
+            wild, before = _outliers(trial), trial.observed.outliers
+            if np.setxor1d(wild, before).size <= _MOST_CHANGE * before.size:
+                break
+            others = ObservedSteps(observed.steps, observed.times, wild)
+            if not mixture.allows(known.specification, others):
+                break
+            series, (orders, point, *_) = others.working(known.specification), trial.solution
+            trial = Fitted(others, known.specification, series.fit(orders, point, _TOLERANCE))
+        if trial is known or trial.bits() > (known_bits := known.bits()) + _SLACK_BITS:
             break
-    if not places.size:
-        return None
-    # The draws are coded with the series, and are no part of the data: their bits come back.
-    drawn_bits = np.log2(1 + 2 * math.pi * math.e * scale**2 / pilot.precisions[places]).sum() / 2
-    bits = stray_bits(steps.size, (steps - mended)[places].astype(np.float64)) - float(drawn_bits)
-    return mended, Outliers(places, bits)
+        found = ArmaMixture(trial.observed, space)
+        if Fitted.best_of(found).bits() >= known_bits:
+            break
+        mixture = found
+    return mixture
+
+
+def _outliers(fitted: Fitted) -> NDArray[np.intp]:
+    """The places that a model predicts from neither side, whether or not it left them out."""
+    observed, specification, solution = fitted
+    errors = fitted.predictions()[1]
+    errors = errors if observed.kept.size == observed.length else errors[~np.isnan(errors)]
+    sample = thinned(errors, _PROBED)
+    # Where outliers have drawn the mean away, the errors' middle is not zero.
+    middle = 0.0 if specification.integration else float(np.median(sample))
+    misses = np.abs(sample - middle)
+    scale = float(np.partition(misses, upper := 3 * misses.size // 4)[upper]) / _QUARTILE_SCALES
+    reach = _REACH * max(scale, 0.5)
+    if not observed.outliers.size and max(errors.max() - middle, middle - errors.min()) < reach:
+        return NO_PLACES
+
+    series, process = observed.working(specification), solution.process
+    whole = ObservedSteps(observed.steps, observed.times)
+    values = (whole.in_time(series.transform.held(observed.steps)) - series.origin) / series.spread
+    gate = (reach + abs(middle)) / series.spread
+    setup = series.setup._replace(gaps=series.setup.gaps + _MOST_GATED)
+    # Either way the first values have too little to go on, so only the other way judges them.
+    blind, skipped = specification.used_up + specification.orders.p, np.isnan(series.values)
+
+    def missed(way: int) -> NDArray[np.bool_]:
+        taken, sign = np.where(skipped, np.nan, values)[::way], way if series.differenced else 1
+        start = taken[np.isnan(taken).argmin()] if series.differenced else 0.0
+        turned = process._replace(constant=sign * process.constant)
+        means, variances = predictions(turned, setup, taken - start, gate)
+        return np.square(values[::way] - start - means) > gate * gate * variances
+
+    ahead, back = missed(1), missed(-1)
+    # A run that lasts to the end may be a new level, which forecasts must not ignore.
+    lasting = int(np.append(ahead[::-1] | np.isnan(values[::-1]), False).argmin())
+    if np.count_nonzero(ahead[ahead.size - lasting :]) > 1:
+        ahead[ahead.size - lasting :] = False
+    first, last = (not each[blind : blind + 1].any() for each in (back[::-1], ahead[::-1]))
+    wild = ahead & back[::-1]
+    wild[:blind] |= first & back[::-1][:blind]
+    wild[::-1][:blind] |= last & ahead[::-1][:blind]
+    places = np.flatnonzero(wild if observed.times is None else wild[observed.times])
+    return places if places.size <= MOST_SHARE * observed.steps.size else NO_PLACES

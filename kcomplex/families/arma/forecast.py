@@ -1,43 +1,121 @@
-"""Forecasts from a fitted ARMA process, with their errors."""
+"""Forecasts that average fitted models, with intervals from the mixture of their laws."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kcomplex.families.arma.likelihood import (
-    Solution,
-    StandardSeries,
-    divided,
-    information_at,
-    prior_curvature,
-    process_at,
-)
-from kcomplex.families.arma.process import Floats, predictions
+from kcomplex.families.arma.additive_outliers import Fitted
+from kcomplex.families.arma.kalman import FilterSetup, predictions
+from kcomplex.families.arma.likelihood import nudge
+from kcomplex.families.arma.process import Floats
+from kcomplex.model.composed import NoiseModel
+from kcomplex.model.predictive import Predictive, interval
+from kcomplex.model.scales import Rows
+from kcomplex.model.transforms import Transform
 
-_NUDGE = 1e-6
-_RECENT = 1 << 12  # Values that the forecasts' derivatives are taken from.
+Weighted = Sequence[tuple[float, Fitted]]
 
-
-def forecast_means(values: Floats, p: int, point: Floats, steps: int) -> Floats:
-    """The expected next values, given all of `values`."""
-    extended = np.concatenate([values, np.full(steps, np.nan)])
-    return predictions(process_at(p, point), extended).means[values.size :]
+_MOST_AVERAGED = 32
+_LEFT_OUT = 0.01  # Of the weight.
+_RECENT = 1 << 12  # Values that the forecasts' variances are taken from,
+_RECENT_SEASONS = 24  # or seasons, if those are more.
 
 
-def forecast_variances(series: StandardSeries, solution: Solution, steps: int) -> Floats:
-    """The variances of the forecasts' errors: from the noise to come, and from the fit's own."""
-    p, point, process = solution.p, solution.point, solution.process
-    impulse = np.concatenate([[1.0], process.ma, np.zeros(steps)])[:steps]
-    response = divided(impulse, -process.ar)
-    count = series.counted
-    unbiased = count / (count - point.size) if count > point.size else np.inf
-    noise = solution.variance * np.cumsum(response * response)
+def leaders(weights: Floats, fits: Sequence[Fitted]) -> list[tuple[float, Fitted]]:
+    """The fits that hold nearly all the weight, the heaviest first, with their shares of theirs."""
+    order = np.argsort(-weights, kind="stable")[:_MOST_AVERAGED]
+    order = order[np.cumsum(weights[order]) - weights[order] < 1 - _LEFT_OUT]
+    return [(float(weights[at] / weights[order].sum()), fits[at]) for at in order]
 
-    information = information_at(series, solution)
-    # The prior's curvature bounds the variance along a ridge, as where AR and MA roots cancel.
-    curvature = information + np.diag(prior_curvature(point) + 1e-9 * information.diagonal())
-    recent = series.values[-_RECENT:]
-    means = forecast_means(recent, p, point, steps)
-    nudged = [
-        forecast_means(recent, p, each, steps) for each in point + _NUDGE * np.eye(point.size)
-    ]
-    spread = np.linalg.solve(np.linalg.cholesky(curvature), (nudged - means) / _NUDGE)
-    return np.asarray(unbiased * (noise + np.square(spread).sum(axis=0)))
+
+def forecast_means(models: Weighted, steps: int) -> Floats:
+    """The weighted mean of the models' forecasts, in steps of the grid."""
+    return _mean(models, [_centres(fitted, steps) for _, fitted in models])
+
+
+def forecast_interval(models: Weighted, steps: int, level: float) -> tuple[Floats, Floats, Floats]:
+    """The same, and the ends of the central interval of the mixture.
+
+    If the last value is an outlier, nothing has yet shown that the series does not follow it. By
+    Laplace's rule its chance of being real is 1 / (2 + the number of earlier outliers).
+    """
+    centres = [_centres(fitted, steps) for _, fitted in models]
+    variances = [_variances(fitted, steps) for _, fitted in models]
+    laws, observed = list(_pooled(models, centres, variances)), models[0][1].observed
+    if observed.outliers.size and observed.outliers[-1] == observed.steps.size - 1:
+        odds = 1 / observed.outliers.size
+        followed = [_centres(fitted, steps, last_is_real=True) for _, fitted in models]
+        laws += [(odds * weight, law) for weight, law in _pooled(models, followed, variances)]
+    means = _mean(models, centres)
+    if not all(np.isfinite(each).all() for each in variances):
+        return means, np.full(steps, -np.inf), np.full(steps, np.inf)
+    lower, upper = (_possible(models, each) for each in interval(laws, level))
+    return means, np.minimum(lower, means), np.maximum(upper, means)
+
+
+def _mean(models: Weighted, centres: list[Floats]) -> Floats:
+    weights, fits = zip(*models, strict=True)
+    each = [fit.specification.transform.invert(own) for fit, own in zip(fits, centres, strict=True)]
+    return _possible(models, np.array(weights) @ np.array(each))
+
+
+def _possible(models: Weighted, steps: Floats) -> Floats:
+    """A series that is best seen through a root or logarithm is never negative."""
+    return np.maximum(steps, 0) if models[0][1].specification.transform.power else steps
+
+
+def _centres(fitted: Fitted, steps: int, last_is_real: bool = False) -> Floats:
+    """The expected next values, on the transform's scale."""
+    series = fitted.observed.working(fitted.specification)
+    count = series.values.size
+    values = np.concatenate([series.values, np.full(steps, np.nan)])
+    if last_is_real:
+        last = series.transform.held(fitted.observed.steps[-1:])[0]
+        values[count - 1] = (last - series.origin) / series.spread
+    means, _ = predictions(fitted.solution.process, series.setup._replace(end=count), values)
+    return series.origin + series.spread * means[count:]
+
+
+def _variances(fitted: Fitted, steps: int) -> Floats:
+    """Those of their errors: from the noise to come, and from the fit's own."""
+    series, solution = fitted.observed.working(fitted.specification), fitted.solution
+    process, point, size = solution.process, solution.point, solution.point.size
+    recent = series.values[-max(_RECENT, _RECENT_SEASONS * solution.orders.period) :]
+    if recent.size < series.values.size and series.differenced:
+        recent = recent - np.nan_to_num(recent[np.isnan(recent).argmin()])
+    seen, (weights, start_variance, gaps, _) = recent.size, series.setup
+    values = np.concatenate([recent, np.full(steps, np.nan)])
+    setup = FilterSetup(weights, start_variance, gaps, seen)
+    means, variances = predictions(process, setup, values)
+    # Every later innovation spreads as the first does, so following that one gives them all.
+    _, followed = predictions(
+        process, FilterSetup(weights, start_variance, gaps + 1, seen + 1), values
+    )
+    noise = variances[seen:] + np.cumsum(np.maximum(followed - variances, 0)[seen:])
+
+    (shifts, widenings), chain = np.empty((2, size, values.size)), np.empty((size, size))
+    nudge(values, setup, solution.orders, point, means, variances, shifts, widenings, chain)
+    doubt = np.square(np.linalg.solve(series.root_at(solution), shifts[:, seen:])).sum(axis=0)
+    unbiased = series.counted / (series.counted - size) if series.counted > size else math.inf
+    return np.asarray(unbiased * series.spread**2 * (solution.variance * noise + doubt))
+
+
+def _pooled(
+    models: Weighted, centres: list[Floats], variances: list[Floats]
+) -> Iterator[tuple[float, Predictive]]:
+    """For the models of each transform, one Student-t law that has their mean and variance."""
+    groups: dict[Transform, list[int]] = defaultdict(list)
+    for at, (_, fitted) in enumerate(models):
+        groups[fitted.specification.transform].append(at)
+    for transform, members in groups.items():
+        weights = np.array([models[at][0] for at in members])
+        shares, own = weights / weights.sum(), np.array([centres[at] for at in members])
+        centre = shares @ own
+        variance = shares @ (np.array([variances[at] for at in members]) + np.square(own - centre))
+        first = models[members[0]][1]
+        freedom = first.observed.working(first.specification).counted - first.solution.point.size
+        laws = np.column_stack([centre, np.sqrt(variance), np.zeros(centre.size)])
+        noise = NoiseModel(Rows(centre.size), transform=transform)
+        yield float(weights.sum()), Predictive(noise, centre, laws, 0.0, freedom)

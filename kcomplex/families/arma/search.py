@@ -1,20 +1,16 @@
-"""Fits of many orders to one series, started from Burg's estimates and neighbouring orders."""
+"""Fits of many orders (p, q) in one form, started from quick estimates and neighbouring orders."""
 
 import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from kcomplex.families.arma.likelihood import (
-    MAX_COORDINATE,
-    ScoringStep,
-    Solution,
-    StandardSeries,
-    evaluate,
-    fit_ml,
-)
-from kcomplex.families.arma.process import Floats, reflections_of
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.families.arma.burg import HannanRissanen, autoregressions, long_order
+from kcomplex.families.arma.likelihood import FitSample
+from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.families.arma.scoring import Solution, evaluate, fit_mode, prior_nats
+from kcomplex.families.arma.specification import prior_of
+from kcomplex.families.arma.working import WorkingSeries
 from kcomplex.runtime.progress import advance
 
 Order = tuple[int, int]
@@ -22,98 +18,130 @@ Order = tuple[int, int]
 TOLERANCE = 1e-3  # Nats. It grows for orders that are far behind, on which no choice can turn.
 _REACH = 10.0  # Nats of BIC. An autoregression further behind keeps Burg's fit,
 _CHEAP = 1 << 17  # unless values times parameters squared are fewer than this.
-_NEGLIGIBLE = 0.1  # Nats. If `fit_ml` gains the leader less, the others keep Burg's fit too.
+_NEGLIGIBLE = 0.1  # Nats. If scoring gains the leader less, the others keep Burg's fit too.
 _SHORT = 1 << 13  # On a longer series only the most promising start is followed.
-_REGRESSED = 1 << 16  # Values that a first guess is made from.
-_MOST_REFLECTION = math.tanh(MAX_COORDINATE)
+_REFITTED = 8  # Orders that are fitted to a series with gaps, after a search with them filled in.
 
 
-def long_order(count: int) -> int:
-    """The lags of an autoregression that can stand in for any process, given `count` values."""
-    return min(count // 4, round(10 * math.log10(count)))
+def fit_orders(
+    series: WorkingSeries,
+    form: Orders,
+    orders: Iterable[Order],
+    guesses: dict[Order, Solution],
+    flat: bool = False,
+    burg: list[Solution] | None = None,
+) -> dict[Order, Solution]:
+    """The mode of each order, or if `flat` its maximum, with the other orders those of `form`.
 
-
-def autoregressions(series: StandardSeries, most: int) -> list[Solution]:
-    """Burg's fit of each order up to `most`, with its exact likelihood, in one pass an order."""
-    forward, backward, count = series.values.copy(), series.values.copy(), series.counted
-    coordinates: list[float] = []
-    curvatures: list[float] = []  # A diagonal that has the determinant of the information.
-    head_squares, log_variances, gain = 0.0, 0.0, 1.0
-    found: list[Solution] = []
-    for order in range(most + 1):
-        if order:
-            first, forward, backward = float(forward[0]), forward[1:], backward[:-1]
-            energy = float(forward @ forward + backward @ backward)
-            settled = found[-1].variance <= series.least_variance
-            k = 2 * float(forward @ backward) / energy if energy and not settled else 0.0
-            k = min(max(k, -_MOST_REFLECTION), _MOST_REFLECTION)
-            _reflect(forward, backward, k)
-            head_squares = (head_squares + first * first) * (1 - k * k)
-            log_variances -= order * math.log1p(-k * k)
-            coordinates.append(math.atanh(k))
-            curvatures.append(count * (1 - k) * (1 + k if order % 2 else 1 - k))
-            gain *= 1 - k
-        variance, nats = series.noise(head_squares + float(forward @ forward), log_variances)
-        information = np.array([*curvatures, count * gain * gain / variance])
-        found.append(Solution(order, np.array([*coordinates, 0.0]), variance, nats, information))
-        advance(0)
+    `guesses` are earlier fits of any of them, and `burg` what `autoregressions` gave, if known.
+    """
+    if form.seasonal_p or form.seasonal_q:
+        return _fit_seasonal(series, form, orders, guesses, flat)
+    search = OrderSearch(series.imputed, form, orders, series.differenced, flat)
+    found = search.run({order: each.point for order, each in guesses.items()}, burg)
+    if series.exact is series.imputed:
+        return found
+    found = {key: series.judged(each, series.imputed.counted, flat) for key, each in found.items()}
+    for each in sorted(found.values(), key=lambda each: each.bic_nats(series.counted))[:_REFITTED]:
+        refitted = series.fit(each.orders, each.point, TOLERANCE, flat)
+        found[each.order] = refitted if refitted.cost < each.cost else each
     return found
 
 
-@lean_kernel
-def _reflect(forward: Floats, backward: Floats, k: float) -> None:
-    for at in range(forward.size):
-        forward[at], backward[at] = forward[at] - k * backward[at], backward[at] - k * forward[at]
+def resized(point: Floats, orders: Orders, wanted: Orders) -> Floats:
+    """The same process as a point of other orders: new lags are zero, and extra ones dropped."""
+    coordinates, moved = point.tolist(), []
+    for had, has in zip(orders[:5], wanted[:5], strict=True):
+        moved += coordinates[: min(had, has)] + [0.0] * (has - had)
+        coordinates = coordinates[had:]
+    return np.array(moved, np.float64)
+
+
+def _fit_seasonal(
+    series: WorkingSeries,
+    form: Orders,
+    orders: Iterable[Order],
+    guesses: dict[Order, Solution],
+    flat: bool,
+) -> dict[Order, Solution]:
+    """Each order starts from its guess, or else from the best of those that it contains."""
+    found = {} if flat else dict(guesses)
+    for p, q in sorted(set(orders) - set(found), key=lambda order: (sum(order), order)):
+        smaller = [found[each] for each in ((p - 1, q), (p, q - 1)) if each in found]
+        near = [guesses[p, q]] if (p, q) in guesses else smaller or list(guesses.values())
+        start, wanted = min(near, key=lambda each: each.cost, default=None), form._replace(p=p, q=q)
+        point = resized(*(start[1::-1] if start else (np.zeros(1), Orders())), wanted)
+        found[p, q] = series.fit(wanted, point, TOLERANCE if flat else 30 * TOLERANCE, flat)
+    return found
 
 
 class OrderSearch:
-    """The best point found for each order, with the prior or by likelihood alone.
+    """The best point found for each order, on a sample without gaps and with no seasonal lags.
 
     With every order (p, q), `orders` has the AR orders up to p. No order ends up fitting worse
     than one that it contains.
     """
 
-    def __init__(self, series: StandardSeries, orders: Iterable[Order], prior: bool) -> None:
-        self.series, self.prior = series, prior
+    def __init__(
+        self,
+        sample: FitSample,
+        form: Orders,
+        orders: Iterable[Order],
+        differenced: bool,
+        flat: bool,
+    ) -> None:
+        self.sample, self._form, self._differenced, self._flat = sample, form, differenced, flat
         self.orders = sorted(orders, key=lambda order: (sum(order), order[1]))
         self.found: dict[Order, Solution] = {}
         self._least_bic, self._trusts_burg = math.inf, False
 
-    def run(self, guesses: dict[Order, Solution] | None = None) -> dict[Order, Solution]:
-        """Search upward, down and up again, from Burg's fits and regressions or from `guesses`."""
+    def run(
+        self, guesses: dict[Order, Floats], burg: list[Solution] | None = None
+    ) -> dict[Order, Solution]:
+        """Search upward, down and up again, from Burg's fits, regressions and `guesses`."""
         pure = [order for order in self.orders if not order[1]]
         mixed = [order for order in self.orders if order[1]]
-        longest = max(pure[-1][0], long_order(self.series.counted) if mixed else 0)
-        burg = autoregressions(self.series, longest)
+        longest = max(pure[-1][0], long_order(self.sample.counted) if mixed else 0)
+        if burg is None or len(burg) <= longest:
+            prior = self._shape((longest, 0))[1]
+            burg = autoregressions(self.sample, longest, self._form.constant, prior)
         for order in pure:
-            self._keep(guesses[order] if guesses else burg[order[0]])
+            self._keep(burg[order[0]])
         self._probe(min(self.found.values(), key=self._bic))
         for order in pure:
-            if self._deserves_fit_ml(order):
-                self._improve(order, [self.found[order].point, *self._from_below(order)])
+            if self._deserves_scoring(order):
+                starts = [guesses[order]] if order in guesses else []
+                self._improve(order, [self.found[order].point, *starts, *self._from_below(order)])
             advance(0.2 / len(pure))
-        regression = None if guesses or not mixed else HannanRissanen(self.series, burg[-1], mixed)
+        most = [max(lags) for lags in zip(*mixed, strict=True)]
+        regression = (
+            HannanRissanen(self.sample, burg[-1], *most) if mixed and not self._flat else None
+        )
         for order in mixed:
-            starts = [guesses[order].point] if guesses else []
-            starts += [regression.guess(order)] if regression else []
+            starts = [guesses[order]] if order in guesses else []
+            starts += [regression.guess(*order)] if regression else []
             self._improve(order, starts + self._from_below(order), followed=2)
             advance(0.6 / len(mixed))
         if regression:
-            regression = HannanRissanen(self.series, min(self.found.values(), key=self._bic), mixed)
+            regression = HannanRissanen(self.sample, min(self.found.values(), key=self._bic), *most)
         for order in reversed(self.orders):
             starts = self._from_above(order) if order[1] or self._may_lead(order) else []
-            starts += [regression.guess(order)] if regression and order[1] else []
+            starts += [regression.guess(*order)] if regression and order[1] else []
             self._improve(order, starts, only_better=True)
         for order in self.orders:
             self._repair(order)
         return self.found
 
+    def _shape(self, order: Order) -> tuple[Orders, Floats]:
+        orders = Orders(*order, 0, 0, *self._form[4:])
+        return orders, prior_of(orders, self._differenced, self._flat).shapes
+
     def _bic(self, solution: Solution) -> float:
-        return solution.bic_nats(self.series.counted)
+        return solution.bic_nats(self.sample.counted)
 
     def _keep(self, solution: Solution) -> None:
         known = self.found.get(solution.order)
-        if known is None or solution.cost(self.prior) <= known.cost(self.prior):
+        if known is None or solution.cost <= known.cost + 1e-9:
             self.found[solution.order] = solution
             self._least_bic = min(self._least_bic, self._bic(solution))
 
@@ -122,13 +150,12 @@ class OrderSearch:
 
     def _probe(self, leader: Solution) -> None:
         """On a long series, with no root near the unit circle, Burg's fits are all but exact."""
-        if self.series.counted > _SHORT:
+        if self.sample.counted > _SHORT:
             self._improve(leader.order, [leader.point])
-            gain = leader.cost(self.prior) - self.found[leader.order].cost(self.prior)
-            self._trusts_burg = gain < _NEGLIGIBLE
+            self._trusts_burg = leader.cost - self.found[leader.order].cost < _NEGLIGIBLE
 
-    def _deserves_fit_ml(self, order: Order) -> bool:
-        cheap = self.series.counted * (order[0] + 1) ** 2 < _CHEAP
+    def _deserves_scoring(self, order: Order) -> bool:
+        cheap = self.sample.counted * (order[0] + 1) ** 2 < _CHEAP
         return cheap or (self._is_near(order) and not self._trusts_burg)
 
     def _may_lead(self, order: Order) -> bool:
@@ -138,72 +165,45 @@ class OrderSearch:
     def _improve(
         self, order: Order, starts: list[Floats], followed: int = 1, only_better: bool = False
     ) -> None:
-        def cost(trial: ScoringStep) -> float:
-            return trial.solution.cost(self.prior)
-
-        trials = sorted((evaluate(self.series, order[0], start) for start in starts), key=cost)
-        for trial in trials[: followed if self.series.counted <= _SHORT else 1]:
-            if only_better and not cost(trial) < self.found[order].cost(self.prior) - TOLERANCE:
+        shape = self._shape(order)
+        trials = [evaluate(self.sample, *shape, start) for start in starts]
+        trials.sort(key=lambda each: each.cost)
+        for trial in trials[: followed if self.sample.counted <= _SHORT else 1]:
+            if only_better and not trial.cost < self.found[order].cost - TOLERANCE:
                 return
-            tolerance = self._tolerance(trial.solution)
-            self._keep(solution := fit_ml(self.series, trial, self.prior, tolerance))
+            tolerance = self._tolerance(trial)
+            self._keep(solution := fit_mode(self.sample, *shape, trial.point, tolerance))
             while (finer := self._tolerance(solution)) < tolerance / 8:  # It has caught up.
-                resumed, tolerance = evaluate(self.series, order[0], solution.point), finer
-                self._keep(solution := fit_ml(self.series, resumed, self.prior, tolerance))
+                tolerance = finer
+                self._keep(solution := fit_mode(self.sample, *shape, solution.point, tolerance))
 
     def _tolerance(self, solution: Solution) -> float:
         known = self.found.get(solution.order, solution)
         behind = min(self._bic(known), self._bic(solution)) - self._least_bic
-        return TOLERANCE * (1 + max(behind, 0.0) * min(self.series.counted / _SHORT, 1.0))
+        return TOLERANCE * (1 + max(behind, 0.0) * min(self.sample.counted / _SHORT, 1.0))
 
-    def _below(self, order: Order) -> Iterator[tuple[Solution, Floats]]:
-        """The fits with one lag fewer, and the same processes as points of this order."""
+    def _near(self, order: Order, change: int) -> Iterator[tuple[Solution, Floats]]:
+        """The fits with one lag more or fewer, and their points in this order."""
         p, q = order
-        for smaller, place in (((p - 1, q), p - 1), ((p, q - 1), p + q - 1)):
-            if (solution := self.found.get(smaller)) is not None:
-                point = solution.point
-                yield solution, np.concatenate([point[:place], [0.0], point[place:]])
+        for other in ((p + change, q), (p, q + change)):
+            if (solution := self.found.get(other)) is not None:
+                yield solution, resized(solution.point, solution.orders, self._shape(order)[0])
 
     def _from_below(self, order: Order) -> list[Floats]:
-        nested = sorted(self._below(order), key=lambda each: each[0].cost(self.prior))
+        nested = sorted(self._near(order, -1), key=lambda each: each[0].cost)
         known = self.found.get(order)
         return [point for each, point in nested[:1] if known is None or each.nats < known.nats]
 
     def _from_above(self, order: Order) -> list[Floats]:
-        p, q = order
-        larger = (((p + 1, q), p), ((p, q + 1), p + q))
-        return [np.delete(self.found[each].point, at) for each, at in larger if each in self.found]
+        return [point for _, point in self._near(order, 1)]
 
     def _repair(self, order: Order) -> None:
-        for smaller, point in list(self._below(order)):
+        for smaller, point in list(self._near(order, -1)):
             known = self.found[order]
             if smaller.nats < known.nats - TOLERANCE:
-                if order[1] or self._deserves_fit_ml(order):
+                if order[1] or self._deserves_scoring(order):
                     self._improve(order, [point])
                 else:
-                    self._keep(known._replace(point=point, variance=smaller[2], nats=smaller.nats))
-
-
-class HannanRissanen:
-    """Hannan and Rissanen's guesses: least squares on past values and on a fit's past errors."""
-
-    def __init__(self, series: StandardSeries, fit: Solution, orders: list[Order]) -> None:
-        self._most_p, most_q = map(max, zip(*orders, strict=True))
-        start = max(0, series.values.size - _REGRESSED) // 2
-        values = series.values[start : start + _REGRESSED]
-        _, predicted = evaluate(series._replace(values=values), fit.p, fit.point)
-        errors = (values - predicted.means) / np.sqrt(predicted.variances)
-        skipped = max(self._most_p, most_q)
-        rows = [values[skipped - lag : values.size - lag] for lag in range(self._most_p + 1)]
-        rows += [errors[skipped - lag : values.size - lag] for lag in range(1, most_q + 1)]
-        lagged = np.array(rows)
-        self._gram = lagged @ lagged.T
-        self._gram += np.diag(1e-12 * self._gram.diagonal() + 1e-30)
-
-    def guess(self, order: Order) -> Floats:
-        """A point to start from."""
-        p, q = order
-        used = np.array([*range(1, p + 1), *range(self._most_p + 1, self._most_p + 1 + q)])
-        weights = np.linalg.solve(self._gram[used[:, None], used], self._gram[used, 0])
-        reflections = [*reflections_of(weights[:p]), *reflections_of(-weights[p:]), 0.0]
-        return np.asarray(np.arctanh(np.clip(reflections, -_MOST_REFLECTION, _MOST_REFLECTION)))
+                    zero = prior_nats(self._shape(order)[1], point)
+                    nested = smaller._replace(orders=known.orders, point=point, root=None)
+                    self._keep(nested._replace(cost=smaller.nats + zero, occam=known.occam))

@@ -28,7 +28,7 @@ def read_in_order(
     if index.is_monotonic_decreasing and not index.is_monotonic_increasing:
         order = np.arange(index.size)[::-1]  # Rows that share a time are newest first too.
     frame = frame.iloc[order]
-    return _reindexed(frame, _even_steps(frame.index)), int((order != np.arange(order.size)).sum())
+    return _reindexed(frame, even_steps(frame.index)), int((order != np.arange(order.size)).sum())
 
 
 def _index(table: Table, times: Sequence[TextColumn]) -> pandas.Index:
@@ -46,7 +46,7 @@ def _index(table: Table, times: Sequence[TextColumn]) -> pandas.Index:
     return pandas.Index(dates)
 
 
-def _even_steps(index: pandas.Index) -> pandas.Index:
+def even_steps(index: pandas.Index) -> pandas.Index:
     """Rising times, with the few that are absent from their even steps put in."""
     if index.size < 3 or not index.is_unique or index.dtype.kind not in "iMm":
         return index

@@ -1,95 +1,20 @@
 import contextlib
+import itertools
 
 import numpy as np
 import pytest
-from scipy.linalg import toeplitz
-from scipy.signal import lfilter
-from scipy.stats import multivariate_normal
 
+import kcomplex as kc
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.linear_sources import arma_series
 from kcomplex.data.value import as_data
 from kcomplex.families.arma.family import ARMA
-from kcomplex.families.arma.likelihood import evaluate, score, standardised
-from kcomplex.families.arma.process import Process, coefficients_of, predictions, reflections_of
-from kcomplex.families.arma.search import autoregressions
-from tests.laws import check_family
-
-ORDERS = [(0, 0), (1, 0), (0, 1), (3, 1), (1, 3), (2, 2), (11, 0)]
-
-
-def covariance(process, size):
-    response = lfilter([1, *process.ma], [1, *-process.ar], np.eye(1, 20_000)[0])
-    return toeplitz([response[lag:] @ response[: response.size - lag] for lag in range(size)])
-
-
-def random_process(p, q):
-    reflections = np.random.default_rng(p + 7 * q).uniform(-1, 1, p + q) * (0.8 if p < 5 else 0.3)
-    return Process(reflections[:p], reflections[p:], 0.3)
-
-
-def series_of(values, **fields):
-    return standardised(np.rint(values * 1e6).astype(np.int64))._replace(**fields)
-
-
-@pytest.mark.parametrize("order", ORDERS)
-def test_predictions_multiply_to_the_joint_density(order):
-    process, values = random_process(*order), np.random.default_rng(0).normal(size=70)
-    means, variances, *_ = predictions(process, values)
-    found = -(np.log(2 * np.pi * variances) + (values - means) ** 2 / variances).sum() / 2
-    law = multivariate_normal(np.full(70, process.mean), covariance(process, 70))
-    assert found == pytest.approx(law.logpdf(values), rel=1e-7)
-
-
-@pytest.mark.parametrize("order", ORDERS)
-def test_missing_values_are_forecast_by_their_conditional_means(order):
-    process, values = random_process(*order), np.random.default_rng(0).normal(size=6)
-    joint = covariance(process, 10)
-    expected = 0.3 + joint[6:, :6] @ np.linalg.solve(joint[:6, :6], values - 0.3)
-    assert predictions(process, np.append(values, [np.nan] * 4)).means[6:] == pytest.approx(
-        expected
-    )
-
-
-@pytest.mark.parametrize("held_out", [slice(0, 0), slice(0, 80), slice(150, 230)])
-@pytest.mark.parametrize("order", ORDERS)
-def test_the_gradient_is_that_of_the_likelihood(order, held_out):
-    series, (ar, ma, _) = (
-        series_of(arma_series(400, [0.5]), held_out=held_out),
-        random_process(*order),
-    )
-    point = np.append(np.arctanh([*ar, *ma]), 0.1)
-
-    def nats(at):
-        return evaluate(series, order[0], at).solution.nats
-
-    slopes = [
-        (nats(point - step) - nats(point + step)) / 2e-4 for step in 1e-4 * np.eye(point.size)
-    ]
-    gradient, _ = score(series, evaluate(series, order[0], point))
-    assert gradient == pytest.approx(slopes, rel=1e-3, abs=0.01)
-
-
-def test_the_quick_information_of_long_autoregressions_is_the_plain_one(monkeypatch):
-    series = series_of(arma_series(300, [0.5]))
-    trial = evaluate(series, 11, np.append(random_process(11, 0).ar_reflections, 0.2))
-    quick = score(series, trial)[1]
-    monkeypatch.setattr("kcomplex.families.arma.likelihood._FEW_LAGS", 99)
-    assert quick == pytest.approx(score(series, trial)[1])
-
-
-def test_burgs_fits_carry_their_exact_likelihoods():
-    series = series_of(arma_series(90, [1.2, -0.6]))
-    for fit in autoregressions(series, 7):
-        assert fit.nats == pytest.approx(evaluate(series, fit.p, fit.point).solution.nats)
-
-
-def test_reflections_come_back_and_unstable_ones_are_drawn_in():
-    reflections = np.array([0.9, -0.5, 0.3, 0.7])
-    assert reflections_of(coefficients_of(reflections)) == pytest.approx(reflections)
-    assert np.abs(reflections_of(np.array([2.0, -1.0]))).max() < 1
-
+from kcomplex.families.arma.process import Orders
+from kcomplex.families.arma.specification import SEASON_WEIGHTS, Specification
+from kcomplex.model.transforms import Transform
+from tests.families.arma.series import months, passengers, walk
+from tests.laws import check_damaged, check_explanation, check_family
 
 SIGNAL = arma_series(600, [1.6, -0.8], [0.6])
 
@@ -105,6 +30,9 @@ SIGNAL = arma_series(600, [1.6, -0.8], [0.6])
         np.arange(200) ** 2,
         np.diff(arma_series(300).round(3) * 1000).round(),
         np.rint(arma_series(9000, [0.99]) * 1.3),
+        walk(),
+        passengers(),
+        months(5000),
     ],
 )
 def test_models_decode_and_are_as_long_as_they_say(values):
@@ -140,3 +68,42 @@ def test_random_bits_are_refused_or_give_data(dtype):
         with contextlib.suppress(ValueError):
             decoded.append(ARMA.read(Coder(rng.bytes(4000)), Setting(form)).form)
     assert set(decoded) == {form}
+
+
+def test_every_specification_that_the_search_meets_decodes():
+    values = passengers(72)
+    values[[0, 7, 30, 31, 71]], values[50] = np.nan, 99_999
+    candidates = kc.select_arma(values, 2, 2, period=12).candidates
+    search = candidates.search
+    forms = {each.form: each for each in search.found}
+    assert {each.transform.power for each in forms} == {0, 1, 2}
+    assert {each.integration for each in forms} == {0, 1, 2}
+    for each in forms.values():
+        fit = candidates.whole.two_part(search.observed.working(each), each, search.found[each])
+        check_explanation(candidates.subject.explain(fit), values)
+
+
+def test_a_damaged_seasonal_code_is_refused_or_gives_data():
+    values = passengers(60)
+    values[20] = np.nan
+    check_damaged(kc.select_arma(values, period=12).best.witness.code, rounds=200)
+
+
+def test_the_specifications_of_one_period_have_a_quarter_of_the_prior_or_less():
+    def mass(seasons):
+        choices = itertools.product(range(3), range(3), seasons, range(12), range(12), (0, 1))
+        return sum(
+            2
+            ** -Specification(Transform(power), d, D, Orders(p, q, P, Q, constant, 12)).choice_bits
+            for power, d, (D, P, Q), p, q, constant in choices
+            if d + D == 1 or constant == (d + D == 0)
+        )
+
+    kept = (1 - 4 / 16) ** 2  # The share of p and q below 12, where those have no extra cost.
+    assert kept / 4 < mass([(0, 0, 0)]) < 1 / 4
+    assert kept / 4 < mass(SEASON_WEIGHTS) < 1 / 4
+
+
+def test_the_structure_function_has_seasons():
+    best = kc.structure_function(months()).best
+    assert (best.family, best.model.specification.orders.period) == ("arma", 12)

@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 import kcomplex as kc
 from kcomplex.data.linear_sources import arma_series
 from kcomplex.selection.criteria import CRITERIA
+from tests.families.arma.series import months
 from tests.laws import check_explanation
 
 SERIES = arma_series(400, [1.2, -0.6], [0.6]).round(3)
@@ -43,7 +44,7 @@ def test_likelihoods_cover_the_first_values_too():
         errors[-1] *= np.sqrt(1 - phi**2)
         return 40 * np.log(2 * np.pi * np.e * np.mean(errors**2)) - np.log(1 - phi**2)
 
-    best, result = minimize(twice_nats, [0.5, 50]), kc.select_arma(values, 6, 0)
+    best, result = minimize(twice_nats, [0.5, 50]), kc.select_arma(values, 6, 0, period=1)
     white = 40 * np.log(2 * np.pi * np.e * values.var())
     aic = result.scores("aic")[:2] * 2 * np.log(2)
     assert aic == pytest.approx([white + 4, best.fun + 6], abs=0.01)
@@ -67,6 +68,16 @@ def test_every_criterion_but_nml_prefers_the_truth_to_less(result):
         assert np.isfinite(table[criterion]).all()
         assert scores[2, 1] < min(scores[1, 1], scores[2, 0], scores[0, 2]) - 5
     assert table["mixture"].min() == pytest.approx(table["two-part"].min(), abs=60)
+
+
+@pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "nml"])
+def test_a_column_is_the_same_whichever_criterion_chose(criterion):
+    values = months(96)
+    values[[20, 55]] = np.nan, -999
+    own, other = (kc.select_arma(values, 2, 1, criterion=each) for each in (criterion, "mixture"))
+    assert (own.outliers, own.period) == ([55], 12)
+    assert np.isfinite(own.scores()).all()
+    assert own.scores() == pytest.approx(other.scores(criterion))
 
 
 def test_every_candidates_witness_decodes(result):
@@ -124,7 +135,7 @@ def test_intervals_cover_as_often_as_they_say():
         (np.arange(100), [100, 101]),
         (np.arange(60) % 2 == 0, [1, 0]),
         (np.sin(0.3 * np.arange(100)), np.sin([30, 30.3])),
-        (pd.Series([1, 5, 3], dtype="float32"), [3, 3]),
+        (pd.Series([-1, 7, 3], dtype="float32"), [3, 3]),
     ],
 )
 def test_degenerate_series_are_continued(values, following):
@@ -137,7 +148,12 @@ def test_degenerate_series_are_continued(values, following):
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: kc.select_arma([1, np.nan, 3]), ValueError, r"series\[1\] is nan"),
+        (lambda: kc.select_arma([np.nan, np.nan]), ValueError, "only missing"),
+        (lambda: kc.select_arma(SERIES, period=0), ValueError, "1 for none"),
+        (lambda: kc.select_arma(SERIES, period=2.5), TypeError, "period"),
+        (lambda: kc.select_arma(SERIES, period=999), ValueError, "512"),
+        (lambda: kc.select_arma(SERIES, differences=3), ValueError, "differences"),
+        (lambda: kc.select_arma({"a": SERIES, "b": ["x"]}, 1, 0), TypeError, "series 'b'"),
         (lambda: kc.select_arma([]), ValueError, "empty"),
         (lambda: kc.select_arma(np.ones((5, 2))), ValueError, "one column"),
         (lambda: kc.select_arma(["a", "b"]), TypeError, "numbers"),
