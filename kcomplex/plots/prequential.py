@@ -12,7 +12,7 @@ _LEAST_POOLED = 8  # Labels in a point: the cost of fewer is mostly luck.
 
 def plot_online(code: OnlineCode, ax: Axes | None = None) -> Axes:
     """Bits per label by training size. Codes drawn on the same axes share one baseline."""
-    ax, count = axes_for(ax), code.costs.size
+    ax, count = axes_for(ax), code.order.size
     starts = [min(2, count - 1)]  # The first labels pay for a regression's level and scale.
     for start in code.train_sizes.tolist():
         if start >= starts[-1] + _LEAST_POOLED and count - start >= _LEAST_POOLED:

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.values import code_grid
-from kcomplex.data.variable import as_response
+from kcomplex.data.reading import read_column
+from kcomplex.data.recorded import record
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -76,7 +78,7 @@ def prequential(
     if not (isinstance(growth, numbers.Real) and 1 <= growth <= _MOST_GROWTH):
         raise ValueError(f"growth is {growth!r}: give a number from 1 to {_MOST_GROWTH}")
     classifies, pairwise = kind_of(estimator)
-    header = Coder()
+    header, stated_bits, offset = Coder(), 0, 0.0
     experts: ClassExperts | NumberExperts
     if classifies:
         targets, classes, labels = as_classes(y, precision)
@@ -84,15 +86,21 @@ def prequential(
         experts, unit = ClassExperts(labels[rows], classes.size), 1.0
         header.natural(classes.size - 1)
     else:
-        data, grid = as_response(y, "y", precision)
-        targets, classes, rows = data.values, None, row_order(X, data.values.size, shuffle, seed)
-        experts, unit = NumberExperts(grid.steps(targets)[rows]), grid.precision
+        recorded = record(read_column(y, "y").require("amount"), precision)
+        targets, classes, grid = recorded.data.values, None, recorded.grid
+        rows = row_order(X, targets.size, shuffle, seed)
+        rows = rows[recorded.observed[rows]]  # Gaps and far values are stated beforehand.
+        experts, unit, offset = NumberExperts(recorded.steps[rows]), grid.precision, grid.offset
+        if abs(grid.origin) > grid.digits:  # So far from zero, floats would lose the differences.
+            targets, offset = recorded.steps * unit, 0.0
         code_grid(header, grid)
+        subject = Subject(recorded.data)
+        stated_bits = subject.layer_bits + subject.remainder_bits
     trainer = Trainer(seeded(estimator, seed), indexable(X), targets, classes, rows, pairwise)
     # The first two labels are blocks of their own, whatever the growth.
     blocks = [*growing_blocks(0, min(2, rows.size), 1), *growing_blocks(2, rows.size, growth)]
 
-    costs, baseline_costs = np.empty((2, rows.size))
+    costs, baseline_costs = np.zeros((2, targets.size))
     mixture, baseline, failures, failed = Mixture(), Mixture(), {}, np.ones(rows.size, np.bool_)
     with Tracker(progress, sum(each.stop for each in blocks), "Training") as tracker, _processes():
         found = parallel_map(
@@ -101,7 +109,7 @@ def prequential(
         for block, (outputs, error) in zip(blocks, found, strict=True):
             blind = experts.blind_costs(block)
             with np.errstate(over="ignore"):
-                informed = experts.costs(block, outputs / unit)
+                informed = experts.costs(block, (outputs - offset) / unit)
             baseline_costs[rows[block]] = alone = baseline.costs(blind)
             costs[rows[block]] = mixture.costs(np.vstack([informed, alone]))
             failed[block] = np.isnan(outputs).reshape(len(outputs), -1)[:, 0]
@@ -118,8 +126,8 @@ def prequential(
             )
     return OnlineCode(
         name=name_of(estimator),
-        bits=header.ideal_bits + math.fsum(costs),
-        baseline_bits=header.ideal_bits + math.fsum(baseline_costs),
+        bits=header.ideal_bits + stated_bits + math.fsum(costs),
+        baseline_bits=header.ideal_bits + stated_bits + math.fsum(baseline_costs),
         costs=costs,
         baseline_costs=baseline_costs,
         order=rows,

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.reading import read_column
+
 MAX_LABELS = 1 << 24
 MAX_SCORES = 1 << 28  # Labels times classes.
 
@@ -41,14 +43,12 @@ def as_classes(
 
     if precision is not None:
         raise ValueError("precision applies to a regressor's labels: leave it out for a classifier")
-    targets = np.asarray(y)
-    targets = targets[:, 0] if targets.shape[1:] == (1,) else targets
-    if targets.ndim != 1 or not targets.size:
-        raise ValueError(f"y has the shape {targets.shape}: give one column, with a label a row")
-    # NumPy would spell a NaN in a list of strings as 'nan'.
-    missing = pandas.isna(np.asarray(y, object).ravel() if isinstance(y, list) else targets)
-    if missing.any():
-        raise ValueError(f"y[{missing.argmax()}] is missing: remove the row, or fill it in")
+    column = read_column(y, "y")
+    if not len(column):
+        raise ValueError("y is empty: give a label for each row")
+    if column.missing.any():
+        raise ValueError(f"y[{column.missing.argmax()}] is missing: remove the row, or fill it in")
+    targets = column.values if column.categories is None else column.categories[column.values]
     if targets.dtype.kind == "O":
         targets = np.asarray(pandas.Series(targets).infer_objects())
     if targets.dtype.kind == "f" and (fractions := targets != np.rint(targets)).any():
@@ -65,6 +65,8 @@ def as_classes(
             f"y has {targets.size:,} labels of {classes.size:,} classes: take a part, so that"
             f" their product is at most {MAX_SCORES:,}"
         )
+    if targets.dtype.kind == "O" and not isinstance(classes[0], str):
+        targets, classes = labels, np.arange(classes.size)  # scikit-learn takes no other objects.
     return targets, classes, labels.astype(np.int64)
 
 

@@ -48,7 +48,7 @@ class OnlineCode:
 
     def __repr__(self) -> str:
         return (
-            f"OnlineCode({self.name}: {self.bits:,.0f} bits for {self.costs.size:,} labels;"
+            f"OnlineCode({self.name}: {self.bits:,.0f} bits for {self.order.size:,} labels;"
             f" {self.baseline_bits:,.0f} without X)"
         )
 
@@ -90,7 +90,7 @@ class OnlineCode:
 
     @property
     def _block_sizes(self) -> NDArray[np.int64]:
-        return np.diff(self.train_sizes, append=self.costs.size)
+        return np.diff(self.train_sizes, append=self.order.size)
 
     @property
     def _columns(self) -> dict[str, NDArray[Any]]:
