@@ -21,6 +21,16 @@ from kcomplex.cli.options import (
     workers,
 )
 from kcomplex.cli.terminal import about, describe_error, notice, print_json, print_table
+from kcomplex.cli.windows import (
+    CsvOption,
+    LevelsOption,
+    MeasureOption,
+    StepOption,
+    WindowOption,
+    WindowOptions,
+    check_window,
+    report_windows,
+)
 from kcomplex.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -46,6 +56,11 @@ def estimate(
     language_model: LanguageModelOption = None,
     content: ContentOption = None,
     verify: Annotated[bool, typer.Option("--verify", help="Decode each code and compare.")] = False,
+    window: WindowOption = None,
+    step: StepOption = None,
+    levels: LevelsOption = None,
+    measure: MeasureOption = None,
+    csv: CsvOption = None,
     as_json: JsonOption = False,
     plot: PlotOption = None,
     jobs: JobsOption = None,
@@ -61,7 +76,14 @@ def estimate(
         raise typer.BadParameter("standard input cannot be both measured and given")
     if not files and not failures:
         raise ValueError(f"there are no files in {', '.join(map(str, paths))}")
-    check_outputs([plot], [*files, given])
+    check_outputs([plot, csv], [*files, given])
+    windowed = {"--step": step, "--levels": levels, "--measure": measure, "--csv": csv}
+    check_window(window, paths, windowed, {"--given": given, "--verify": verify})
+    if window:
+        chosen = None if effort == "default" else effort, load_language_model(language_model, jobs)
+        options = WindowOptions(window, step, levels, measure or "bits", *chosen, jobs)
+        with workers(scheduler):
+            return report_windows(paths[0], content, options, as_json=as_json, csv=csv, plot=plot)
     with about(given):
         known = None if given is None else as_given(Source(origin(given), content).load())
     folders = (

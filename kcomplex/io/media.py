@@ -2,7 +2,7 @@
 
 import io
 import math
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from kcomplex.io.archives import unpacked
 from kcomplex.io.images import read_image
 from kcomplex.io.inputs import decode_text
 from kcomplex.io.sound import SOUND, read_sound
+
+if TYPE_CHECKING:
+    import pandas
 
 Content: TypeAlias = Literal["image", "signal", "text"]
 
@@ -29,11 +32,16 @@ def read_content(raw: bytes, content: Content) -> NDArray[Any] | str:
         return read_array(raw)
     if content == "image":
         return read_image(raw).pixels
-    return read_sound(raw) if SOUND.match(raw) else _read_columns(raw)
+    if SOUND.match(raw):
+        return read_sound(raw)
+    frame = read_columns(raw)
+    exact = frame.notna().all(axis=None) and frame.dtypes.nunique() == 1
+    values: NDArray[Any] = frame.to_numpy() if exact else frame.to_numpy(float, na_value=np.nan)
+    return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _read_columns(raw: bytes) -> NDArray[Any]:
-    """The numbers of a table, by row and then column, without its row numbers."""
+def read_columns(raw: bytes) -> "pandas.DataFrame":
+    """The columns of numbers in a table, without its row numbers."""
     from kcomplex.io.tables.table import Dialect, read_table
 
     try:
@@ -45,9 +53,7 @@ def _read_columns(raw: bytes) -> NDArray[Any]:
         raise ValueError(f"it is no WAV or .npy file, and as a table of numbers: {error}") from None
     if frame.select_dtypes(["number", "object"]).shape != frame.shape:
         raise ValueError("it is no WAV or .npy file, and has no column of numbers")
-    exact = frame.notna().all(axis=None) and frame.dtypes.nunique() == 1
-    values: NDArray[Any] = frame.to_numpy() if exact else frame.to_numpy(float, na_value=np.nan)
-    return values[:, 0] if values.shape[1] == 1 else values
+    return frame
 
 
 def read_array(raw: bytes) -> NDArray[Any]:

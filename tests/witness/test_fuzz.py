@@ -26,7 +26,8 @@ BLANKS += [np.zeros((), "f2"), np.zeros(20, "U2"), np.zeros(20, "M8[s]"), np.zer
 
 def decoded(code, given):
     with contextlib.suppress(ValueError):
-        return as_data(kc.Witness(code).decode(given, max_bytes=MAX_BYTES))
+        found = kc.Witness(code).decode(given, max_bytes=MAX_BYTES)
+        return None if isinstance(found, dict) else as_data(found)  # A folder is a dict.
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "own"])

@@ -20,6 +20,7 @@ from kcomplex.compressors.conditional.contexts import (
 )
 from kcomplex.compressors.conditional.covariates import Alignment
 
+# The limits were chosen for time, on planted pairs of 10,000 values.
 _TRIAL_HALVINGS = 1 << 17  # The work of one trial, at most,
 _HALVINGS = 1 << 23  # and of all.
 _CELLS_PER_SYMBOL = 64  # More counts than this could only be learnt from far more data.
@@ -61,7 +62,7 @@ def best_plan(
     trials = _HALVINGS // (size * depth)
     plan = _improved(code, plan, [*sources, *own, *near], bits, trials)
     kept = tuple(each for each in plan.features if each.source.covariate == OWN)
-    rivals = (ContextPlan(kept, strength) for strength in range(len(STRENGTHS)))
+    rivals = (ContextPlan(kept, strength, False, plan.fading) for strength in range(len(STRENGTHS)))
     return (plan, bits(plan)) if bits(plan) < min(map(bits, [plain, *rivals])) else None
 
 
@@ -87,7 +88,8 @@ def _starts(
         yield _plan(code, [source])
         for depth in _SMOOTH_DEPTHS:
             if depth <= code.full_depth(source):
-                yield ContextPlan((Feature(source, depth),), smoothed=True)
+                fading = max(code.full_depth(Alignment(OWN)) - depth + 1, 0)
+                yield ContextPlan((Feature(source, depth),), smoothed=True, fading=fading)
     first = sources[0]
     around = [first, *(_moved(first, step) for step in _steps(strides))]
     groups = [sources[:2], sources, [first, own[0]], around, around[:2], [*around[:2], own[0]]]
@@ -122,11 +124,14 @@ def _changes(
     features = plan.features
 
     def using(*changed: Feature) -> ContextPlan:
-        return ContextPlan(changed, plan.strength, plan.smoothed and code.may_smooth(changed))
+        return plan._replace(features=changed, smoothed=plan.smoothed and code.may_smooth(changed))
 
     for strength in plan.strength - 1, plan.strength + 1:
         if 0 <= strength < len(STRENGTHS):
             yield plan._replace(strength=strength)
+    for fading in plan.fading + 1, plan.fading - 1:
+        if 0 <= fading < code.full_depth(Alignment(OWN)):
+            yield plan._replace(fading=fading)
     for place, (source, depth) in enumerate(features):
         before, after = features[:place], features[place + 1 :]
         if len(features) > 1:

@@ -25,6 +25,7 @@ STRENGTHS = (1 / 256, 1 / 32, 1 / 4, 1.0, 4.0, 16.0, 64.0)  # What all contexts 
 USUAL_STRENGTH = STRENGTHS.index(1.0)
 _STRENGTH_WEIGHTS = (1, 1, 2, 8, 2, 1, 1)
 _REACH = 3  # A count is shared with so many classes on each side, in a triangle.
+_FADE_BITS = 2  # The strength grows by so many doublings with each halving that fades.
 OWN = -1  # In place of a covariate: the symbols themselves.
 
 
@@ -41,6 +42,7 @@ class ContextPlan(NamedTuple):
     features: tuple[Feature, ...] = ()
     strength: int = USUAL_STRENGTH
     smoothed: bool = False
+    fading: int = 0  # Over so many last halvings, the context tells less and less.
 
 
 class ContextCode(NamedTuple):
@@ -71,7 +73,8 @@ class ContextCode(NamedTuple):
             features.append(Feature(source, coder.uniform(depth - 1, self.full_depth(source)) + 1))
         strength = coder.choice(plan.strength, _STRENGTH_WEIGHTS)
         smoothed = self.may_smooth(features) and coder.flag(plan.smoothed)
-        plan = ContextPlan(tuple(features), strength, smoothed)
+        fading = coder.uniform(plan.fading, self.full_depth(Alignment(OWN)))
+        plan = ContextPlan(tuple(features), strength, smoothed, fading)
         require(self.cells(plan) <= MAX_CELLS, "there are too many contexts")
         return plan
 
@@ -96,13 +99,16 @@ class ContextCode(NamedTuple):
         reach = _REACH * plan.smoothed
         counts = np.zeros((math.prod(radices), size, 2), np.float32)
         lags, overall = np.array(own, np.int64).reshape(-1, 3), _halves(self.priors)
+        faded = np.arange(1, MAX_DEPTH + 1) + plan.fading - self.full_depth(Alignment(OWN))
+        strengths = STRENGTHS[plan.strength] * (1 << _FADE_BITS * faded.clip(0))
         for part in chunks(indices.size):
             contexts = np.full(part.stop - part.start, reach)
             for covariate, shift, table in tables:
                 contexts += table[covariate.grades_from(start + part.start + shift, contexts.size)]
             tape = coder.tape(contexts.size * size.bit_length())
-            strength = STRENGTHS[plan.strength]
-            _code_chunk(tape, indices, part.start, contexts, lags, counts, overall, strength, reach)
+            _code_chunk(
+                tape, indices, part.start, contexts, lags, counts, overall, strengths, reach
+            )
 
     def _values(self, source: Alignment) -> int:
         own = source.covariate == OWN
@@ -139,7 +145,7 @@ def _code_chunk(
     lags: NDArray[np.int64],
     counts: NDArray[np.float32],
     overall: NDArray[np.float64],
-    strength: float,
+    strengths: NDArray[np.float64],
     reach: int,
 ) -> None:
     """A row of `lags` is how far back a symbol lies, the bits that it drops, and its weight."""
@@ -148,9 +154,9 @@ def _code_chunk(
         for row in range(len(lags)):
             if at >= lags[row, 0]:
                 context += (indices[at - lags[row, 0]] >> lags[row, 1]) * lags[row, 2]
-        low, high = 0, len(overall)
+        low, high, depth = 0, len(overall), 0
         while high - low > 1:
-            split = (low + high) >> 1
+            split, strength, depth = (low + high) >> 1, strengths[depth], depth + 1
             usual = overall[split, 1] / (overall[split, 0] + overall[split, 1])
             lower, upper = (
                 np.float64(counts[context, split, 0]),

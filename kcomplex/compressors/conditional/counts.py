@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +12,19 @@ from kcomplex.coding.ledger import Account
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import MAX_SYMBOLS, Compressor, Job, Setting
 from kcomplex.compressors.conditional.context_search import best_plan
-from kcomplex.compressors.conditional.contexts import OWN, ContextCode, ContextPlan
+from kcomplex.compressors.conditional.contexts import MAX_DEPTH, OWN, ContextCode, ContextPlan
 from kcomplex.compressors.conditional.covariates import Covariate, covariates_of, given_words
 from kcomplex.compressors.signals.bins import Bins, choose_bins
 from kcomplex.compressors.signals.channel import Channel, code_rest, code_scheme, split_channel
 from kcomplex.compressors.signals.differences import code_bins, code_in_bins
+from kcomplex.compressors.signals.keys import INTEGERS, float_keys, key_values
 from kcomplex.compressors.signals.shapes import Arrangement
 from kcomplex.data.value import Data, Form
 from kcomplex.numerics.dirichlet import KT_PRIOR
 
 _HOPELESS = 1.2
-_CELLS_PER_ROOT = 1.0  # Of the number of values: tuned on rings, crosses and fans of 1,000 to 10^5.
+_CELLS_PER_ROOT = 2  # Of the number of values; tuned on noisy rings.
+_FLOAT_DIGITS = 40
 _MOST_CELLS = 256
 
 
@@ -53,6 +55,46 @@ class GivenCounting(Compressor):
         return form.filled(alphabet[indices])
 
 
+class _KeyHistogram(NamedTuple):
+    """Bins of integer keys; or of floats, in units of 2^exponent, as their keys lie unevenly."""
+
+    bins: Bins
+    exponent: int = 0
+
+    @classmethod
+    def of(cls, channel: Channel) -> "_KeyHistogram":
+        """The best for a channel."""
+        if channel.key_shift == INTEGERS:
+            return cls(choose_bins(channel.keys)[0])
+        values = key_values(channel.keys, channel.key_shift)
+        exponent = math.frexp(np.abs(values).max())[1] - _FLOAT_DIGITS
+        steps = np.floor(np.ldexp(values, -exponent)).astype(np.int64)
+        steps -= (steps == 0) & (values < 0)  # It underflowed.
+        return cls(choose_bins(steps)[0], exponent)
+
+    def code(self, coder: Coder, shift: int) -> "_KeyHistogram":
+        """Code it; a decoder has any."""
+        exponent = 0 if shift == INTEGERS else coder.integer(self.exponent)
+        require(abs(exponent) < 1200, "a scale is out of range")
+        return _KeyHistogram(code_bins(coder, self.bins), exponent)
+
+    def cells(self, count: int, shift: int) -> tuple[list[int], NDArray[np.float64]]:
+        """The first keys of equal parts of each bin, and about how many of `count` each holds."""
+        wanted, roots = min(_CELLS_PER_ROOT * math.isqrt(count), _MOST_CELLS), self.bins.roots
+        total, edges, priors = sum(root * root for root in roots), self.bins.edges[:1], []
+        for high, root in zip(self.bins.edges[1:], roots, strict=True):
+            low, mass = edges[-1], root * root
+            parts = min(max((2 * mass * wanted + total) // (2 * total), 1), high - low)
+            edges += [low + (high - low) * part // parts for part in range(1, parts + 1)]
+            priors += [mass / parts + 1e-3] * parts
+        require(len(priors) <= 1 << MAX_DEPTH, "a histogram has too many bins")
+        if shift != INTEGERS:
+            with np.errstate(over="ignore"):
+                keys = float_keys(np.ldexp(np.array(edges, np.float64), self.exponent), shift)
+            edges = [int(keys[0]) - 1, *keys[1:-1].tolist(), int(keys[-1]) + 1]
+        return edges, np.array(priors)
+
+
 class GivenHistogram(Compressor):
     """Numbers of any law, however it changes with the given values: it may have several modes.
 
@@ -70,16 +112,15 @@ class GivenHistogram(Compressor):
         channel = split_channel(job.data.values.reshape(-1))
         if not channel.keys.size or not (covariates := _covariates(job.given_parts, form)):
             return None
-        bins = choose_bins(channel.keys)[0]
-        edges, priors = _cells(bins, channel.keys.size)
-        inner, code = (
-            np.array(edges[1:-1], np.int64),
-            ContextCode(_kept(covariates, channel), priors),
+        histogram = _KeyHistogram.of(channel)
+        edges, priors = histogram.cells(channel.keys.size, channel.key_shift)
+        cells = np.searchsorted(np.array(edges[1:-1], np.int64), channel.keys, "right").astype(
+            np.int32
         )
-        cells = np.searchsorted(inner, channel.keys, "right").astype(np.int32)
+        code = ContextCode(_kept(covariates, channel), priors)
         if (found := best_plan(code, cells, _strides(form))) is None:
             return None
-        _code_numbers(coder, form, covariates, channel, (bins, found[0], cells))
+        _code_numbers(coder, form, covariates, channel, (histogram, found[0], cells))
         return f"histogram, {_words(code, found[0])}"
 
     def read(self, coder: Coder, setting: Setting) -> Data:
@@ -96,35 +137,24 @@ def _code_numbers(
     form: Form,
     covariates: list[Covariate],
     channel: Channel,
-    known: tuple[Bins, ContextPlan, NDArray[np.int32]] | None = None,
+    known: tuple[_KeyHistogram, ContextPlan, NDArray[np.int32]] | None = None,
 ) -> NDArray[Any]:
     account = Account(coder, (form.size, 1))
     channel = code_scheme(coder, channel, form.dtype, account, 0)
     count = int(np.count_nonzero(~channel.missing))
     require(count, "no value is left to count")
-    bins, plan, cells = known or (Bins([0, 1], [1]), ContextPlan(), np.zeros(count, np.int32))
-    edges, priors = _cells(code_bins(coder, bins), count)
+    blank = _KeyHistogram(Bins([0, 1], [1])), ContextPlan(), np.zeros(count, np.int32)
+    (histogram, plan, cells), shift = known or blank, channel.key_shift
+    edges, priors = histogram.code(coder, shift).cells(count, shift)
     code = ContextCode(_kept(covariates, channel), priors)
     plan, keys = code.code_plan(coder, plan), channel.keys if known else np.zeros(count, np.int64)
     with account.charging((~channel.missing, 0)):
         code.code_symbols(coder, plan, cells)
     with account.charging((~channel.missing, 0)):
-        code_in_bins(coder, keys, edges, cells)
+        code_in_bins(coder, keys, edges, cells, shift)
     values = code_rest(coder, channel._replace(keys=keys), form.dtype, account, 0)
     account.close()
     return values
-
-
-def _cells(bins: Bins, count: int) -> tuple[list[int], NDArray[np.float64]]:
-    """The edges of equal parts of each bin, and about how many values each part holds."""
-    wanted = min(int(_CELLS_PER_ROOT * math.isqrt(count)), _MOST_CELLS)
-    total, edges, priors = sum(root * root for root in bins.roots), bins.edges[:1], []
-    for high, root in zip(bins.edges[1:], bins.roots, strict=True):
-        low, mass = edges[-1], root * root
-        parts = min(max((2 * mass * wanted + total) // (2 * total), 1), high - low)
-        edges += [low + (high - low) * part // parts for part in range(1, parts + 1)]
-        priors += [mass / parts + 1e-3] * parts
-    return edges, np.array(priors)
 
 
 def _covariates(parts: Sequence[Data], form: Form) -> list[Covariate]:

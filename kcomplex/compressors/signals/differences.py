@@ -18,7 +18,7 @@ from kcomplex.compressors.signals.bins import (
     rough_bits,
     trailing_zeros,
 )
-from kcomplex.compressors.signals.keys import code_between
+from kcomplex.compressors.signals.keys import MAX_HALVINGS, code_between, code_evenly
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import chunks
 
@@ -112,11 +112,12 @@ def code_differences(
 
 
 def code_in_bins(
-    coder: Coder, values: NDArray[np.int64], edges: list[int], chosen: NDArray[np.int32]
+    coder: Coder, values: NDArray[np.int64], edges: list[int], chosen: NDArray[np.int32], shift: int
 ) -> None:
-    """Code integers whose bins the decoder knows, tallying each. A decoder's are filled in."""
+    """Code keys whose bins the decoder knows, tallying each. A decoder's are filled in."""
     for part in chunks(values.size):
-        _code_within(coder.tape(2 * values[part].size), values[part], _limits(edges), chosen[part])
+        tape = coder.tape((MAX_HALVINGS + 2) * values[part].size)
+        _code_within(tape, values[part], _limits(edges), chosen[part], shift)
 
 
 def _limits(edges: list[int]) -> NDArray[np.int64]:
@@ -125,10 +126,16 @@ def _limits(edges: list[int]) -> NDArray[np.int64]:
 
 @lean_kernel
 def _code_within(
-    tape: Tape, values: NDArray[np.int64], limits: NDArray[np.int64], chosen: NDArray[np.int32]
+    tape: Tape,
+    values: NDArray[np.int64],
+    limits: NDArray[np.int64],
+    chosen: NDArray[np.int32],
+    shift: int,
 ) -> None:
     for at in range(values.size):
-        values[at] = code_between(tape, values[at], limits[0, chosen[at]], limits[1, chosen[at]])
+        values[at] = code_evenly(
+            tape, values[at], limits[0, chosen[at]], limits[1, chosen[at]], shift
+        )
         tally(tape, 1)
 
 

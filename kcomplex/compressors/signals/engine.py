@@ -108,13 +108,15 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
     clue_weights = series.STEADY_CLUE_WEIGHTS if steady else series.FIRST_CLUE_WEIGHTS
     # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
     picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
-    history, planes = _history(table, columns)
+    history, starts = _history(table, columns)
+    *planes, unrest = starts or [0]
     engine = _SignalEngine(
         pictorial=pictorial,
         series=series.new_series(
             1 if pictorial else channels,
             columns,
             [] if pictorial else planes,
+            unrest,
             large=large and not pictorial,
             steady=steady,
         ),
@@ -137,19 +139,26 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
 
 
 def _history(table: KeyTable, columns: int) -> tuple[NDArray[np.float64], list[int]]:
-    """Room for the values, then each plane of regressors in margins; and where the planes start.
+    """Room for the values, then the regressors and their unrest in margins; and where each starts.
 
     A regressor thus lies at a fixed distance from its value, as an earlier value does.
     """
     margin, size = _MARGIN + 3 * columns, table.keys.size
-    parts, starts = [np.zeros(size)], []
-    for plane in table.regressors:
-        units = [math.ldexp(1, -typical_exponent(glances(each / 2))) for each in plane.T]
-        with np.errstate(over="ignore"):
-            scaled = ((plane - plane[0]) * units).clip(-HUGE, HUGE)
-        starts.append(sum(part.size for part in parts) + margin * len(units))
-        parts.append(np.pad(scaled, ((margin, margin), (0, 0)), "edge").ravel())
-    return np.concatenate(parts) if starts else parts[0], starts
+    planes = [_in_units(plane) for plane in table.regressors]
+    if not planes:
+        return np.zeros(size), []
+    planes.append(series.unrest(planes[0]))
+    padded = np.pad(planes, ((0, 0), (margin, margin), (0, 0)), "edge")
+    starts = [
+        size + place * padded[0].size + margin * padded.shape[2] for place in range(len(planes))
+    ]
+    return np.append(np.zeros(size), padded), starts
+
+
+def _in_units(plane: NDArray[np.float64]) -> NDArray[np.float64]:
+    units = [math.ldexp(1, -typical_exponent(glances(each / 2))) for each in plane.T]
+    with np.errstate(over="ignore"):
+        return np.asarray(((plane - plane[0]) * units).clip(-HUGE, HUGE))
 
 
 def typical_exponent(stretches: NDArray[np.float64]) -> int:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.arithmetic import Tape, code_uniform
+from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 
 INTEGERS = -1  # In place of a shift.
 MANTISSA_BITS = 52
 MAX_SPAN = 1 << 62  # Of the integers that are predicted.
 
+MAX_HALVINGS = 24
 _MAGNITUDE = (1 << 63) - 1
 _LARGEST_FLOAT = (0x7FF << MANTISSA_BITS) - 1
 
@@ -72,6 +73,18 @@ def key_above(value: float, shift: int) -> int:
         return math.floor(min(value, 1.5 * MAX_SPAN) if value > -1.0 else -1.0) + 1
     magnitude = signed(np.float64(abs(value)).view(np.int64)) >> shift
     return ~magnitude if value < 0 else magnitude + 1
+
+
+@inlined
+def code_evenly(tape: Tape, key: int, low: int, high: int, shift: int) -> int:
+    """Code one of `low..high` as if its value were uniform, in MAX_HALVINGS + 2 steps at most."""
+    # Floats lie evenly only within one power of two.
+    for _ in range(MAX_HALVINGS if shift >= 0 else 0):
+        split = key_above(0.5 * value_of(low, shift) + 0.5 * value_of(high, shift), shift)
+        if (low ^ high) >> MANTISSA_BITS - shift == 0 or not low < split <= high:
+            break
+        low, high = (split, high) if code_bit(tape, signed(key >= split), 0.5) else (low, split - 1)
+    return code_between(tape, key, low, high) if low < high else low
 
 
 @lean_kernel

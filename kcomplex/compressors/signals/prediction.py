@@ -26,6 +26,7 @@ from kcomplex.compressors.signals.spectrum import find_sinusoids
 from kcomplex.compressors.signals.tones import Sinusoids, code_sinusoids
 
 _REGRESSED = 3  # The covariates of a channel that a predictor has room for.
+_DECIDING_TRIAL = 1 << 15
 _WHOLE_TRIAL = 1 << 13  # Up to so many steps are tried in full;
 _TRIALS, _TRIAL_STEPS = 3, 2304  # of more, a few stretches or patches,
 _PATCH_COLUMNS = 64
@@ -188,6 +189,11 @@ def best_manner(
         # Samples are too short to show what forgetting is worth, so they must speak clearly.
         if gain > (len(table.keys) > _WHOLE_TRIAL and wanders) * _CLEAR_BITS * table.keys.size:
             design, saved = design._replace(manner=manner), other
+    # A histogram of floats' keys is crude, by about as much as a short sample can tell.
+    unclear = abs(saved.sum()) < _CLEAR_BITS * table.keys.size
+    floats = any(frame.shift != INTEGERS for frame in table.frames)
+    if unclear and floats and _WHOLE_TRIAL < len(table.keys) <= _DECIDING_TRIAL:
+        saved = _whole_savings(table, histograms, design)
     return design, saved - header.ideal_bits / len(channels)
 
 
@@ -197,9 +203,7 @@ def _savings(
     steps, columns = len(table.keys), design.columns
     saved = np.zeros(len(histograms))
     if steps <= _WHOLE_TRIAL:
-        saved += [histogram.bits for histogram in histograms]
-        saved -= _trial(table, np.arange(steps).reshape(-1, columns), design).sum(axis=0)
-        return saved
+        return _whole_savings(table, histograms, design)
     width = min(columns, max(_PATCH_COLUMNS, _TRIAL_STEPS * columns // steps))
     height, counted = min(_TRIAL_STEPS // width, steps // columns), np.zeros_like(saved)
     for trial in range(_TRIALS):
@@ -218,6 +222,13 @@ def _savings(
     return np.asarray(
         (saved / np.maximum(counted, 1) - _CHANCE_BITS) * (~table.missing).sum(axis=0)
     )
+
+
+def _whole_savings(
+    table: KeyTable, histograms: list[IntegerHistogram], design: PredictorKind
+) -> NDArray[np.float64]:
+    costs = _trial(table, np.arange(len(table.keys)).reshape(-1, design.columns), design)
+    return np.asarray([histogram.bits for histogram in histograms] - costs.sum(axis=0))
 
 
 def _trial(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit
 from kcomplex.compressors.signals.forecast import within
-from kcomplex.compressors.signals.keys import MANTISSA_BITS, code_between, key_above, value_of
+from kcomplex.compressors.signals.keys import code_evenly, key_above, value_of
 from kcomplex.numerics.logistic import learning_rate, logistic
 from kcomplex.runtime.jit import inlined, signed
 from kcomplex.runtime.lanes import (
@@ -34,7 +34,6 @@ KEY_STEPS = 64  # The most coding steps that a key takes.
 # Where the bands begin, in spreads.
 _EDGES = [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.8, 2.1, 2.4, 2.7, 3, 3.5, 4, 5, 6, 8, 11, 16, 32]
 _EDGES += [2**power for power in (6, 8, 10, 13, 16, 20, 25, 32, 40, 50)]
-_MAX_HALVINGS = 24
 _INPUTS = 2 * WIDTH
 _LEAST_MASS = 1e-9
 _MAX_ODDS = 10.0  # In bits: no one law may say more.
@@ -186,10 +185,4 @@ def code_key(
             direction, inner = -direction, 1.0 - tail
         node = _CHILDREN[node, outward]
 
-    # Floats lie evenly only within one power of two.
-    for _ in range(_MAX_HALVINGS if shift >= 0 else 0):
-        split = key_above(0.5 * value_of(low, shift) + 0.5 * value_of(high, shift), shift)
-        if (low ^ high) >> MANTISSA_BITS - shift == 0 or not low < split <= high:
-            break
-        low, high = (split, high) if code_bit(tape, signed(key >= split), 0.5) else (low, split - 1)
-    return code_between(tape, key, low, high) if low < high else low
+    return code_evenly(tape, key, low, high, shift)

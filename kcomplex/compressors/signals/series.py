@@ -27,6 +27,7 @@ from kcomplex.runtime.powers import log2
 
 _NEAR_CHANNELS = 6  # Earlier channels whose present values are regressors,
 _LAGGED_CHANNELS = 2  # and channels whose past is.
+_LATELY = 8  # Steps; tuned on pairs with a common volatility.
 _TREND_STEP = 1 / 64
 
 # Each least-squares filter's size, the largest first, and the steps that it remembers.
@@ -66,10 +67,11 @@ class SeriesPredictor(NamedTuple):
     tracks: NDArray[np.float32]  # By channel, the errors' running means, then the regrets.
     running: NDArray[np.float64]
     regret_memory: float
+    unrest: int  # How far after each value the first regressor's `unrest` lies; 0 if there is none.
 
 
 def new_series(
-    channels: int, period: int, planes: list[int], *, large: bool, steady: bool
+    channels: int, period: int, planes: list[int], unrest: int, *, large: bool, steady: bool
 ) -> SeriesPredictor:
     """An untrained predictor. Values `period` steps apart are also alike, if that is over 1.
 
@@ -98,7 +100,22 @@ def new_series(
         tracks=np.tile(np.repeat(np.array([1, 0], np.float32), WIDTH), channels),
         running=np.zeros((channels, _COUNT + 1)),
         regret_memory=_STEADY_REGRET_MEMORY if steady else _REGRET_MEMORY,
+        unrest=unrest,
     )
+
+
+def unrest(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much more a given series jitters around each step than it lately did.
+
+    Where two series are restless together, that foretells the size of an error.
+    """
+    padded = np.pad(values, ((_LATELY + 2, 3), (0, 0)), "edge")
+    bends = np.abs(2 * padded[1:-1] - padded[2:] - padded[:-2])
+    lately, around = (
+        sum(bends[start:][: len(values)] for start in starts) / len(starts)
+        for starts in (range(_LATELY), range(_LATELY, _LATELY + 4))
+    )
+    return np.asarray(0.25 + np.minimum(around / (lately + 0.01), 8.0))
 
 
 def _past(channels: int, period: int, planes: list[int]) -> list[tuple[int, int]]:
@@ -175,6 +192,8 @@ def foresee_series(
     clues[_SLOWEST], clues[_BIAS] = 1.0, 2.0
     clues[_FIT_VARIANCE] = math.sqrt(1 + min(fit_variance / (recent * recent), 1e12))
     clues[_NEIGHBOUR] = 0.5 + series.running[channel - 1, _SURPRISE] if channel else 1.0
+    if series.unrest:
+        clues[_NEIGHBOUR] *= history[at + series.unrest]
     clues[_LEVEL], clues[_CHANGE] = level / running[_USUAL_LEVEL], change / running[_USUAL_CHANGE]
     clues[_DISCORD] = 1 + abs(forecast.means[WIDTH - 2] - forecast.means[WIDTH - 1]) / recent
     store(clues, 0, log2(load(clues, 0)))
