@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kcomplex.denoising.denoise import denoise
     from kcomplex.estimators.classifier import CompressionClassifier
     from kcomplex.estimators.regressor import MDLRegressor
+    from kcomplex.estimators.table_classifier import MDLClassifier
     from kcomplex.families.arma.result import ArmaSelection, ArmaSelections, Forecast
     from kcomplex.families.arma.select import select_arma
     from kcomplex.families.curves.select import CurveSelection, select_curve
@@ -58,6 +59,7 @@ _MODULES = {
     "denoising.denoise": ["denoise"],
     "estimators.classifier": ["CompressionClassifier"],
     "estimators.regressor": ["MDLRegressor"],
+    "estimators.table_classifier": ["MDLClassifier"],
     "families.arma.result": ["ArmaSelection", "ArmaSelections", "Forecast"],
     "families.arma.select": ["select_arma"],
     "families.curves.select": ["CurveSelection", "select_curve"],
@@ -96,6 +98,7 @@ __all__ = [
     "Form",
     "HistogramSelection",
     "LanguageModel",
+    "MDLClassifier",
     "MDLRegressor",
     "MarkovSelection",
     "Model",

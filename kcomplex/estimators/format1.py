@@ -13,7 +13,6 @@ from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 _CURVES = (
     "atoms axis basis bsplines family fitting fourier frequency harmonics knots ladder model"
@@ -89,26 +88,30 @@ def classifier_state(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def refit_regressor(regressor: Any, state: dict[str, Any]) -> None:
-    """Fit a regressor to the points that its old curves hold."""
+    """Fit a regressor to the curves through the points that its old ones hold.
+
+    Each row goes in twice, with its residual added and taken away. The fit then follows those
+    curves and finds the same noise.
+    """
+    from kcomplex.families.curves.select import select_curve
+
     regressor.__init__()
     regressor.set_params(**{name: state[name] for name in regressor.get_params() if name in state})
     intercept, curves, noise_std = state["model_"].args
     points = {column: _points(curve) for column, curve in curves.items()}
-    width = state["n_features_in_"]
-    if not points:  # A constant keeps no points.
-        target = intercept + noise_std * np.tile([-1.0, 1.0], 50)
-    elif len(points) == 1:
-        target = next(y for _, y in points.values()) + (intercept if width > 1 else 0)
-    else:
-        # Each curve holds what the others leave of y: its own part, and the common residual.
-        single = clone(regressor).set_params(precision=None)
-        parts = [single.fit(x[:, None], y).predict(x[:, None]) for x, y in points.values()]
+    options = {name: state[name] for name in ("families", "max_degree", "criterion", "robust")}
+    parts = [select_curve(x, y, **options).fitted for x, y in points.values()]
+    if points:  # Each curve holds what the others leave of y: its own part, and the residual.
         residuals = np.mean([y for _, y in points.values()], axis=0) - np.mean(parts, axis=0)
-        target = intercept + np.sum(parts, axis=0) + residuals
-    features = np.zeros((target.size, width))
+    else:
+        residuals = np.full(50, noise_std)
+    features = np.zeros((residuals.size, state["n_features_in_"]))
     for column, (x, _) in points.items():
         features[:, column] = x
-    regressor.fit(features, target)
+    fitted = intercept + np.sum(parts, axis=0)
+    regressor.fit(np.tile(features, (2, 1)), np.append(fitted + residuals, fitted - residuals))
+    regressor.outliers_ = np.unique(regressor.outliers_ % residuals.size)
+    del regressor._training  # These are not the user's rows, and so have no witness.
     if "feature_names_in_" in state:
         regressor.feature_names_in_ = state["feature_names_in_"]
 

@@ -64,6 +64,7 @@ METHODS = {
     "features": (1, "families.linear.model:FEATURES"),
     "symmetric": (1, "witness.symmetric:SYMMETRIC"),
     "composed pieces": (1, "families.segments.composed_model:COMPOSED_PIECES"),
+    "additive": (1, "families.additive.model:ADDITIVE"),
     "split": (2, "witness.split:SPLIT"),
     "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
 }

@@ -1,119 +1,226 @@
-"""An additive model: a curve, or nothing, for each of several features."""
+"""The two-part code of an additive model: its terms, their rounded coefficients, and y."""
 
-import functools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kcomplex.data.grid import find_grid
-from kcomplex.families.curves.select import CurveSelection
-from kcomplex.families.linear.select import select_features
+from kcomplex.coding.coder import Coder, require
+from kcomplex.coding.coefficients import Quantised, quantise
+from kcomplex.coding.values import code_grid
+from kcomplex.compressors.compressor import Setting
+from kcomplex.data.grid import Grid
+from kcomplex.data.recorded import Recorded
+from kcomplex.data.typed import Form
+from kcomplex.families.additive.basis import (
+    CHUNK_ROWS,
+    Effect,
+    Factor,
+    Floats,
+    GivenTable,
+    Term,
+    design_of,
+    size_of,
+    spans_of,
+)
+from kcomplex.families.additive.fitting import CHANCE
+from kcomplex.families.additive.screening import WAVE_BITS
+from kcomplex.families.additive.search import TermFit
+from kcomplex.model.categorical import Categorical
+from kcomplex.model.composed import NoiseModel
+from kcomplex.model.model import Fit, ModelReader, parameter_bits
+from kcomplex.model.noise_fit import rescaled
+from kcomplex.model.regression import (
+    Outcome,
+    RegressionModel,
+    Scaling,
+    code_outcome,
+    code_weights,
+    given_frame,
+    location_of,
+    standardise,
+    unit_of,
+    weighted_sum,
+)
+from kcomplex.model.scales import Rows
+from kcomplex.runtime.lazy import lazy
+from kcomplex.runtime.progress import chunks
 
-_MOST_SWEEPS = 8
-_SETTLED_BITS = 1.0
-_SETTLED_SHARE = 0.002  # Of the rows: so many may change sides without a new choice of lines.
-_STRAY_SHARE = 0.1  # Up to so many departures from one value may be mere glitches.
-_FINER = 16  # Partial residuals lie off y's grid, so they are kept this much more finely.
-
-
-class Additive(NamedTuple):
-    """y as a constant plus some features' curves."""
-
-    intercept: float
-    curves: dict[int, CurveSelection]
-    noise_std: float
-
-    def predict(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The sum of the curves, for each row."""
-        parts = (curve.predict(features[:, column]) for column, curve in self.curves.items())
-        return sum(parts, np.full(len(features), self.intercept))
-
-    def spread(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The standard deviation of a new y: noise, and the curves' errors as if independent."""
-        spread = np.full(len(features), self.noise_std)
-        for column, curve in self.curves.items():
-            total = curve.predict(features[:, column], return_std=True)[1]
-            # Roots first: the squares of very large or small values are out of a float's range.
-            excess = np.maximum(total - curve.noise_std, 0)
-            spread = np.hypot(spread, np.sqrt(excess) * np.sqrt(total + curve.noise_std))
-        return spread
-
-
-def fit_additive(
-    features: NDArray[np.float64],
-    y: NDArray[np.float64],
-    select: Callable[..., CurveSelection],
-    precision: float | None,
-) -> Additive:
-    """Backfit `select(x, y, precision=...)`, keeping each curve that pays for naming its column."""
-    count, width = features.shape
-    level = float(np.median(y))
-    centred = y - level
-    step = max(find_grid(y, precision).precision / _FINER, 1e-12 * float(np.abs(centred).max()))
-    step = float(f"{step:.0e}")
-    select = functools.partial(select, precision=step)
-    if _STRAY_SHARE < np.count_nonzero(centred) / count <= 1 / 2:
-        # Most of y is one value, as with labels or claims. The rest is the signal, not outliers.
-        select = functools.partial(select, robust=False)
-    varying = np.flatnonzero(np.ptp(features, axis=0) > 0).tolist()
-    curves: dict[int, CurveSelection] = {}
-    # Backfitting is slow to share out what correlated columns have in common. Lines are not.
-    usual = _usual(select, centred)
-    for _ in range(_MOST_SWEEPS):
-        chosen = select_features(features[usual], y[usual], precision=precision).features
-        active = [column for column in varying if column in chosen]
-        lines = _lines(features[:, active], centred, usual)
-        usual, earlier = _usual(select, centred - lines.sum(axis=0)), usual
-        if np.count_nonzero(usual != earlier) <= _SETTLED_SHARE * count:
-            break
-    parts, before = np.zeros((width, count)), math.inf
-    for _ in range(_MOST_SWEEPS):
-        parts[active] += _lines(features[:, active], centred - parts.sum(axis=0), usual)
-        residuals = centred - parts.sum(axis=0)
-        for column in sorted(varying, key=lambda each: each not in active):
-            partial = residuals + parts[column]
-            curve = select(features[:, column], partial)
-            curves.pop(column, None)
-            parts[column] = 0
-            if _saved_bits(curve) > math.log2(width):
-                curves[column], parts[column] = curve, curve.predict(features[:, column])
-            residuals = partial - parts[column]
-        usual = _usual(select, residuals)
-        left = float((residuals[usual] / step).std())  # In steps, so that no square overflows.
-        bits = count * math.log2(max(left, 1))
-        settled = set(curves) == set(active) and abs(before - bits) < _SETTLED_BITS
-        if settled or not curves:
-            break
-        active, before = list(curves), bits
-    noise_std = min((each.noise_std for each in curves.values()), default=left * step)
-    intercept = level + float(residuals[usual].mean())
-    return Additive(intercept, dict(sorted(curves.items())), noise_std)
+_MOST_FUNCTIONS, _MOST_SIZE = 1 << 14, 64
+_SCALING_ROWS = 1 << 12
 
 
-def _usual(
-    select: Callable[..., CurveSelection], residuals: NDArray[np.float64]
-) -> NDArray[np.bool_]:
-    """Which residuals are not outliers about a constant."""
-    usual = np.ones(residuals.size, np.bool_)
-    usual[select(np.zeros(residuals.size), residuals).outliers] = False
-    return usual
+class CodedSum(NamedTuple):
+    """Terms, and the weights of an intercept and of their standardised functions."""
+
+    terms: tuple[Term, ...]
+    weights: Quantised
+
+    def values(self, given: GivenTable) -> Floats:
+        """The sum at each row: the same bits on every machine."""
+        scaling, values = _scaling(given, self.terms), np.empty(given.table.shape[1])
+        for rows in chunks(values.size, CHUNK_ROWS):
+            design = design_of(self.terms, given.marginals, given.table[:, rows])
+            values[rows] = weighted_sum(scaling.applied(design.T), self.weights.values)
+        return values
 
 
-def _saved_bits(curve: CurveSelection) -> float:
-    """How much shorter the best curve is than a constant, by the selection's criterion."""
-    scores = curve.scores()
-    constant = [order == 0 for _, order in curve.candidates.names]
-    least, flat = float(np.nanmin(scores)), float(np.nanmin(scores[constant]))
-    return flat - least if least < flat else 0.0
+@dataclass(frozen=True, eq=False)
+class AdditiveModel(RegressionModel):
+    """A sum for each class; or one for y's location, and perhaps one that a point mass follows."""
+
+    form: Form
+    given: GivenTable = field(repr=False)
+    grid: Grid
+    noise: Outcome
+    sums: tuple[CodedSum, ...]
+
+    family = "additive"
+
+    @property
+    def order(self) -> int:
+        return sum(len(each.terms) for each in self.sums)
+
+    @property
+    def description(self) -> str:
+        noise = self.noise
+        law = noise.describe(self.grid) if isinstance(noise, NoiseModel) else "classes"
+        return f"a sum of {self.order:,} term{'s' * (self.order != 1)}, with {law}"
+
+    @lazy
+    def location(self) -> Floats:
+        sums = self.sums if isinstance(self.noise, Categorical) else self.sums[:1]
+        return location_of([each.values(self.given) for each in sums], self.noise, self.form.size)
+
+    def write(self, coder: Coder) -> None:
+        _code_model(coder, self)
 
 
-def _lines(
-    columns: NDArray[np.float64], residuals: NDArray[np.float64], usual: NDArray[np.bool_]
-) -> NDArray[np.float64]:
-    """A row for each column: the lines that together fit the usual residuals best."""
-    lines = (columns - columns[usual].mean(axis=0)) / np.ptp(columns, axis=0)
-    slopes = np.linalg.lstsq(lines[usual], residuals[usual] - residuals[usual].mean())[0]
-    return np.asarray((lines * slopes).T)
+def two_part_fit(given: GivenTable, y: Recorded, fits: Sequence[TermFit], noise: Outcome) -> Fit:
+    """Round the posterior means as finely as the rows are worth."""
+    sums = tuple(_rounded(given, each, unit_of(noise)) for each in fits)
+    model = _with_chances(AdditiveModel(y.data.form, given, y.grid, noise, sums))
+    if isinstance(model.noise, NoiseModel):
+        noise, data_bits = rescaled(model.noise, y.steps, model.location)
+        model = replace(model, noise=noise)
+    else:
+        data_bits = model.noise.data_bits(model.location, y.steps)
+    return Fit(model, parameter_bits(model), data_bits)
+
+
+def _rounded(given: GivenTable, fitted: TermFit, unit: float) -> CodedSum:
+    count, spans = given.table.shape[1], spans_of(fitted.terms)
+    terms = sorted(fitted.terms, key=lambda term: (_template(term), term))
+    twos, centres, spreads = _scaling(given, terms)
+    order = np.array([at for term in terms for at in np.r_[spans[term]]], np.intp)
+    varies = np.isfinite(spreads)
+    order, sizes = order[varies], np.ldexp(spreads, twos)[varies]
+    # The posterior as the R of a least-squares problem, whose noise has the variance unit².
+    triangle = np.zeros((order.size + 2, order.size + 2))
+    root = np.linalg.qr(fitted.root[:, order[::-1]] * sizes[::-1], "r")
+    triangle[1:-1, 1:-1] = np.linalg.inv(root).T[::-1, ::-1]
+    triangle[1:-1, -1] = triangle[1:-1, 1:-1] @ (fitted.coefficients[order] * sizes)
+    offsets = (fitted.centres[order] - np.ldexp(centres, twos)[varies]) / sizes
+    level = fitted.intercept + fitted.centres @ fitted.coefficients
+    triangle[0], triangle[-1, -1] = math.sqrt(fitted.mass) * np.r_[1, offsets, level], count**0.5
+    weights, multiples = quantise(triangle * unit, count), np.zeros(varies.size, np.int64)
+    multiples[varies] = weights.multiples[1:]
+    kept = {term: multiples[own] for term, own in spans_of(terms).items() if multiples[own].any()}
+    multiples = np.concatenate([weights.multiples[:1], *kept.values()])
+    return CodedSum(tuple(kept), weights._replace(multiples=multiples))
+
+
+def _scaling(given: GivenTable, terms: Sequence[Term]) -> Scaling:
+    """Of the terms' functions, on an even sample of the rows."""
+    sample = given.table[:, :: given.table.shape[1] // _SCALING_ROWS + 1]
+    return standardise(design_of(terms, given.marginals, sample).T)[1]
+
+
+def _with_chances(model: AdditiveModel) -> AdditiveModel:
+    if isinstance(model.noise, Categorical) or len(model.sums) == 1:
+        return model
+    rows = Rows(model.form.size, model.sums[1].values(model.given)[:, None], (CHANCE,))
+    return replace(model, noise=replace(model.noise, rows=rows))
+
+
+def _template(term: Term) -> list[tuple[Effect, int]]:
+    """A term but for its columns. Their levels and values may cut its sizes short."""
+    return [(each.effect, 1 if each.effect is Effect.LEVELS else each.size) for each in term]
+
+
+def _code_model(coder: Coder, model: AdditiveModel) -> AdditiveModel:
+    count, given, known = model.form.size, model.given, iter(model.sums)
+    grid, chances = code_grid(coder, model.grid), coder.flag(len(model.sums) == 2, odds_against=7)
+    noise = code_outcome(coder, Rows(count, np.zeros((count, 1)) if chances else None), model.noise)
+    sums = []
+    for _ in range(1 + chances if isinstance(noise, NoiseModel) else _scored(noise.classes)):
+        wanted = next(known, None)
+        terms = _code_terms(coder, given, wanted.terms if wanted else ())
+        size = sum(map(size_of, terms))
+        weights = code_weights(coder, noise, count, size, wanted.weights if wanted else None)
+        sums.append(CodedSum(terms, weights))
+    return AdditiveModel(model.form, given, grid, noise, tuple(sums))
+
+
+def _scored(classes: int) -> int:
+    return classes if classes > 2 else classes - 1
+
+
+def _code_terms(coder: Coder, given: GivenTable, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """In rising order of template, so that most terms need only their distance from the last."""
+    blank: Term = (Factor(0, Effect.LINE),)
+    coded: list[Term] = []
+    template, functions, width = _template(blank), 0, len(given.marginals)
+    for at in range(coder.natural(len(terms))):
+        term, last = terms[at] if terms else blank, coded[-1][0].column if coded else 0
+        term = (term * 2)[: 2 if coder.decoding else len(term)]
+        if coder.flag(_template(term) == template):
+            columns = [last + coder.natural(term[0].column - last)]
+        else:
+            template = [
+                (Effect(coder.uniform(effect, len(Effect))), 1 + coder.natural(size - 1))
+                for effect, size in _template(term)[: 1 + coder.flag(len(term) == 2)]
+            ]
+            columns = [coder.uniform(term[0].column, width)]
+        columns += [coder.uniform(term[1].column, width)] if template[1:] else []
+        parts = zip(columns, template, term, strict=False)
+        coded.append(tuple(_code_factor(coder, given, j, *kind, f.place) for j, kind, f in parts))
+        functions += size_of(coded[-1])
+        require(0 < functions - at <= _MOST_FUNCTIONS - at, "an additive model is too large")
+    return tuple(coded)
+
+
+def _code_factor(
+    coder: Coder, given: GivenTable, column: int, effect: Effect, size: int, place: float
+) -> Factor:
+    require(column < len(given.marginals) and size <= _MOST_SIZE, "a term is out of range")
+    marginal = given.marginals[column]
+    possible = marginal.distinct if effect is Effect.MISSING else marginal.varies
+    require(possible and (marginal.shift or effect is not Effect.LOG), "a term does not suit X")
+    if effect in (Effect.ABOVE, Effect.BELOW):
+        values = np.unique(given.table[column])[: marginal.distinct - 1]
+        place = values[coder.uniform(int(np.searchsorted(values, place)), values.size)]
+        return Factor(column, effect, 1, float(place))
+    if effect is Effect.WAVE:
+        multiple = coder.natural(round(place * 2**WAVE_BITS))
+        require(size % 2 == 0 and multiple < 1 << 40, "a wave is out of range")
+        return Factor(column, effect, size, multiple / 2**WAVE_BITS)
+    if effect is Effect.LEVELS:
+        return Factor(column, effect, marginal.knots.size)
+    return Factor(column, effect, size if effect >= Effect.SMOOTH else 1)
+
+
+class AdditiveReader(ModelReader):
+    """Reads what `MDLRegressor` and `MDLClassifier` wrote."""
+
+    name = "additive"
+
+    def read_model(self, coder: Coder, setting: Setting) -> AdditiveModel:
+        given = GivenTable.of(given_frame(setting), setting.observed)
+        blank = AdditiveModel(setting.form, given, Grid(1, 0), Categorical(1), ())
+        return _with_chances(_code_model(coder, blank))
+
+
+ADDITIVE = AdditiveReader()
