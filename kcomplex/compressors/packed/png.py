@@ -4,6 +4,8 @@ import contextlib
 import struct
 import zlib
 
+import numpy as np
+
 from kcomplex.compressors.packed.recipe import Recipe, UnpackError, as_bytes, check
 from kcomplex.compressors.packed.scanlines import Raster, follow_rows
 from kcomplex.compressors.packed.streams import Inflated, inflate
@@ -14,6 +16,7 @@ _FRAME_BYTES = 12  # A chunk's length, name and checksum.
 _NAMES = [b"", b"IDAT", b"IEND", b"pHYs", b"tEXt", b"PLTE", b"tRNS", b"sBIT", b"gAMA", b"sRGB"]
 _NAMES += [b"bKGD", b"cHRM", b"tIME", b"iCCP", b"zTXt", b"iTXt", b"eXIf"]
 _DEFLATED = (b"iCCP", b"zTXt")  # A keyword, two zeros and a zlib stream.
+_PALETTE_BYTES = range(48, 769, 3)  # So many colours are worth coding as an array.
 _LABEL_BYTES = 1024  # A longer chunk is content.
 
 
@@ -58,6 +61,9 @@ def _chunk(recipe: Recipe, name: bytes) -> None:
     if name in _DEFLATED and recipe.flag("PNG inflated", found.blocks and sound):
         keyword, header = recipe.label("PNG keyword", body[:start]), body[start:][:HEADER_BYTES]
         body = keyword + wrapped(recipe, header, recipe.content(found.content), found)
+    elif name == b"PLTE" and recipe.flag("PNG colours", len(body) in _PALETTE_BYTES):
+        colours = recipe.count("PNG palette", len(body) // 3)
+        body = recipe.array(np.frombuffer(body.ljust(3 * colours), np.uint8).reshape(-1, 3)).tobytes()
     elif recipe.flag("PNG long chunk", len(body) > _LABEL_BYTES):
         body = recipe.content(body)
     else:

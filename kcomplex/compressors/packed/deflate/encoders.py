@@ -20,10 +20,9 @@ from kcomplex.compressors.packed.deflate.matching import (
     new_chains,
 )
 from kcomplex.compressors.packed.deflate.tokens import AT, MISSES, TokenWalk, code_tokens
-from kcomplex.runtime.progress import advance
+from kcomplex.runtime.progress import chunks
 
-_TRIAL_BYTES = 1 << 16
-_TRIAL_MISSES = 48
+_TRIAL_TOKENS, _TRIAL_MISSES = 1 << 14, 48  # A trial with any miss ends at either.
 NO_CORRECTIONS = np.zeros(0, np.int64)
 
 # By level, the commonest first.
@@ -51,7 +50,8 @@ _ZLIB_NG = [
     )
 ]
 _OTHERS = [
-    Matcher(LAZY, 32, 258, 258, 4096, near=WINDOW),  # zlib-ng's 9, and any optimal parser.
+    Matcher(LAZY, 32, 258, 258, 4096, near=WINDOW, skips=1),  # zlib-ng's 9, and optimal parsers.
+    *(each._replace(hash_bits=0, least=4) for each in _ZLIB[:2]),  # Forks that hash four bytes.
     Matcher(GREEDY, 258, 258, 258, 1024, near=WINDOW),
     Matcher(RUNS, 258, 258, 258, 1),
     Matcher(GREEDY, 258, 258, 258, 0),  # Literals only.
@@ -102,12 +102,12 @@ def find_encoder(
     def flawless(encoder: DeflateEncoder) -> bool:
         if encoder not in scores:
             walk = encoder.walk(content, row_bytes, NO_CORRECTIONS)
+            done = 0
             for block in blocks:
                 walk.registers[AT] += block.size_bytes * (block.kind == STORED)
-                for start in range(0, block.tokens.size, 4096):
-                    if walk.registers[AT] < _TRIAL_BYTES or walk.registers[MISSES] == 0:
-                        code_tokens(tape, walk, block.tokens[start : start + 4096], _TRIAL_MISSES)
-                        advance(0)
+                for part in chunks(block.tokens.size, 4096):
+                    if done < _TRIAL_TOKENS or not walk.registers[MISSES]:
+                        done += code_tokens(tape, walk, block.tokens[part], _TRIAL_MISSES)
             at, misses = walk.registers[[AT, MISSES]].tolist()
             scores[encoder] = misses / (at + 1), misses == 0
         return scores[encoder][1]

@@ -35,6 +35,7 @@ class Matcher(NamedTuple):
     least: int = 3  # The shortest match.
     near: int = 4096  # How far back a match of three bytes may lie.
     reach: int = WINDOW - MARGIN
+    skips: int = 0  # Whether it changes to sparser chains, as zlib-ng does at level 9.
     feed: int = 0  # The bytes that it was handed at a time, if not all.
 
 
@@ -68,17 +69,31 @@ def common_length(content: Octets, source: int, at: int, most: int) -> int:
 
 
 @inlined
-def _link(content: Octets, chains: Chains, matcher: Matcher, stop: int) -> None:
-    bits = matcher.hash_bits
-    shift = (bits + 2) // 3
-    for at in range(chains.registers[_LINKED], min(stop, content.size - (2 if bits else 3))):
-        first, second, third = signed(content[at]), signed(content[at + 1]), signed(content[at + 2])
-        if bits:
-            key = (first << 2 * shift ^ second << shift ^ third) & (1 << bits) - 1
-        else:
-            word = first | second << 8 | third << 16 | signed(content[at + 3]) << 24
-            key = signed(unsigned(word) * unsigned(_KNUTH)) >> 16 & 0xFFFF
-        chains.links[unsigned(at & _RING)], chains.heads[unsigned(key)] = chains.heads[key], at
+def _key(content: Octets, bits: int, at: int) -> int:
+    first, second, third = signed(content[at]), signed(content[at + 1]), signed(content[at + 2])
+    if bits:
+        shift = (bits + 2) // 3
+        return unsigned((first << 2 * shift ^ second << shift ^ third) & (1 << bits) - 1)
+    word = first | second << 8 | third << 16 | signed(content[at + 3]) << 24
+    return unsigned(signed(unsigned(word) * unsigned(_KNUTH)) >> 16 & 0xFFFF)
+
+
+@inlined
+def _insert(content: Octets, chains: Chains, bits: int, at: int) -> bool:
+    """Put a place at the head of its chain, unless it is there already."""
+    if at + (2 if bits else 3) >= content.size:
+        return False
+    key = _key(content, bits, at)
+    if chains.heads[key] == at:
+        return False
+    chains.links[unsigned(at & _RING)], chains.heads[key] = chains.heads[key], at
+    return True
+
+
+@lean_kernel
+def _link(content: Octets, chains: Chains, bits: int, stop: int) -> None:
+    for at in range(chains.registers[_LINKED], stop):
+        _insert(content, chains, bits, at)
     chains.registers[_LINKED] = max(chains.registers[_LINKED], stop)
 
 
@@ -88,27 +103,45 @@ def _search(content: Octets, chains: Chains, matcher: Matcher, at: int, beaten: 
     most, best, token = min(MAX_LENGTH, content.size - at), beaten, LITERAL
     if most <= beaten:
         return token
-    _link(content, chains, matcher, at + 1)
-    source, reach = earlier(chains, at), matcher.reach
+    _link(content, chains, matcher.hash_bits, at + 1)
     if matcher.parsing == RUNS:
-        source = at - 1
-        best = common_length(content, source, at, most) if at else 0
+        best = common_length(content, at - 1, at, most) if at else 0
         return best << 16 | 1 if best >= 3 else token
+    # The chain that is followed is that of the bytes `offset` into the match.
+    link, offset, reach = earlier(chains, at), 0, matcher.reach
+    for inside in range(1, beaten - 1 if matcher.skips else 0):
+        head = signed(chains.heads[_key(content, matcher.hash_bits, at + inside)])
+        if head < link:
+            link, offset = head, inside
     for _ in range(matcher.chain >> 2 if beaten >= matcher.good else matcher.chain):
-        if source == 0 or at - source > reach:
+        source = link - offset
+        if source <= 0 or link >= at or at - source > reach:
             break
+        link, reach = earlier(chains, link), matcher.reach - 1
         if (
-            content[unsigned(source + best)] == content[unsigned(at + best)]
-            and content[unsigned(source + best - 1)] == content[unsigned(at + best - 1)]
+            content[unsigned(source + best)] != content[unsigned(at + best)]
+            or content[unsigned(source + best - 1)] != content[unsigned(at + best - 1)]
         ):
-            length = common_length(content, source, at, most)
-            if length > best:
-                best, token = length, length << 16 | at - source
-                if length >= min(matcher.nice, most):
-                    break
-        source, reach = earlier(chains, source), matcher.reach - 1
+            continue
+        length = common_length(content, source, at, most)
+        if length > best:
+            best, token = length, length << 16 | at - source
+            if length >= min(matcher.nice, most):
+                break
+            if matcher.skips and length > 3 and source + length < at:
+                link, offset = _sparsest(chains, source, length)
     short = best < matcher.least or (best == 3 and token & 0xFFFF > matcher.near)
     return LITERAL if short else token
+
+
+@inlined
+def _sparsest(chains: Chains, source: int, length: int) -> tuple[int, int]:
+    """A longer match lies in the chain of every part of this one: take that which leaps furthest."""
+    link, offset = source, 0
+    for inside in range(length - 2):
+        if earlier(chains, source + inside) < link:
+            link, offset = earlier(chains, source + inside), inside
+    return link, offset
 
 
 @inlined
@@ -117,8 +150,7 @@ def predict_token(content: Octets, chains: Chains, matcher: Matcher, at: int) ->
     registers = chains.registers
     found = registers[_AHEAD] if registers[_AHEAD_AT] == at else 0
     if matcher.parsing == MEDIUM and registers[_FED] - at < MARGIN:
-        _feed(content.size, registers, matcher.feed, at)
-        found = LITERAL if found else 0  # A second search of one place meets only itself.
+        found = _feed(content, chains, matcher, at)
     if not found:
         found = _search(content, chains, matcher, at, signed(2))
     length = found >> 16
@@ -142,11 +174,20 @@ def pass_token(chains: Chains, matcher: Matcher, at: int, length: int) -> None:
 
 
 @inlined
-def _feed(size: int, registers: Integers, feed: int, at: int) -> None:
+def _feed(content: Octets, chains: Chains, matcher: Matcher, at: int) -> int:
+    """zlib-ng takes more input, forgets what it found ahead, and inserts two places once more.
+
+    Returns LITERAL if the search would now meet only itself, and else 0.
+    """
+    registers, feed, bits = chains.registers, matcher.feed, matcher.hash_bits
     if at - registers[_BUFFER] >= 2 * WINDOW - MARGIN:
         registers[_BUFFER] = (at + MARGIN) // WINDOW * WINDOW - WINDOW
-    wanted = (at + MARGIN + feed - 1) // feed * feed if feed else size
-    registers[_FED] = min(wanted, registers[_BUFFER] + 2 * WINDOW, size)
+    wanted = (at + MARGIN + feed - 1) // feed * feed if feed else content.size
+    _link(content, chains, bits, at)
+    if at and registers[_FED] < content.size:
+        _insert(content, chains, bits, at - 1)
+    registers[_FED] = min(wanted, registers[_BUFFER] + 2 * WINDOW, content.size)
+    return LITERAL if at < registers[_LINKED] and not _insert(content, chains, bits, at) else 0
 
 
 @inlined

@@ -97,7 +97,7 @@ def _code_distance(tape: Tape, walk: TokenWalk, cell: int, length: int, distance
     wanted = code_count(tape, walk.counts, cell, signed(0)) if decoding(tape) else -1
     source, rank, reached = earlier(walk.chains, at), 0, False
     for _ in range(_MOST_HOPS if wanted else 0):
-        if source == 0 or at - source > WINDOW:
+        if not 0 < source < at or at - source > WINDOW:
             break
         last_agrees = content[source + length - 1] == content[at + length - 1]
         if last_agrees and common_length(content, source, at, length) == length:
