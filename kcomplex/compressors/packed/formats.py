@@ -9,7 +9,6 @@ from kcomplex.compressors.packed import (
     folder,
     gzip,
     hex,
-    jpeg,
     pdf,
     png,
     tar,
@@ -19,6 +18,7 @@ from kcomplex.compressors.packed import (
     zlib,
     zstd,
 )
+from kcomplex.compressors.packed.jpeg import file as jpeg
 from kcomplex.compressors.packed.recipe import Recipe
 
 

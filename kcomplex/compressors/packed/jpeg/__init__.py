@@ -1,0 +1,1 @@
+"""JPEG, as its quantised coefficients, which are coded again by a better model."""
