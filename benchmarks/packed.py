@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import lepton_jpeg_python
 import numpy as np
 from PIL import Image
 from timing import installed_files, report, run_parts
@@ -54,6 +55,13 @@ def content(path: Path) -> tuple[object, int]:
         return b"".join(map(archive.read, archive.infolist())), len(archive.infolist())
 
 
+def png_extras(raw: bytes) -> bytes:
+    """The colour profile and the texts of a PNG, which its pixels leave out."""
+    with Image.open(io.BytesIO(raw)) as image:
+        texts = (f"{key}\0{value}".encode() for key, value in image.text.items())
+        return (image.info.get("icc_profile") or b"") + b"".join(texts)
+
+
 def corpus(data: Path) -> None:
     """Twelve files in ten formats, beside paq8px."""
     raw_bytes = total_bytes = seconds = 0
@@ -89,7 +97,7 @@ def sample(suffixes: tuple[str, ...], count: int) -> list[Path]:
 
 def installed(data: Path) -> None:
     """Real files of installed packages, against the bound on their content."""
-    near, times = [], []
+    near, bare, times = [], [], []
     for kind, suffixes in _KINDS.items():
         first = len(near)
         for path in sample(suffixes, _SAMPLE_FILES):
@@ -101,15 +109,19 @@ def installed(data: Path) -> None:
             spent, estimate = cpu_timed(lambda raw=raw: kc.complexity(raw))
             inner_spent, own = cpu_timed(lambda inner=inner: kc.complexity(inner))
             assert estimate.witness.decode() == raw, path
-            near.append(estimate.bits <= 1.03 * own.bits + 800 * members)
+            bare.append(estimate.bits <= 1.03 * own.bits + 800 * members)
+            extras = png_extras(raw) if kind == "PNG" else b""
+            own_bits = own.bits + kc.complexity(extras).bits * bool(extras)
+            near.append(estimate.bits <= 1.03 * own_bits + 800 * members)
             times.append((spent, inner_spent))
             if not near[-1]:
-                print(f"  {path.name}: {estimate.bits // 8:,} bytes against {own.bits // 8:,}")
+                print(f"  {path.name}: {estimate.bits // 8:,} bytes against {own_bits // 8:,}")
         spent, inner_spent = np.transpose(times[first:])
         report(f"{kind}: share of {len(near) - first} within 3% + 100 bytes", np.mean(near[first:]))
         report(f"{kind}: time over the content's, in all", spent.sum() / inner_spent.sum())
         report(f"{kind}: time over the content's, median", np.median(spent / inner_spent))
     report(f"share of all {len(near)}, which all decode", np.mean(near), at_least=0.95)
+    report("the same, if a PNG's content is its pixels alone", np.mean(bare))
     report("time over the content's, in all", np.divide(*np.sum(times, axis=0)), at_most=1.5)
 
 
@@ -126,7 +138,8 @@ def photographs(data: Path) -> None:
         estimate = kc.complexity(raw)
         assert estimate.witness.decode() == raw
         ratios.append(estimate.bits / estimate.raw_bits)
-        report(name, ratios[-1])
+        lepton = len(lepton_jpeg_python.compress_bytes(raw, {"max_partitions": 1})) / len(raw)
+        report(f"{name}; Lepton has {lepton:.4f}", ratios[-1])
     report("median share of raw", statistics.median(ratios), at_most=0.83)
     for name in ("camera.png", "chelsea.png"):
         Image.open(data / "packed" / name).save(stream := io.BytesIO(), "JPEG", quality=85)

@@ -10,10 +10,12 @@ from typing import TypeGuard
 import numpy as np
 
 from kcomplex.bounds.contest import Outcome
+from kcomplex.compressors.packed import limits
 from kcomplex.compressors.packed.listing import MARK, Listed, entries, entry_head
 from kcomplex.data import blocks
 from kcomplex.data.blocks import Block
 from kcomplex.data.value import Data, Kind
+from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.io.folders import find_files
 from kcomplex.witness.layers import layer_head
 
@@ -32,11 +34,14 @@ class Folder:
 
         A file is cut only if it is larger than a block, so that a packed one may unpack.
         """
-        listing, start, copied_bytes = bytearray(MARK), 0, 0
+        listing, start, copied_bytes, load_bytes = bytearray(MARK), 0, 0, 0
         for head, value, copied in self._entries():
-            if len(listing) + len(head) + len(value) > blocks.BLOCK_BYTES and listing != MARK:
+            load_bytes += (load := _load_bytes(value))
+            full = len(listing) + len(head) + len(value) > blocks.BLOCK_BYTES
+            if (full or load_bytes > limits.MAX_UNPACKED_BYTES) and listing != MARK:
                 yield _block(listing, start, last=False), copied_bytes
-                listing, start, copied_bytes = bytearray(MARK), start + len(listing), 0
+                start, copied_bytes, load_bytes = start + len(listing), 0, load
+                listing = bytearray(MARK)
             listing += head
             listing += value
             copied_bytes += copied
@@ -83,6 +88,14 @@ def as_folder(outcome: Outcome, block: Block, copied_bytes: int) -> Outcome:
         size_bytes=outcome.size_bytes + copied_bytes,
         member_bits=member_bits,
     )
+
+
+def _load_bytes(value: bytes) -> int:
+    """A generous guess at what a file unpacks to. Many packed files take several blocks."""
+    name = compressed_format(value[:SIGNATURE_BYTES])
+    if name == "PNG":
+        return 16 * int.from_bytes(value[16:20]) * int.from_bytes(value[20:24])
+    return len(value) * (32 if name else 2)
 
 
 def _fail(error: OSError) -> None:

@@ -17,8 +17,8 @@ from kcomplex.bounds.packed_groups import Groups
 from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.coding.ledger import fill_ledger
 from kcomplex.compressors.compressor import Job, Setting, code_raw_size, decoded
+from kcomplex.compressors.packed.limits import Allowance, UnpackError
 from kcomplex.compressors.packed.members import describe, unpack
-from kcomplex.compressors.packed.recipe import Allowance, UnpackError
 from kcomplex.compressors.packed.recipe_code import RecipeWriter, rebuild
 from kcomplex.data.blocks import input_blocks
 from kcomplex.data.given import Given, as_given

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import kcomplex as kc
+from kcomplex.compressors.packed import limits
 from kcomplex.data import blocks
 from tests.compressors.packed.writers import FILES, PROSE, tarred
 
@@ -46,6 +47,14 @@ def test_far_copies_are_free_and_large_files_span_blocks(tmp_path, monkeypatch):
     assert estimate.bits <= before + 8 * 30
     assert estimate.bits == kc.complexity(tmp_path, n_jobs=1).bits
     assert estimate.raw_bits >= 8 * sum(map(len, files.values()))
+
+
+def test_more_packed_files_than_one_block_may_unpack_all_unpack(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 50_000)
+    files = {f"{each}.gz": gzip.compress(PROSE[each:]) for each in range(8)}
+    estimate = kc.complexity(written(tmp_path, files))
+    assert estimate.witness.decode() == files
+    assert "left packed" not in estimate.method
 
 
 def test_the_bytes_of_a_listing_are_still_bytes():

@@ -2,7 +2,8 @@
 
 import bz2
 
-from kcomplex.compressors.packed.recipe import Recipe, check
+from kcomplex.compressors.packed.limits import check
+from kcomplex.compressors.packed.recipe import Recipe
 from kcomplex.compressors.packed.streams import decompress, repack
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from kcomplex.compressors.packed.recipe import Recipe, check
+from kcomplex.compressors.packed.limits import check
+from kcomplex.compressors.packed.recipe import Recipe
 
 _BREAKS = (b"\n", b"\r\n", b"\\n", b"\\r\\n", b"\n ", b"\r\n ")  # Also in JSON, and folded.
 _BREAK = b"|".join(re.escape(each) for each in reversed(_BREAKS))

@@ -9,15 +9,8 @@ import numpy as np
 
 from kcomplex.compressors.packed.deflate.blocks import DeflateBlock
 from kcomplex.compressors.packed.formats import FORMATS
-from kcomplex.compressors.packed.recipe import (
-    MAX_DEPTH,
-    NOTE_BYTES,
-    Allowance,
-    ContentHint,
-    Recipe,
-    UnpackError,
-    check,
-)
+from kcomplex.compressors.packed.limits import MAX_DEPTH, NOTE_BYTES, Allowance, UnpackError, check
+from kcomplex.compressors.packed.recipe import ContentHint, Recipe
 from kcomplex.compressors.packed.signatures import next_sighting
 from kcomplex.runtime.progress import advance
 

@@ -6,7 +6,8 @@ import zlib
 
 import numpy as np
 
-from kcomplex.compressors.packed.recipe import Recipe, UnpackError, as_bytes, check
+from kcomplex.compressors.packed.limits import UnpackError, check
+from kcomplex.compressors.packed.recipe import Recipe, as_bytes
 from kcomplex.compressors.packed.scanlines import Raster, follow_rows
 from kcomplex.compressors.packed.streams import Inflated, inflate
 from kcomplex.compressors.packed.zlib import HEADER_BYTES, wrapped
@@ -63,7 +64,9 @@ def _chunk(recipe: Recipe, name: bytes) -> None:
         body = keyword + wrapped(recipe, header, recipe.content(found.content), found)
     elif name == b"PLTE" and recipe.flag("PNG colours", len(body) in _PALETTE_BYTES):
         colours = recipe.count("PNG palette", len(body) // 3)
-        body = recipe.array(np.frombuffer(body.ljust(3 * colours), np.uint8).reshape(-1, 3)).tobytes()
+        check(colours)
+        palette = np.frombuffer(body.ljust(3 * colours), np.uint8).reshape(-1, 3)
+        body = recipe.array(palette).tobytes()
     elif recipe.flag("PNG long chunk", len(body) > _LABEL_BYTES):
         body = recipe.content(body)
     else:

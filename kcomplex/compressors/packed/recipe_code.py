@@ -12,16 +12,15 @@ from kcomplex.compressors.packed.adaptive import MAX_COUNT, AdaptiveCoder
 from kcomplex.compressors.packed.deflate.blocks import DeflateBlock
 from kcomplex.compressors.packed.deflate.corrections import code_blocks
 from kcomplex.compressors.packed.formats import FORMATS
-from kcomplex.compressors.packed.members import PackedMember
-from kcomplex.compressors.packed.recipe import (
+from kcomplex.compressors.packed.limits import (
     DEFLATE_BLOCK_BYTES,
     MAX_DEPTH,
     NOTE_BYTES,
     Allowance,
-    ContentHint,
-    Recipe,
     check,
 )
+from kcomplex.compressors.packed.members import PackedMember
+from kcomplex.compressors.packed.recipe import ContentHint, Recipe
 
 _NAMES = list(FORMATS)
 _SAME, _NEW, _SEEN, _CHANGED = range(4)  # How a label stands to its key's earlier ones.

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.packed.recipe import Recipe, check
+from kcomplex.compressors.packed.limits import check
+from kcomplex.compressors.packed.recipe import Recipe
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import chunks
 

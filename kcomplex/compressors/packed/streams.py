@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kcomplex.compressors.packed.deflate.blocks import DeflateBlock, read_blocks, write_blocks
-from kcomplex.compressors.packed.recipe import DEFLATE_BLOCK_BYTES, Recipe, UnpackError, check
+from kcomplex.compressors.packed.limits import DEFLATE_BLOCK_BYTES, UnpackError, check
+from kcomplex.compressors.packed.recipe import Recipe
 from kcomplex.runtime.progress import advance, chunks
 
 _PIECE_BYTES = 1 << 16

@@ -2,7 +2,8 @@
 
 import re
 
-from kcomplex.compressors.packed.recipe import Recipe, check
+from kcomplex.compressors.packed.limits import check
+from kcomplex.compressors.packed.recipe import Recipe
 
 _RECORD_BYTES, _NAME_BYTES, _MOST_PADDING = 512, 100, 1 << 20
 _OCTAL = re.compile(rb"([0-7]{1,12})[\0 ]*")

@@ -1,6 +1,7 @@
 """Text in UTF-16, as UTF-8."""
 
-from kcomplex.compressors.packed.recipe import Recipe, UnpackError, check
+from kcomplex.compressors.packed.limits import UnpackError, check
+from kcomplex.compressors.packed.recipe import Recipe
 
 _SAMPLE_CHARACTERS = 1024
 

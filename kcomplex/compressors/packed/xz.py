@@ -4,7 +4,8 @@ import functools
 import lzma
 import zlib
 
-from kcomplex.compressors.packed.recipe import Recipe, as_bytes, check
+from kcomplex.compressors.packed.limits import check
+from kcomplex.compressors.packed.recipe import Recipe, as_bytes
 from kcomplex.compressors.packed.streams import decompress, repack
 
 # The presets that have each size of dictionary, by its logarithm.

@@ -8,7 +8,8 @@ import re
 import zlib
 from typing import NamedTuple
 
-from kcomplex.compressors.packed.recipe import Recipe, UnpackError, as_bytes
+from kcomplex.compressors.packed.limits import UnpackError
+from kcomplex.compressors.packed.recipe import Recipe, as_bytes
 from kcomplex.compressors.packed.streams import Inflated, deflate, inflate
 
 _MEMBER, _DESCRIPTOR, _LISTING, _END = b"PK\3\4", b"PK\7\x08", b"PK\1\2", b"PK\5\6"

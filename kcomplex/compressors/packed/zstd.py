@@ -5,7 +5,8 @@ from typing import Any
 
 import zstandard
 
-from kcomplex.compressors.packed.recipe import Recipe, UnpackError, check
+from kcomplex.compressors.packed.limits import UnpackError, check
+from kcomplex.compressors.packed.recipe import Recipe
 from kcomplex.compressors.packed.streams import repack
 from kcomplex.runtime.progress import advance
 

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.datasets import load_sample_image
 
 import kcomplex as kc
 from kcomplex.compressors.packed.members import unpack
@@ -43,8 +44,6 @@ def test_a_packed_file_costs_its_content_and_a_short_recipe(name):
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_other_files_unpack_and_decode(name):
-    if name in ("JPEG", "progressive"):
-        pytest.importorskip("lepton_jpeg_python")
     raw = OTHERS[name]()
     assert measured(raw, compressor="unpacking").bits < 8 * len(raw)
 
@@ -62,7 +61,7 @@ def test_every_kind_of_png_gives_its_pixels(colour, channels, depth, interlaced)
         raw = png(samples, colour, depth, interlaced)
         if depth == 8:
             assert np.array_equal(np.atleast_3d(Image.open(io.BytesIO(raw))), samples)
-        assert np.array_equal(np.atleast_3d(arrays(raw)[0]), samples)
+        assert np.array_equal(np.atleast_3d(arrays(raw)[-1]), samples)
         measured(raw, compressor="unpacking", effort="fast")
 
 
@@ -72,6 +71,34 @@ def test_a_png_costs_its_pixels_without_a_constant_alpha(mode, channels, options
     pixels = picture(90, 120, channels).squeeze()
     raw = saved(Image.fromarray(pixels).convert(mode), "PNG", **options)
     assert measured(raw).bits <= 1.03 * kc.complexity(pixels).bits + 8 * 100
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"quality": 100, "subsampling": 0},
+        {"quality": 5, "optimize": True},
+        {"subsampling": 1, "restart_marker_blocks": 2},
+    ],
+    ids=str,
+)
+def test_every_kind_of_jpeg_is_rebuilt_from_its_coefficients(mode, progressive, options):
+    for shape in ((70, 83), (1, 9)):
+        image = Image.fromarray(picture(*shape)).convert(mode)
+        raw = saved(image, "JPEG", progressive=progressive, **options)
+        assert measured(raw, compressor="unpacking", effort="fast").method.startswith("JPEG")
+
+
+def test_a_photograph_shrinks_by_a_sixth():
+    raw = saved(
+        Image.fromarray(load_sample_image("flower.jpg")).reduce(2),
+        "JPEG",
+        quality=90,
+        optimize=True,
+    )
+    assert measured(raw).bits < 0.83 * 8 * len(raw)
 
 
 def test_a_pdf_picture_is_pixels_with_or_without_filters():

@@ -15,7 +15,7 @@ import zstandard
 import kcomplex as kc
 from kcomplex.bounds.packed_groups import Groups
 from kcomplex.coding.coder import Coder
-from kcomplex.compressors.packed import recipe
+from kcomplex.compressors.packed import limits
 from kcomplex.compressors.packed.members import describe, unpack
 from kcomplex.compressors.packed.recipe_code import RecipeWriter, rebuild
 from tests.compressors.packed.writers import OF_PROSE, OTHERS, PROSE, zipped
@@ -82,7 +82,7 @@ def test_a_damaged_witness_is_refused_or_gives_the_file():
     [gzip.compress, bz2.compress, lambda raw: lzma.compress(raw, preset=0), zstandard.compress],
 )
 def test_a_bomb_stays_packed_in_bounded_memory(pack, monkeypatch):
-    monkeypatch.setattr(recipe, "MAX_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1 << 20)
     raw = pack(bytes(1 << 24))
     unpack(pack(PROSE))
     tracemalloc.start()
@@ -94,7 +94,7 @@ def test_a_bomb_stays_packed_in_bounded_memory(pack, monkeypatch):
 
 
 def test_beside_a_bomb_the_rest_unpacks(monkeypatch):
-    monkeypatch.setattr(recipe, "MAX_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1 << 20)
     raw = zipped({"bomb": bytes(1 << 21), "prose": PROSE})
     estimate = kc.complexity(raw)
     assert estimate.method.startswith("zip of 2 files, 1 stream left packed")
@@ -103,9 +103,9 @@ def test_beside_a_bomb_the_rest_unpacks(monkeypatch):
 
 def test_nesting_stops_at_its_limit():
     raw = PROSE
-    for _ in range(recipe.MAX_DEPTH + 3):
+    for _ in range(limits.MAX_DEPTH + 3):
         raw = gzip.compress(raw)
-    story = " of ".join(["gzip"] * recipe.MAX_DEPTH)
+    story = " of ".join(["gzip"] * limits.MAX_DEPTH)
     assert describe(unpack(raw)) == f"{story}, 1 stream left packed"
     assert kc.complexity(raw, compressor="unpacking").witness.decode() == raw
 

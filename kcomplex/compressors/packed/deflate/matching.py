@@ -136,7 +136,7 @@ def _search(content: Octets, chains: Chains, matcher: Matcher, at: int, beaten: 
 
 @inlined
 def _sparsest(chains: Chains, source: int, length: int) -> tuple[int, int]:
-    """A longer match lies in the chain of every part of this one: take that which leaps furthest."""
+    """A longer match lies in the chain of each part of this one: take the furthest link."""
     link, offset = source, 0
     for inside in range(length - 2):
         if earlier(chains, source + inside) < link:

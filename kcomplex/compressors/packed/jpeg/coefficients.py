@@ -35,7 +35,7 @@ _ABOVE, _LEFT, _ABOVE_RIGHT, _ABOVE_LEFT, _PRIOR, _FIRST = range(6)
 _CHUNK_BLOCKS = 2048
 
 
-class _Picture(NamedTuple):
+class _Planes(NamedTuple):
     """The last block of each array is zero, and stands for those off the picture."""
 
     values: Coefficients
@@ -49,21 +49,23 @@ def code_coefficients(coder: Coder, layout: JpegLayout, values: Coefficients) ->
     values[:, _COUNT] = np.count_nonzero(values[:, _ORDER[:_INNER]], axis=1)
     errors, model = np.zeros(values.shape, np.float32), new_value_model(SLOTS)
     for index, component in enumerate(layout.components):
-        picture = _Picture(values, errors, layout.quantisers[component.quantiser], np.zeros((2, 2, 8)))
-        model = model._replace(**_first_guesses(model))
+        planes = _Planes(
+            values, errors, layout.quantisers[component.quantiser], np.zeros((2, 2, 8))
+        )
+        model = _first_guesses()._replace(terms=model.terms)
         blocks = component.rows * component.columns
-        for part in chunks(blocks, _CHUNK_BLOCKS, share=0):
+        for part in chunks(blocks, _CHUNK_BLOCKS):
             near = _neighbours(layout.components[: index + 1], np.arange(part.start, part.stop))
             tape = coder.tape(len(near) * SLOTS * VALUE_STEPS)
-            _code_blocks(tape, model, picture, component.first + part.start, near)
+            _code_blocks(tape, model, planes, component.first + part.start, near)
 
 
-def _first_guesses(model: ValueModel) -> dict[str, NDArray[np.float64]]:
+def _first_guesses() -> ValueModel:
     fresh = new_value_model(SLOTS)
     fresh.mean_weights[0, :4] = 0.25
     fresh.mean_weights[1:8, :2] = fresh.mean_weights[8:64:8, 2:4] = 0.3
     fresh.mean_weights[_COUNT, :2] = 0.5
-    return {name: getattr(fresh, name) for name in fresh._fields[:4]}
+    return fresh
 
 
 def _neighbours(components: list[JpegComponent], blocks: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -98,8 +100,10 @@ def _around(errors: NDArray[np.float32], block: int, slot: int) -> float:
 
 
 @inlined
-def _code_count(tape: Tape, model: ValueModel, picture: _Picture, block: int, near: NDArray[np.int64]) -> int:
-    values, errors = picture.values, picture.errors
+def _code_count(
+    tape: Tape, model: ValueModel, planes: _Planes, block: int, near: NDArray[np.int64]
+) -> int:
+    values, errors = planes.values, planes.errors
     for clue in range(MEAN_CLUES):
         model.means[clue] = 0
     for clue in range(SPREAD_CLUES):
@@ -120,9 +124,18 @@ def _code_count(tape: Tape, model: ValueModel, picture: _Picture, block: int, ne
 
 
 @inlined
-def _find_clues(model: ValueModel, picture: _Picture, block: int, near: NDArray[np.int64], slot: int) -> None:
-    values, errors, steps, gaps = picture
-    means, spreads, row, column, scale = model.means, model.spreads, slot >> 3, slot & 7, 1 / steps[slot]
+def _find_clues(
+    model: ValueModel, planes: _Planes, block: int, near: NDArray[np.int64], slot: int
+) -> None:
+    """Fill in the clues that the neighbours give. The last three spreads are the block's own."""
+    values, errors, steps, gaps = planes
+    means, spreads, row, column, scale = (
+        model.means,
+        model.spreads,
+        slot >> 3,
+        slot & 7,
+        1 / steps[slot],
+    )
     for kind in range(2):
         means[kind], means[2 + kind] = scale * gaps[0, kind, column], scale * gaps[1, kind, row]
         means[4 + kind] = values[near[_ABOVE + kind], slot] if slot else 0
@@ -135,20 +148,32 @@ def _find_clues(model: ValueModel, picture: _Picture, block: int, near: NDArray[
     spreads[9] = (_around(errors, near[_ABOVE], slot) + _around(errors, near[_LEFT], slot)) / 8
     spreads[10] = _around(errors, near[_PRIOR], slot) / 4
     spreads[11] = _size(errors, block, row - 2, column) + _size(errors, block, row, column - 2)
-    spreads[11] += _size(errors, block, row - 1, column - 1) + _size(errors, block, row + 1, column + 1)
-    spreads[11] += _size(errors, block, row - 1, column + 1) + _size(errors, block, row + 1, column - 1)
+    spreads[11] += _size(errors, block, row - 1, column - 1) + _size(
+        errors, block, row + 1, column + 1
+    )
+    spreads[11] += _size(errors, block, row - 1, column + 1) + _size(
+        errors, block, row + 1, column - 1
+    )
     spreads[11] /= 3
-    spreads[12] = abs(means[0] - means[2]) if slot == 0 else abs(means[0] - means[1]) * (row == 0) + abs(means[2] - means[3]) * (column == 0)
+    # How far the edges' clues disagree.
+    spreads[12] = abs(means[0] - means[1]) * (row == 0) + abs(means[2] - means[3]) * (column == 0)
+    spreads[12] = spreads[12] if slot else abs(means[0] - means[2])
     model.contexts[1] = slot
-    model.contexts[3] = 7 * _level(values[near[_ABOVE], slot], 3) + _level(values[near[_LEFT], slot], 3)
+    model.contexts[3] = 7 * _level(values[near[_ABOVE], slot], 3) + _level(
+        values[near[_LEFT], slot], 3
+    )
     model.contexts[3] += 49 * ((row == 0) + 2 * (column == 0))
-    model.contexts[4] = 7 * _level(values[near[_PRIOR], slot], 3) + _level(values[near[_FIRST], slot], 3)
+    model.contexts[4] = 7 * _level(values[near[_PRIOR], slot], 3) + _level(
+        values[near[_FIRST], slot], 3
+    )
     model.contexts[4] += 49 * min(row + column, 7)
 
 
 @lean_kernel
-def _code_blocks(tape: Tape, model: ValueModel, picture: _Picture, first: int, neighbours: NDArray[np.int64]) -> None:
-    values, errors, steps, gaps = picture
+def _code_blocks(
+    tape: Tape, model: ValueModel, planes: _Planes, first: int, neighbours: NDArray[np.int64]
+) -> None:
+    values, errors, steps, gaps = planes
     for block in range(first, first + len(neighbours)):
         near = neighbours[block - first]
         for kind in range(2):
@@ -159,7 +184,7 @@ def _code_blocks(tape: Tape, model: ValueModel, picture: _Picture, first: int, n
                     above += _FAR_EDGE[kind, other] * steps[down] * values[near[_ABOVE], down]
                     left += _FAR_EDGE[kind, other] * steps[across] * values[near[_LEFT], across]
                 gaps[0, kind, wave], gaps[1, kind, wave] = above, left
-        count = unseen = _code_count(tape, model, picture, block, near)
+        count = unseen = _code_count(tape, model, planes, block, near)
         total = recent = 0.0
         for turn in range(64):
             if turn < _INNER and not unseen:
@@ -169,11 +194,16 @@ def _code_blocks(tape: Tape, model: ValueModel, picture: _Picture, first: int, n
                 for kind in range(2):
                     gaps[0, kind, 0] = gaps[0 if near[_ABOVE] >= 0 else 1, kind, 0]
                     gaps[1, kind, 0] = gaps[1 if near[_LEFT] >= 0 else 0, kind, 0]
-            _find_clues(model, picture, block, near, slot)
+            _find_clues(model, planes, block, near, slot)
             inner = turn < _INNER
             model.spreads[13] = unseen / (_INNER - turn) if inner else count / 16
-            model.spreads[14], model.spreads[15] = total / (turn + 1) / steps[slot], recent / steps[slot]
-            model.contexts[2] = 20 * min(unseen, 15) + min((_INNER - turn - unseen) // 2, 19) if inner else 320 + min(count, 19) + 20 * (slot == 0)
+            model.spreads[14], model.spreads[15] = (
+                total / (turn + 1) / steps[slot],
+                recent / steps[slot],
+            )
+            model.contexts[2] = 320 + min(count, 19) + 20 * (slot == 0)
+            if inner:
+                model.contexts[2] = 20 * min(unseen, 15) + min((_INNER - turn - unseen) // 2, 19)
             value, mean = code_value(tape, model, slot, signed(values[block, slot]), slot == 0)
             values[block, slot], errors[block, slot] = value, value - mean
             unseen -= inner and value != 0

@@ -8,12 +8,14 @@ from kcomplex.coding.coder import Coder
 from kcomplex.compressors.packed.jpeg.coefficients import SLOTS, code_coefficients
 from kcomplex.compressors.packed.jpeg.scans import read_scan, write_scan
 from kcomplex.compressors.packed.jpeg.segments import END, MOST_SEGMENTS, SCAN, read_layout
-from kcomplex.compressors.packed.recipe import Recipe, UnpackError, as_bytes, check
+from kcomplex.compressors.packed.limits import UnpackError, check
+from kcomplex.compressors.packed.recipe import Recipe, as_bytes
 
 _METADATA = re.compile(rb"\xff[\xe0-\xef\xfe](?!\x00[\x00\x01])..", re.DOTALL)
 _MARKER = re.compile(rb"\xff[^\0\xd0-\xd7]")
 _LABEL_BYTES = 64
-_BLOCK_BYTES = 128  # What a block counts for; each scan of it adds a sixteenth.
+_MOST_BLOCKS = 1 << 21  # Each takes 390 bytes while it is coded.
+_BLOCK_BYTES, _SCAN_BYTES = 32, 2  # What a block counts for, and each scan of it.
 
 
 def follow(recipe: Recipe) -> None:
@@ -27,7 +29,9 @@ def follow(recipe: Recipe) -> None:
         recipe.settle("JPEG size", size, as_bytes(len(body) + 2, 2, "big"))
     segments, scans = _separate(recipe.raw, recipe.at) if recipe.unpacking else (b"", [])
     layout = read_layout(segments := recipe.label("JPEG tables", segments))
-    recipe.allowance.spend(layout.blocks * _BLOCK_BYTES * (16 + len(layout.scans)) // 16)
+    check(layout.blocks <= _MOST_BLOCKS)
+    check(layout.blocks <= 32 * sum(map(len, scans)) or not recipe.unpacking)
+    recipe.allowance.spend(layout.blocks * (_BLOCK_BYTES + _SCAN_BYTES * len(layout.scans)))
     values = np.zeros((layout.blocks + 1, SLOTS), np.int16)
     for scan, data in zip(layout.scans, scans, strict=False):
         read_scan(scan, data, values)
@@ -46,7 +50,9 @@ def follow(recipe: Recipe) -> None:
         code_coefficients(Coder(recipe.content(b"")), layout, values)
         scans = written(fill_bit)
     starts = [0, *(scan.stop for scan in layout.scans)]
-    headers = (segments[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True))
+    headers = (
+        segments[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)
+    )
     recipe.put(b"".join(header + data for header, data in zip(headers, [*scans, b""], strict=True)))
 
 

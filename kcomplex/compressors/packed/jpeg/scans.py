@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.packed.jpeg.segments import MAX_CODE_BITS, ZIGZAG, JpegScan
-from kcomplex.compressors.packed.recipe import check
+from kcomplex.compressors.packed.limits import check
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 from kcomplex.runtime.progress import chunks
 
@@ -37,7 +37,9 @@ def read_scan(scan: JpegScan, data: bytes, coefficients: Coefficients) -> None:
             row[code << spare : code + 1 << spare] = length << 8 | symbol
     for piece, (blocks, owners) in zip(_RESTART.split(data), _intervals(scan), strict=False):
         plain = np.frombuffer(piece.replace(b"\xff\0", b"\xff") + bytes(2 * _BLOCK_BYTES), np.uint8)
-        _read(plain, np.zeros(_HELD_BITS, np.int64), lookup, scan.band, blocks, owners, coefficients)
+        _read(
+            plain, np.zeros(_HELD_BITS, np.int64), lookup, scan.band, blocks, owners, coefficients
+        )
 
 
 def write_scan(scan: JpegScan, coefficients: Coefficients, fill_bit: int) -> bytes:
@@ -209,6 +211,10 @@ def _write(
                 state[_HELD_BITS + state[_HELD] + state[_FRESH]] = size & 1
                 state[_FRESH] += 1
         if zeros or state[_FRESH]:
-            state[_RUN], state[_HELD], state[_FRESH] = state[_RUN] + 1, state[_HELD] + state[_FRESH], 0
+            state[_RUN], state[_HELD], state[_FRESH] = (
+                state[_RUN] + 1,
+                state[_HELD] + state[_FRESH],
+                0,
+            )
         if state[_RUN] == longest_run or state[_HELD] > _MOST_HELD or index == blocks.size - 1:
             _end_run(out, state, table)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.packed.recipe import check
+from kcomplex.compressors.packed.limits import check
 
 END, SCAN = 0xD9, 0xDA
 _FRAMES, _PROGRESSIVE = (0xC0, 0xC1, 0xC2), 0xC2

@@ -19,7 +19,7 @@ CONTEXT_VALUES = 512
 _MOST_DIGITS = 16
 VALUE_STEPS = 2 * _MOST_DIGITS + 2
 _ZERO, _SIGN, _LOW_DIGITS, _LENGTH, _DECISIONS = 0, 1, 2, 3, 12
-# Tuned on photographs that Pillow saved at qualities from 50 to 95.
+# Usual sizes for such steps, which have not been tuned.
 _MEAN_RATE, _SPREAD_RATE, _SPREAD_START, _BIAS_RATE, _SLOPE_RATE = 0.1, 0.02, 3.0, 0.1, 0.02
 _LEAST_SPREAD, _WIDTH = 0.02, 0.8
 
@@ -62,12 +62,19 @@ def _tail(edge: float, mean: float, sharpness: float) -> float:
 
 @lean_kernel
 def _decide(
-    tape: Tape, terms: NDArray[np.float32], contexts: NDArray[np.int64], decision: int, bit: int, odds: float
+    tape: Tape,
+    terms: NDArray[np.float32],
+    contexts: NDArray[np.int64],
+    decision: int,
+    bit: int,
+    odds: float,
 ) -> int:
     prior = exact_log(min(max(odds, 1e-5), 1e5))
     logit = prior
     for row in range(CONTEXTS):
-        logit += terms[row, contexts[row], decision, 0] + terms[row, contexts[row], decision, 1] * prior
+        logit += (
+            terms[row, contexts[row], decision, 0] + terms[row, contexts[row], decision, 1] * prior
+        )
     chance = 1 / (1 + exact_exp(-min(max(logit, -12.0), 12.0)))
     bit = code_bit(tape, bit, chance)
     miss = bit - chance
@@ -105,7 +112,9 @@ def _spell(tape: Tape, model: ValueModel, value: int, mean: float, sharpness: fl
 
 
 @lean_kernel
-def code_value(tape: Tape, model: ValueModel, slot: int, value: int, centred: bool) -> tuple[int, float]:
+def code_value(
+    tape: Tape, model: ValueModel, slot: int, value: int, centred: bool
+) -> tuple[int, float]:
     """Code a value, as its distance from the mean if `centred`; return it and that mean."""
     mean_weights, mean_squares, spread_weights, uses, _, means, spreads, contexts = model
     mean, spread = 0.0, _LEAST_SPREAD
@@ -116,7 +125,9 @@ def code_value(tape: Tape, model: ValueModel, slot: int, value: int, centred: bo
     for clue in range(SPREAD_CLUES):
         spread += spread_weights[slot, clue] * spreads[clue]
     centre = math.floor(mean + 0.5) if centred else 0
-    contexts[0] = int(min(3 * exact_log(spread / _LEAST_SPREAD), 40.0)) + 64 * (centred + 2 * (slot % 8 == 0 or slot < 8))
+    contexts[0] = int(min(3 * exact_log(spread / _LEAST_SPREAD), 40.0)) + 64 * (
+        centred + 2 * (slot % 8 == 0 or slot < 8)
+    )
     value = centre + _spell(tape, model, value - centre, mean - centre, 1 / (_WIDTH * spread + 0.1))
 
     error, scale = value - mean, 1 / (spread + 0.3)
@@ -130,5 +141,7 @@ def code_value(tape: Tape, model: ValueModel, slot: int, value: int, centred: bo
     push = rate * min(abs(error) / spread - 1, 4.0) / spread
     for clue in range(SPREAD_CLUES):  # Each weight moves by its share of the spread.
         weight = spread_weights[slot, clue]
-        spread_weights[slot, clue] = min(max(weight * (1 + push * weight * spreads[clue]), 1e-4), 1e3)
+        spread_weights[slot, clue] = min(
+            max(weight * (1 + push * weight * spreads[clue]), 1e-4), 1e3
+        )
     return value, mean
