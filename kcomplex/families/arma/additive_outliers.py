@@ -45,6 +45,11 @@ class Fitted(NamedTuple):
         """The mixture's leader."""
         return cls(mixture.observed, mixture.best, mixture.found[mixture.best])
 
+    @property
+    def scale(self) -> float:
+        """Of the noise, on the transform's scale."""
+        return self.observed.working(self.specification).spread * math.sqrt(self.solution.variance)
+
     def predictions(self) -> tuple[Floats, Floats]:
         """By time, each value's location on the transform's scale, and its error if it is kept."""
         series = self.observed.working(self.specification)
@@ -59,8 +64,7 @@ class Fitted(NamedTuple):
             return 0.0
         locations = self.predictions()[0][observed.times_of(wild)]
         centres, steps = self.specification.transform.invert(locations), observed.steps[wild]
-        unit = observed.working(self.specification).spread * math.sqrt(self.solution.variance)
-        named = NamedOutliers.fitted(wild, steps, centres, unit := max(unit, 0.25))
+        named = NamedOutliers.fitted(wild, steps, centres, unit := max(self.scale, 0.25))
         bits = named.choice_bits(observed.steps.size)
         return bits + float(named.miss_bits(steps - centres, unit).sum())
 
@@ -73,7 +77,7 @@ class Fitted(NamedTuple):
         series = self.observed.working(self.specification)
         bits = mixture_bits(series, self.specification, self.solution) - saved
         # A density cannot tell that no value costs less than nothing.
-        floor = math.log2(2 * math.pi * math.e * self.solution.variance * series.spread**2) / 2
+        floor = math.log2(2 * math.pi * math.e * self.scale**2) / 2
         return bits - min(floor, 0.0) * series.counted + self.outlier_bits()
 
 
@@ -139,4 +143,8 @@ def _outliers(fitted: Fitted) -> NDArray[np.intp]:
     wild[:blind] |= first & back[::-1][:blind]
     wild[::-1][:blind] |= last & ahead[::-1][:blind]
     places = np.flatnonzero(wild if observed.times is None else wild[observed.times])
-    return places if places.size <= MOST_SHARE * observed.steps.size else NO_PLACES
+    if not 0 < places.size <= MOST_SHARE * observed.steps.size:
+        return NO_PLACES
+    # Where nearly all the others are equal, these are the rare events that the series records.
+    lower, upper = np.quantile(np.delete(observed.steps, places), [0.1, 0.9], method="nearest")
+    return places if lower < upper else NO_PLACES

@@ -32,7 +32,7 @@ def leaders(weights: Floats, fits: Sequence[Fitted]) -> list[tuple[float, Fitted
 
 def forecast_means(models: Weighted, steps: int) -> Floats:
     """The weighted mean of the models' forecasts, in steps of the grid."""
-    return _mean(models, [_centres(fitted, steps) for _, fitted in models])
+    return mean_of(models, [_centres(fitted, steps) for _, fitted in models])
 
 
 def forecast_interval(models: Weighted, steps: int, level: float) -> tuple[Floats, Floats, Floats]:
@@ -48,17 +48,27 @@ def forecast_interval(models: Weighted, steps: int, level: float) -> tuple[Float
         odds = 1 / observed.outliers.size
         followed = [_centres(fitted, steps, last_is_real=True) for _, fitted in models]
         laws += [(odds * weight, law) for weight, law in _pooled(models, followed, variances)]
-    means = _mean(models, centres)
+    means = mean_of(models, centres)
     if not all(np.isfinite(each).all() for each in variances):
         return means, np.full(steps, -np.inf), np.full(steps, np.inf)
     lower, upper = (_possible(models, each) for each in interval(laws, level))
     return means, np.minimum(lower, means), np.maximum(upper, means)
 
 
-def _mean(models: Weighted, centres: list[Floats]) -> Floats:
-    weights, fits = zip(*models, strict=True)
-    each = [fit.specification.transform.invert(own) for fit, own in zip(fits, centres, strict=True)]
-    return _possible(models, np.array(weights) @ np.array(each))
+def mean_of(models: Weighted, centres: list[Floats]) -> Floats:
+    """The weighted mean of the models' centres, in steps of the grid.
+
+    Undoing a transform gives a median. That of a series with zeros, such as sales of a rare item,
+    says little, so there it is the mean over one step's noise.
+    """
+    total = np.zeros(centres[0].size)
+    for transform, members in _by_transform(models).items():
+        weights, fits = zip(*(models[at] for at in members), strict=True)
+        own = np.concatenate([centres[at] for at in members])
+        scales = np.repeat([fit.scale for fit in fits], total.size)
+        means = _law(transform, own, scales).mean() if transform.shift else transform.invert(own)
+        total += np.array(weights) @ means.reshape(len(members), total.size)
+    return _possible(models, total)
 
 
 def _possible(models: Weighted, steps: Floats) -> Floats:
@@ -106,16 +116,26 @@ def _pooled(
     models: Weighted, centres: list[Floats], variances: list[Floats]
 ) -> Iterator[tuple[float, Predictive]]:
     """For the models of each transform, one Student-t law that has their mean and variance."""
-    groups: dict[Transform, list[int]] = defaultdict(list)
-    for at, (_, fitted) in enumerate(models):
-        groups[fitted.specification.transform].append(at)
-    for transform, members in groups.items():
+    for transform, members in _by_transform(models).items():
         weights = np.array([models[at][0] for at in members])
         shares, own = weights / weights.sum(), np.array([centres[at] for at in members])
         centre = shares @ own
         variance = shares @ (np.array([variances[at] for at in members]) + np.square(own - centre))
         first = models[members[0]][1]
         freedom = first.observed.working(first.specification).counted - first.solution.point.size
-        laws = np.column_stack([centre, np.sqrt(variance), np.zeros(centre.size)])
-        noise = NoiseModel(Rows(centre.size), transform=transform)
-        yield float(weights.sum()), Predictive(noise, centre, laws, 0.0, freedom)
+        yield float(weights.sum()), _law(transform, centre, np.sqrt(variance), freedom)
+
+
+def _by_transform(models: Weighted) -> dict[Transform, list[int]]:
+    groups: dict[Transform, list[int]] = defaultdict(list)
+    for at, (_, fitted) in enumerate(models):
+        groups[fitted.specification.transform].append(at)
+    return groups
+
+
+def _law(
+    transform: Transform, centres: Floats, scales: Floats, freedom: float = math.inf
+) -> Predictive:
+    laws = np.column_stack([centres, scales, np.zeros(centres.size)])
+    noise = NoiseModel(Rows(centres.size), transform=transform)
+    return Predictive(noise, centres, laws, 0.0, freedom)

@@ -16,7 +16,7 @@ from kcomplex.families.arma.kalman import MAX_GAP_WORK, FilterSetup, step_work
 from kcomplex.families.arma.process import Floats, Orders
 from kcomplex.families.arma.scoring import Solution
 from kcomplex.families.arma.search import Order, fit_orders, resized
-from kcomplex.families.arma.seasons import likely_periods
+from kcomplex.families.arma.seasons import likely_periods, longer_periods
 from kcomplex.families.arma.specification import Specification, prior_of
 from kcomplex.families.arma.working import ObservedSteps, WorkingSeries
 from kcomplex.model.transforms import Transform, transforms_of_y
@@ -107,7 +107,8 @@ class ArmaMixture:
         for transform in dict.fromkeys(self._best_transforms()):
             for seed, start in seeds:
                 self._try(seed._replace(transform=transform), start)
-        if seeds:
+        if seeds or self.observed.kept.size < self.observed.length:  # Gaps mislead Burg.
+            self._try_longer_period()
             self._explore()
             if self.best.orders.p > _SMALL_LAGS:  # Long autoregressions suit it.
                 for differences in set(self.space.differences) - {2}:
@@ -136,6 +137,14 @@ class ArmaMixture:
         best = self.best
         for transform in self._transforms:
             self._try(best._replace(transform=transform), self.found[best].point)
+
+    def _try_longer_period(self) -> None:
+        best = self.best
+        if self.space.period is None and best.orders.period > 1:
+            longer = longer_periods(self.observed.working(best).imputed, self.found[best])
+            self.periods = longer | self.periods
+            for seed, start in (_planted(seed, period) for period in longer for seed in _SEASONS):
+                self._try(seed._replace(transform=best.transform), start)
 
     def _add_autoregressions(self, form: Specification) -> Solution:
         """Burg's fits of this form. The one that BIC prefers joins the mixture."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.candidates import ArmaCandidates
-from kcomplex.families.arma.forecast import forecast_interval, forecast_means, leaders
+from kcomplex.families.arma.forecast import forecast_interval, forecast_means, leaders, mean_of
 from kcomplex.families.arma.kalman import predictions
 from kcomplex.families.arma.process import Floats
 from kcomplex.model.predictive import check_level
@@ -104,7 +104,7 @@ class ArmaSelection(Selection[ArmaCandidates]):
         setup = series.setup._replace(end=series.values.size)
         means, _ = predictions(self._best_fit.solution.process, setup, values)
         means = series.origin + series.spread * means[np.maximum(times, 0)]
-        return self._in_units(series.transform.invert(means))
+        return self._in_units(mean_of([(1.0, self._best_fit)], [means]))
 
     @property
     def fitted_values(self) -> Floats:
@@ -137,7 +137,7 @@ class ArmaSelection(Selection[ArmaCandidates]):
 
         Under the mixture they are the weighted mean of the forecasts of the models in `averaged`;
         under any other criterion, the best model's. A model of a root or logarithm forecasts its
-        median.
+        median, or if the series has zeros its mean.
 
         Parameters
         ----------

@@ -58,6 +58,17 @@ def likely_periods(sample: FitSample, pilot: Solution, calendar: Iterable[int]) 
     return {period: float(costs[period - 2]) for period in found}
 
 
+def longer_periods(sample: FitSample, seasonal: Solution) -> dict[int, float]:
+    """Any multiple of its period that a model's errors show, as they show the week of a day's."""
+    values, setup = sample.values[-_WINDOW:], sample.setup
+    if sample.counted <= _SHORT:
+        return {}
+    errors = values - predictions(seasonal.process, setup, values).means
+    period = seasonal.orders.period
+    costs = np.where((_PERIODS % period == 0) & (period < _PERIODS), _BITS, np.inf)
+    return {each: float(costs[each - 2]) for each in _fading_period(errors[2 * period :], costs)}
+
+
 def _rivals(sample: FitSample, errors: Floats, period: int) -> bool:
     """Whether a seasonal model predicts the last values about as well as one with these errors."""
     count, orders = min(max(_PROBED, 4 * period), errors.size), Orders(1, 0, 1, 1, 1, period)

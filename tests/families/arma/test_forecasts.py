@@ -118,6 +118,21 @@ def test_a_filler_bends_no_season(places, value):
     assert found.forecast(12) == pytest.approx(clean, abs=1)
 
 
+@pytest.mark.parametrize("share", [0.05, 0.3])
+def test_rare_sales_are_no_outliers_and_are_not_forecast_to_vanish(share):
+    rng = np.random.default_rng(0)
+    values = (rng.random(400) < share) * rng.integers(1, 6, 400)
+    found = kc.select_arma(values)
+    assert found.outliers == []
+    assert found.forecast(5) == pytest.approx([values.mean()] * 5, rel=0.35)
+
+
+def test_a_week_of_hours_is_found_behind_its_days():
+    hours = np.arange(168 * 9)
+    shape = np.resize(np.repeat(SHAPE, 2) + 20, hours.size) * np.where(hours % 168 < 120, 1, 0.7)
+    assert kc.select_arma((shape + 0.5 * arma_series(hours.size, [0.7])).round(2)).period == 168
+
+
 def test_a_yearly_peak_is_no_outlier():
     values = arma_series(120, [0.3]) + 50 * (np.arange(120) % 12 == 11)
     found = kc.select_arma(values.round(1))
