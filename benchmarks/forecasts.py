@@ -2,7 +2,7 @@
 
 The 4,314 series are shuffled with a fixed seed. The priors were tuned on those from place 859 on,
 the first 430 were watched meanwhile, and the next 429 were kept apart: they are the default sample.
-statsforecast needs pandas 2, and so an environment of its own, unless --cache has all its forecasts.
+statsforecast needs pandas 2, and so its own environment, unless --cache has all its forecasts.
 """
 
 import argparse
@@ -82,6 +82,7 @@ def measure(sample: list[tuple[str, object]], cache: Path | None) -> pd.DataFram
 
 
 def main() -> None:
+    """Print the scores by kind of series, and set the whole sample's against the targets."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--start", type=int, default=430, help="the first place of the sample")
     parser.add_argument("--size", type=int, default=429, help="how many series")

@@ -148,20 +148,25 @@ def prior_nats(prior: Floats, point: Floats) -> float:
 
 @lean_kernel
 def _cholesky(matrix: Floats, damping: float, root: Floats) -> float:
-    """Factor the matrix, with `damping` on its diagonal; return half the log determinant."""
-    total = 0.0
-    for row in range(len(root)):
+    """Factor the matrix, with `damping` on its diagonal; return half the log determinant.
+
+    Where rounding has left it indefinite, the diagonal is raised until it is not.
+    """
+    row, total, excess = 0, 0.0, 1e-13
+    while row < len(root):
+        rest = 0.0
         for column in range(row + 1):
             rest = matrix[row, column]
             for earlier in range(column):
                 rest -= root[row, earlier] * root[column, earlier]
             if column < row:
                 root[row, column] = rest / root[column, column]
-            else:  # Rounding must not make it singular.
-                root[row, row] = math.sqrt(
-                    max(rest, 1e-12 * abs(matrix[row, row]), 1e-12) + damping
-                )
-        total += math.log(root[row, row])
+        rest += excess * (abs(matrix[row, row]) + 1) + damping
+        if rest > 0 or excess > 1e30:
+            root[row, row] = math.sqrt(rest)
+            row, total = row + 1, total + math.log(rest) / 2
+        else:
+            row, total, excess = 0, 0.0, 100 * excess
     return total
 
 
