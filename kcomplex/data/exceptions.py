@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.data.layers import filled_forward, places_in
+from kcomplex.data.layers import cast_to, filled_forward, places_in
 from kcomplex.data.steps import Grid, times_power_of_ten
 from kcomplex.data.typed import Data, DataLayer, Kind, array_data
 
@@ -21,7 +21,7 @@ class Apart(DataLayer):
 
     def restore(self, inner: Any) -> Any:
         values = self.parts[1].restore()
-        restored = inner.astype(values.dtype)
+        restored = cast_to(inner, values.dtype)
         if np.ma.isMaskedArray(values):
             restored = np.ma.MaskedArray(restored, np.zeros(inner.shape, np.bool_))
         restored.reshape(-1)[places_in(self.parts[0])] = values

@@ -16,7 +16,7 @@ class Cast(DataLayer):
     """Values of another NumPy type. Part: an empty array of that type."""
 
     def restore(self, inner: Any) -> Any:
-        return inner.astype(self.parts[0].restore().dtype)
+        return cast_to(inner, self.parts[0].restore().dtype)
 
 
 class Reshaped(DataLayer):
@@ -83,6 +83,13 @@ class SideBySide(DataLayer):
 
     def restore(self, inner: Any) -> list[Any]:
         return [part.restore() for part in self.parts]
+
+
+def cast_to(numbers: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A copy in another type. In a damaged code, the values may be anything."""
+    if numbers.dtype.kind == "c":
+        raise ValueError("complex numbers have no other type")
+    return numbers.astype(dtype)
 
 
 def places_data(mask: NDArray[np.bool_]) -> Data:
