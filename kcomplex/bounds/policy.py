@@ -16,6 +16,7 @@ from kcomplex.compressors.libraries import BROTLI, ZSTD
 from kcomplex.data.shapes import picture_of
 from kcomplex.data.symbols import may_be_symbols
 from kcomplex.data.value import Kind
+from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.runtime.options import EFFORTS, Effort
 from kcomplex.witness.methods import FAMILIES, method_named
 
@@ -73,6 +74,11 @@ def _suited(name: str, wanted: Callable[[Job, Standings], bool], *, once: bool =
     return Entrant(
         name, lambda job, bits: wanted(job, bits) and method_named(name).suits(job), once
     )
+
+
+def _not_compressed(job: Job, standings: Standings) -> bool:
+    """A search for rules would take longer on a small packed file than all of its content."""
+    return compressed_format(job.data.raw[:SIGNATURE_BYTES].tobytes()) is None
 
 
 def _unsolved(job: Job, standings: Standings) -> bool:
@@ -206,7 +212,7 @@ ROUNDS: dict[Effort, tuple[Entrant, ...]] = {
     "fast": (
         Entrant("stored", _always),
         _suited("copy", _always),
-        _suited("rule", _always),
+        _suited("rule", _not_compressed),
         Entrant("zstd", _not_tiny),
         Entrant("signal", _wide_numbers),
         _suited("bilevel", _few_values),

@@ -17,13 +17,17 @@ _SIGNATURES = {
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # A frame, or one to skip.
 }
+_ANY_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%b>%b)" % (name.encode(), form) for name, form in _SIGNATURES.items())
+)
 _PIECE_BYTES = 1 << 24
 _FEED_BYTES = 1 << 9  # zstd takes no limit on its output, and this much gives at most a piece.
 
 
 def compressed_format(opening: bytes) -> str | None:
     """The name of the compressed format whose files begin like this, if any."""
-    return next((name for name, form in _SIGNATURES.items() if re.match(form, opening)), None)
+    found = _ANY_SIGNATURE.match(opening)
+    return found.lastgroup if found else None
 
 
 def unpacked(raw: bytes, *, table: bool = False) -> bytes:
