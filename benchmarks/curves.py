@@ -39,10 +39,11 @@ REAL = """
 MORE_REAL = """
     ggplot2/diamonds/carat/price ISLR/Wage/age/wage ISLR/Hitters/CHits/Salary MASS/Boston/dis/nox
     MASS/Boston/lstat/crim MASS/cats/Bwt/Hwt MASS/Animals/body/brain MASS/whiteside/Temp/Gas
-    datasets/quakes/mag/stations datasets/Orange/age/circumference datasets/CO2/conc/uptake
+    datasets/quakes/mag/stations datasets/Orange/age/circumference MASS/Rubber/hard/loss
     datasets/Theoph/Time/conc datasets/mtcars/disp/mpg datasets/attenu/dist/accel
     AER/NMES1988/chronic/visits ISLR/Default/balance/income lattice/ethanol/E/NOx
-    boot/motor/times/accel
+    MASS/Boston/rm/medv ISLR/Auto/weight/mpg datasets/swiss/Education/Fertility
+    MASS/Pima.tr/bmi/skin carData/Davis/weight/repwt datasets/airquality/Solar.R/Ozone
 """
 UNTUNED = """
     quantreg/engel/income/foodexp MASS/geyser/waiting/duration MASS/cpus/mmax/perf

@@ -26,6 +26,7 @@ from kcomplex.model.scale_fit import (
 from kcomplex.model.scales import Recent, Rows, Stated, Varying, hats
 
 _MOST_ROWS = 1 << 13  # Laws and profiles are fitted to an even sample of so many rows.
+_RUN = 64
 _COARSE = 2.0  # In cells. Under this scale, rounding misleads the continuous estimates.
 _SHRINKS = (0.03, 0.4, 0.6, 0.75, 0.85, 0.93, 1.0)
 _SLACK_BITS = 3.0  # The error of `suspects`' estimate.
@@ -193,12 +194,12 @@ def _with_outliers(
     return _sharpened(_named(noise, steps, location, wild) if wild.size else noise, steps, location)
 
 
-def thinned(places: NDArray[np.intp]) -> NDArray[np.intp]:
+def thinned(places: NDArray[np.intp], most: int = _MOST_ROWS) -> NDArray[np.intp]:
     """An even sample of these rows, in runs so that recent errors stay recent."""
-    if places.size <= _MOST_ROWS:
+    if places.size <= most:
         return places
-    starts = np.arange(_MOST_ROWS // 64) * (places.size - 64) // (_MOST_ROWS // 64 - 1)
-    return np.asarray(places[(starts[:, None] + np.arange(64)).ravel()])
+    starts = np.arange(most // _RUN) * (places.size - _RUN) // (most // _RUN - 1)
+    return np.asarray(places[(starts[:, None] + np.arange(_RUN)).ravel()])
 
 
 def _errors(

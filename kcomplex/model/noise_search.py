@@ -25,7 +25,7 @@ from kcomplex.model.transforms import Transform, transforms_of_y
 _LEAST_ROWS = 6  # With fewer, nothing tells one law from another.
 _MOST_FITS = 8  # In one branch.
 _SETTLED_BITS = 0.5
-_SETTLED_SHARE = 1e-3  # Of a bit for each row.
+_SETTLED_SHARE = 1e-4  # Of a bit for each row.
 _SLACK_BITS = 4.0  # With a share of the location's bits: the lag at which a branch is given up.
 _SLACK_SHARE = 0.25
 _SURE = 5.0  # In standard deviations. A nearer outlier gets another chance.
@@ -98,14 +98,15 @@ def choose_noise(
     first = first or fit(plain_working(steps, rows), plain)
     search = NoiseSearch(steps, fit, parts)
     opening = search.judged(plain, first)
-    if steps.size < _LEAST_ROWS or np.abs(plain.errors(first.location, steps)).max() < 0.5:
+    exact = np.abs(plain.errors(first.location, steps)).max() < 0.5
+    if steps.size < _LEAST_ROWS:
         return opening
-    if parts.counts and grid.precision == 1 and steps.min() == 0 and steps.max() == 1:
+    if not exact and parts.counts and grid.precision == 1 and steps.min() == 0 and steps.max() == 1:
         mean = float(steps.mean())
         flat = np.full(steps.size, LINK_STEPS * math.log(mean / (1 - mean)))
         return search.settled(NoiseModel(rows, Bernoulli()), flat)
 
-    found = [search.continued(opening)]
+    found = [opening if exact else search.continued(opening)]
     if parts.robust:
         tried = {found[0].noise.outlier_places.tobytes(), b""}
         for start in [*starts, *_without_far_values(steps)]:
@@ -115,7 +116,7 @@ def choose_noise(
                 found.append(search.settled(guess, start))
     leader = min(found, key=_bits)
     slack = _SLACK_BITS + _SLACK_SHARE * leader.located.bits
-    branches = _branches(leader.noise, steps, grid, parts)
+    branches = [] if exact else _branches(leader.noise, steps, grid, parts)
     probes = [_probed(like, leader, steps) for like in branches if len(branches) > 1]
     least = min((probe.bits for probe, _ in probes), default=0.0)
     for probe, location in sorted(probes[1:], key=lambda each: each[0].bits):

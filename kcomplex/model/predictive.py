@@ -10,12 +10,14 @@ from kcomplex.coding.cells import LOG, Floats
 from kcomplex.coding.laws import Law
 from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import FREEDOMS, LINK_STEPS, Bernoulli, Continuous
+from kcomplex.model.noise_fit import thinned
 from kcomplex.model.scales import Rows
 
 # By law: the variance that widens its central 95% as much as a unit of squared scale does.
 _SPREADS = (1.0, 2.34, 2.0, 4.8)
 _GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 _NODES = 48
+_MOST_ROWS = 1 << 18
 _HALVINGS = 24
 
 
@@ -25,6 +27,7 @@ class Shocks(NamedTuple):
     values: Floats
     weights: Floats
     most: float = math.inf  # The largest error seen. A wide scale must not blow a shock past it.
+    lift: float = 1.0  # A factor on every mean.
 
 
 GAUSSIAN_SHOCKS = Shocks(_GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS / _GAUSSIAN_WEIGHTS.sum())
@@ -33,18 +36,29 @@ GAUSSIAN_SHOCKS = Shocks(_GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS / _GAUSSIAN_WEIGHTS.
 def shocks_of(noise: NoiseModel, location: Floats, steps: Steps) -> Shocks:
     """The Gaussian's, or else the errors that were seen: Duan's smearing.
 
-    Under a logarithm a heavy-tailed law has no mean of its own.
+    Under a logarithm a heavy-tailed law has no mean of its own. The lift makes the means right on
+    the fitted rows even if the law is not: a constant's is the mean of y.
     """
-    law = noise.law
-    if not noise.transform.power or law == Continuous(Law.GAUSSIAN, getattr(law, "scale", 0.0)):
-        return GAUSSIAN_SHOCKS
-    used, errors = np.flatnonzero(noise.law_shares(location, steps)), noise.errors(location, steps)
-    z = np.sort((errors / noise.row_laws(location, steps)[:, 1])[used])
-    # The groups shrink towards the ends, where a convex transform would notice their width.
-    cuts = (1 + np.tanh(np.linspace(-5, 5, _NODES))) / 2
-    starts = np.unique(np.append(0, (cuts * z.size).astype(np.intp)))
-    sizes = np.diff(starts, append=z.size)
-    return Shocks(np.add.reduceat(z, starts) / sizes, sizes / z.size, float(errors[used].max()))
+    law, shocks = noise.law, GAUSSIAN_SHOCKS
+    laws = noise.row_laws(location, steps)
+    if noise.transform.power and isinstance(law, Continuous) and law != Continuous(scale=law.scale):
+        used, errors = np.flatnonzero(noise.law_shares(location, steps)), noise.errors(location, steps)
+        z = np.sort((errors / laws[:, 1])[used])
+        # The groups shrink towards the ends, where a convex transform would notice their width.
+        cuts = (1 + np.tanh(np.linspace(-5, 5, _NODES))) / 2
+        starts = np.unique(np.append(0, (cuts * z.size).astype(np.intp)))
+        sizes = np.diff(starts, append=z.size)
+        shocks = Shocks(np.add.reduceat(z, starts) / sizes, sizes / z.size, float(errors[used].max()))
+    if not (noise.transform.power or (noise.atom and not noise.atom.value and steps.min() >= 0)):
+        return shocks
+    kept = thinned(np.delete(np.arange(steps.size), noise.outlier_places), _MOST_ROWS)
+    means = Predictive(noise, location[kept], laws[kept], shocks=shocks).mean()
+    # Under a logarithm errors are relative, and a few large values must not settle the matter.
+    weights = np.ones(means.size)
+    if noise.transform.power == LOG:
+        weights /= noise.centres(location[kept]) + noise.transform.shift + 1e-9
+    total = float(weights @ means)
+    return shocks._replace(lift=float(weights @ steps[kept]) / total if total > 0 else 1.0)
 
 
 class Predictive(NamedTuple):
@@ -80,7 +94,7 @@ class Predictive(NamedTuple):
 
     def mean(self) -> Floats:
         """The mean of y. The location's doubt is left out, so that no mean explodes with it."""
-        return self._moment(1)
+        return self._moment(1) * self.shocks.lift
 
     def std(self) -> Floats:
         """The standard deviation of y, with that doubt. Heavy tails count as Gaussian ones."""
@@ -136,7 +150,7 @@ class Predictive(NamedTuple):
             own = means if power == 1 else squares
         elif power == 1 and not noise.transform.power:
             own = means
-        elif power == 1 and noise.transform.power == LOG and self.shocks is GAUSSIAN_SHOCKS:
+        elif power == 1 and noise.transform.power == LOG and self.shocks.most == math.inf:
             own = np.maximum(
                 noise.transform.invert(means + scales**2 / noise.transform.pivot / 2), 0
             )

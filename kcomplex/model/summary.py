@@ -51,6 +51,8 @@ def mean_expression(
     """
     transform, unit = noise.transform, grid.precision
     lifted, own = means or (np.ones(1), np.ones(1))
+    if means and np.ptp(lifted) <= 1e-9 * np.abs(lifted).max():
+        return f"{grid.in_units(lifted[0]):.4g}"
     if isinstance(noise.law, Bernoulli):
         return f"1/(1 + exp(-({location})))"
     text = (

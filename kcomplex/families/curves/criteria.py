@@ -7,6 +7,7 @@ and the like were chosen with all the points in view, so the codes state them fi
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
@@ -31,10 +32,12 @@ def residual_squares(nested: NestedFits) -> Floats:
     )
 
 
-def fits_exactly(nested: NestedFits, candidate: int) -> bool:
-    """Whether least squares leaves nothing but rounding error."""
-    close = nested.evidence.squares[:, candidate].min() < nested.sample.floor
-    return bool(close and residual_squares(nested)[candidate] <= _exact_squares(nested))
+def exact_fits(nested: NestedFits) -> NDArray[np.bool_]:
+    """For which candidates least squares leaves nothing but the error of floats."""
+    close = nested.evidence.squares.min(axis=0) < nested.sample.floor
+    if nested.shape.searched or nested.sample.known or not close.any():
+        return np.zeros(close.size, np.bool_)
+    return np.asarray(close & (residual_squares(nested) <= _exact_squares(nested)))
 
 
 def nml_bits(nested: NestedFits) -> Floats:

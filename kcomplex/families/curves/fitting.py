@@ -22,7 +22,7 @@ from kcomplex.model.noise_fit import rescaled
 from kcomplex.model.predictive import Predictive
 from kcomplex.runtime.lazy import lazy
 
-_EXACT_STEPS = (0.4, 1.2)  # Steps to try, over √k, where the curve may hit every point.
+_EXACT_STEPS = (1.2, 0.4)  # Steps to try, over √k, where the curve may hit every point.
 _MOST_REWEIGHTINGS = 50
 
 
@@ -33,10 +33,13 @@ def fit_curve(branch: Branch, nested: NestedFits, candidate: int) -> Fit:
     guide = folded(triangle, nested.likeliest(candidate))
     step_indices: list[int | None] = [None]
     if triangle[-1, -1] ** 2 < sample.floor:
-        step_indices += [step_index_near(step / math.sqrt(shape.size)) for step in _EXACT_STEPS]
-    tried = (quantise(triangle, sample.count, guide, each) for each in step_indices)
-    estimates = _Refit(branch, nested, candidate)
-    fits = (_coded(branch, sample, shape, each, estimates) for each in tried)
+        step_indices[:0] = [step_index_near(step / math.sqrt(shape.size)) for step in _EXACT_STEPS]
+    estimates, fits = _Refit(branch, nested, candidate), []
+    for index in step_indices:
+        quantised = quantise(triangle, sample.count, guide, index)
+        fits.append(_coded(branch, sample, shape, quantised, estimates))
+        if fits[-1].data_bits < 1:  # It hits every point.
+            return fits[-1]
     return min(fits, key=lambda each: each.bits)
 
 

@@ -18,11 +18,12 @@ from kcomplex.families.curves.harmonics import (
 from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.sample import Sample
+from kcomplex.families.curves.shape import MAX_ORDER
 from kcomplex.numerics.sinusoids import Observations, fit_sinusoids, periodogram
 
 _LEAST_CYCLES = 0.75
 _REPEATS = 2.0  # A waveform other than a sinusoid must be seen this many times.
-_MOST_HARMONICS = 24
+_USUAL_HARMONICS = 24
 _TUNING_HARMONICS = 8
 _LEAST_POINTS = 8
 _MANY_POINTS = 20_000  # From here on, the periodogram is coarser and fewer peaks are tried.
@@ -30,6 +31,7 @@ _MOST_TONES = 6
 _MOST_DEVIATION = 0.3  # In cycles: a peak is no wider, however faint.
 _SURROUNDING_CYCLES = 8
 _SHARPNESS = 12
+_COMB_POWER = 3.0  # In units of the noise: a harmonic that is weaker counts against a period.
 
 
 class Period(NamedTuple):
@@ -57,11 +59,15 @@ def find_period(sample: Sample) -> Period | None:
     line = shape  # It need not be the first harmonic.
     divisors = [divisor for divisor in (1, 2, 3) if shape.cycles >= _REPEATS * divisor]
     tried = [_best_order(sample, replace(shape, cycles=shape.cycles / d)) for d in divisors]
+    if tried and (comb := _comb(sample, line)):
+        tried.append(_best_order(sample, comb, comb.order))
     if tried and (rich := min(tried, key=lambda each: each[0])[1]).order > 1:
-        shape, deviation = _tuned(sample, rich)
+        shape, deviation = _tuned(sample, rich.prefix(min(rich.order, _TUNING_HARMONICS)))
+        if rich.order > _TUNING_HARMONICS:
+            shape, deviation = _tuned(sample, shape.prefix(rich.order))
     tone, bits = _stated(sample, shape.cycles, deviation)
     shape = replace(shape, cycles=tone.cycles, mantissa_bits=tone.mantissa_bits)
-    shape = shape.prefix(_most_harmonics(sample, shape))
+    shape = shape.prefix(_most_harmonics(sample, shape, max(_USUAL_HARMONICS, 2 * shape.order)))
     return Period(shape, deviation, np.full(shape.order, bits), line)
 
 
@@ -109,11 +115,11 @@ def _highest(sample: Sample) -> float:
     return (sample.axis.firsts.size - 1) / 2
 
 
-def _most_harmonics(sample: Sample, shape: Harmonics) -> int:
+def _most_harmonics(sample: Sample, shape: Harmonics, most: int) -> int:
     if shape.cycles < _REPEATS:
         return 1
     room = (sample.most_columns - 1 - shape.trend) // 2
-    return max(1, min(_MOST_HARMONICS, room, int(_highest(sample) / shape.cycles + 0.01)))
+    return max(1, min(most, MAX_ORDER, room, int(_highest(sample) / shape.cycles + 0.01)))
 
 
 def _periodogram(sample: Sample, residuals: Floats) -> tuple[Floats, float]:
@@ -144,6 +150,24 @@ def _peaks(sample: Sample) -> list[float]:
     return peaks
 
 
+def _comb(sample: Sample, line: Harmonics) -> Harmonics | None:
+    """The many harmonics of a repeated spike, of which the strongest line may be any one."""
+    trend = Polynomial(line.trend)
+    mean = NestedFits(trend, sample, [line.trend]).shrunk(0).moments(sample.axis, False)[0]
+    power, step = _periodogram(sample, sample.y - mean)
+    # Where spikes are all the variance, each line's power is about the number of repeats.
+    gains, best = np.sqrt(power) - math.sqrt(_COMB_POWER), (0.0, 1, 1)
+    for divisor in range(1, min(int(line.cycles / _COMB_POWER), MAX_ORDER) + 1):
+        places = np.arange(1, MAX_ORDER + 1) * (line.cycles / divisor / step)
+        places = np.rint(places[places < power.size + 1 / step]).astype(np.intp)
+        sums = np.cumsum(gains[np.minimum(places, power.size - 1)])
+        best = max(best, (float(sums.max()), -divisor, sums.size))
+    _, divisor, order = best
+    found = replace(line, cycles=line.cycles / -divisor, order=order)
+    rich = best[0] > _TUNING_HARMONICS / 2 and (order > _TUNING_HARMONICS or -divisor > 3)
+    return found if rich else None
+
+
 def _sharp_line(sample: Sample, residuals: Floats) -> float | None:
     """The strongest frequency, if it stands far above both the noise and its own surroundings."""
     power, step = _periodogram(sample, residuals)
@@ -171,8 +195,8 @@ def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
     return float(nats.min()), Harmonics(1, cycles, 0, int(nats.argmin()))
 
 
-def _best_order(sample: Sample, shape: Harmonics) -> tuple[float, Harmonics]:
-    most = min(_TUNING_HARMONICS, _most_harmonics(sample, shape))
+def _best_order(sample: Sample, shape: Harmonics, most: int = _TUNING_HARMONICS) -> tuple[float, Harmonics]:
+    most = _most_harmonics(sample, shape, most)
     nested = NestedFits(shape.prefix(most), sample, range(1, most + 1))
     nats = _rough_nats(sample, tail_squares(nested.triangle)[nested.sizes], nested.sizes)
     return float(nats.min()), shape.prefix(int(nats.argmin()) + 1)

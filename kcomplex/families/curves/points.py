@@ -9,6 +9,7 @@ import numpy as np
 from kcomplex.data.grid import Grid
 from kcomplex.data.typed import Form
 from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.model.composed import NoiseModel
@@ -20,6 +21,8 @@ from kcomplex.runtime.lazy import lazy
 from kcomplex.selection.gaussian import gaussian_bits
 
 _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
+# No noise at all is a hypothesis of its own, as likely as all the 64 octaves of σ together.
+_EXACT_BITS = 6.0
 _CHECKED_BITS = 12.0  # For counts and outcomes, fits this near the best get their true lengths,
 _MOST_CHECKED = 40  # up to so many.
 
@@ -113,7 +116,7 @@ class Branch:
         It is the Gaussian length, plus what the true law changes at the best fit.
         """
         change = self.composed.bits - min(map(least_bits, self.all_fits))
-        lengths = {nested: nested.bits + change for nested in self.all_fits}
+        lengths = {nested: nested.bits + change - _EXACT_BITS * exact_fits(nested) for nested in self.all_fits}
         return self._checked(lengths) if self.all_fits[0].sample.known else lengths
 
     def _checked(self, lengths: dict[NestedFits, Floats]) -> dict[NestedFits, Floats]:

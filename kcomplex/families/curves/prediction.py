@@ -19,6 +19,9 @@ TAME, GOING_ON, LEVELLING, AS_IT_IS = range(4)
 
 _PROBES = np.linspace(0, 1, 41)
 _STRAIGHT = 8.0  # A curve whose trend is this many times its bends goes on for one more range.
+_MOST_REACHES = 4.0
+_MOST_LOG_DOUBT = 1.0  # In nats. More would make an interval of a logarithm boundless.
+_STEEPEST = 2.0  # A logarithm goes on no faster than this many times its rise over the data.
 _FURTHEST = 1e100
 _LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about this far.
 _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
@@ -46,6 +49,7 @@ class Average(NamedTuple):
         """The distribution of y at new places; with the curves' own doubt, if that is wanted."""
         branch, sample = self.branch, self.branch.all_fits[0].sample
         location, variance = averaged(self.curves, axis, doubt, course, self._growth)
+        variance = np.minimum(variance, np.square(_MOST_LOG_DOUBT * self._growth))
         noise, known = branch.estimated, branch.points.axis
         shares = np.interp(axis.places, known.distinct, known.shares[known.firsts])
         if sigma is None and (stated := branch.points.sigma) is not None:
@@ -121,6 +125,9 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
         moments = curve.moments(axis.moved(np.clip(axis.places, -1e20, 1e20)), variance)
     else:
         moments = edges + np.array([slopes * beyond, 0 * beyond])
+    if growth < math.inf:
+        rise = _STEEPEST * np.ptp(curve.shape.values(axis.moved(_PROBES), curve.mean))
+        moments[0] = np.minimum(moments[0], edges[0] + rise * np.abs(beyond))
     moments[1] += np.square(
         _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)
     )
@@ -129,19 +136,27 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
 
 def _tamed(curve: Posterior, axis: Axis, variance: bool) -> Floats:
     """Past its reach a curve keeps its overall slope, for longer the straighter it is."""
-    reach = curve.shape.reach()
+    columns = curve.shape.columns(axis.moved(_PROBES))
+    values = curve.mean @ columns
+    # The less noise there is, the further a fit is borne out.
+    clarity = math.log10(max(float(values.var()) / curve.noise, 1.0))
+    reach = curve.shape.reach() * min(max(clarity - 1, 1.0), _MOST_REACHES)
     held = np.clip(axis.places, -reach, 1 + reach)
     moments, beyond = curve.moments(axis.moved(held), variance), axis.places - held
     if beyond.any():
-        columns = curve.shape.columns(axis.moved(_PROBES))
         centred = _PROBES - 0.5
         slopes = columns @ centred / (centred @ centred)
-        slope, values = float(curve.mean @ slopes), curve.mean @ columns
+        slope = float(curve.mean @ slopes)
         bends = float(np.std(values - slope * centred))
         trend = abs(slope) * centred.std()
         horizon = (trend / (_STRAIGHT * bends + 1e-12 * trend + 1e-300)) ** 4 + 1e-100
         followed = horizon * np.tanh(beyond / horizon)
         moments[0] += slope * followed
+        if clarity > 2:  # At first it keeps the slope that it has at its end.
+            ends = np.where(beyond < 0, values[1] - values[0], values[-1] - values[-2]) / _PROBES[1]
+            near = _EDGE * min(clarity - 2, 2.0)
+            own = ends - slope * horizon / (horizon + near)
+            moments[0] += own * near * np.tanh(beyond / near)
         # Variance grows by the slope's own, by the trend that was dropped, and by unseen bends.
         moments[1] += np.square(beyond) * np.square(slopes @ curve.root).sum()
         moments[1] += np.square(slope * (beyond - followed))

@@ -11,7 +11,7 @@ from kcomplex.data.column import Column
 from kcomplex.data.recorded import Recorded
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.candidates import CurveCandidates
-from kcomplex.families.curves.criteria import fits_exactly
+from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.model import CurveModel
 from kcomplex.families.curves.prediction import AS_IT_IS, GOING_ON, LEVELLING, TAME, Average
 from kcomplex.model.predictive import check_level, interval
@@ -297,7 +297,7 @@ class CurveSelection(Selection[CurveCandidates]):
     def _is_exact(self) -> bool:
         """Whether the choice fits exactly, with no knots in doubt. No prior should blur that."""
         fit = self.candidates.leader(self.best_index)
-        return not fit.nested.shape.searched and fits_exactly(fit.nested, fit.candidate)
+        return bool(exact_fits(fit.nested)[fit.candidate])
 
     @property
     def _goes_on(self) -> bool:
