@@ -16,6 +16,7 @@ from kcomplex.model.scales import Rows
 # By law: the variance that widens its central 95% as much as a unit of squared scale does.
 _SPREADS = (1.0, 2.34, 2.0, 4.8)
 _GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
+_ROOM_NATS = 1.5  # Tuned on real curves.
 _NODES = 48
 _MOST_ROWS = 1 << 18
 _HALVINGS = 24
@@ -28,6 +29,8 @@ class Shocks(NamedTuple):
     weights: Floats
     most: float = math.inf  # The largest error seen. A wide scale must not blow a shock past it.
     lift: float = 1.0  # A factor on every mean.
+    ceiling: float = math.inf  # On the working scale: no value is predicted above it,
+    highest: float = math.inf  # but by as much as its location is above this.
 
 
 GAUSSIAN_SHOCKS = Shocks(_GAUSSIAN_NODES, _GAUSSIAN_WEIGHTS / _GAUSSIAN_WEIGHTS.sum())
@@ -42,17 +45,31 @@ def shocks_of(noise: NoiseModel, location: Floats, steps: Steps) -> Shocks:
     law, shocks = noise.law, GAUSSIAN_SHOCKS
     laws = noise.row_laws(location, steps)
     if noise.transform.power and isinstance(law, Continuous) and law != Continuous(scale=law.scale):
-        used, errors = np.flatnonzero(noise.law_shares(location, steps)), noise.errors(location, steps)
+        used, errors = (
+            np.flatnonzero(noise.law_shares(location, steps)),
+            noise.errors(location, steps),
+        )
         z = np.sort((errors / laws[:, 1])[used])
         # The groups shrink towards the ends, where a convex transform would notice their width.
         cuts = (1 + np.tanh(np.linspace(-5, 5, _NODES))) / 2
         starts = np.unique(np.append(0, (cuts * z.size).astype(np.intp)))
         sizes = np.diff(starts, append=z.size)
-        shocks = Shocks(np.add.reduceat(z, starts) / sizes, sizes / z.size, float(errors[used].max()))
+        shocks = Shocks(
+            np.add.reduceat(z, starts) / sizes, sizes / z.size, float(errors[used].max())
+        )
     if not (noise.transform.power or (noise.atom and not noise.atom.value and steps.min() >= 0)):
         return shocks
     kept = thinned(np.delete(np.arange(steps.size), noise.outlier_places), _MOST_ROWS)
-    means = Predictive(noise, location[kept], laws[kept], shocks=shocks).mean()
+    fitted = Predictive(noise, location[kept], laws[kept], shocks=shocks)
+    if noise.transform.power == LOG:
+        # A true law expects about one row to pass the greatest y. One that expects many has too
+        # long a tail, which the logarithm would blow up.
+        top = steps[kept].max(keepdims=True)
+        passing = float((1 - fitted.cdf(np.full(kept.size, top[0] + 0.5))).sum())
+        room = _ROOM_NATS * noise.transform.pivot / max(passing, 1e-3)
+        ceiling = float(noise.transform.apply(top)[0]) + room
+        shocks = shocks._replace(ceiling=ceiling, highest=float(location[kept].max()))
+    means = fitted._replace(shocks=shocks).mean()
     # Under a logarithm errors are relative, and a few large values must not settle the matter.
     weights = np.ones(means.size)
     if noise.transform.power == LOG:
@@ -132,6 +149,7 @@ class Predictive(NamedTuple):
             tail = np.exp(-far) / 2 if law.tails is Law.LAPLACE else stdtr(self._freedom, -far)
             tail *= 2 * wide**2 / (1 + wide**2)
             masses = np.where(z > 0, 1 - tail, tail)
+            masses[transform.apply(values) >= self._ceilings] = 1.0
             masses = np.where((values >= 0) | (not transform.power), masses, 0.0)
         elif isinstance(law, Bernoulli):
             masses = np.where(values < 1, 1 - self.laws[:, 0], 1.0) * (values >= 0)
@@ -150,10 +168,6 @@ class Predictive(NamedTuple):
             own = means if power == 1 else squares
         elif power == 1 and not noise.transform.power:
             own = means
-        elif power == 1 and noise.transform.power == LOG and self.shocks.most == math.inf:
-            own = np.maximum(
-                noise.transform.invert(means + scales**2 / noise.transform.pivot / 2), 0
-            )
         else:
             own = np.zeros(means.size)
             for shock, weight in zip(*self.shocks[:2], strict=True):
@@ -182,8 +196,13 @@ class Predictive(NamedTuple):
         return self._inverted(self.location + z * self._scales)
 
     def _inverted(self, working: Floats) -> Floats:
-        transform = self.noise.transform
-        return np.maximum(transform.invert(working), 0) if transform.power else working
+        if not self.noise.transform.power:
+            return working
+        return np.maximum(self.noise.transform.invert(np.minimum(working, self._ceilings)), 0)
+
+    @property
+    def _ceilings(self) -> Floats:
+        return self.shocks.ceiling + np.maximum(self.location - self.shocks.highest, 0)
 
     @property
     def _scales(self) -> Floats:

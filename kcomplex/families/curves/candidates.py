@@ -21,6 +21,9 @@ from kcomplex.selection.criteria import Candidates, Likelihoods, weights_of
 from kcomplex.selection.gaussian import gaussian_bits
 
 _SLIGHT_WEIGHT = 1e-3  # Nested fits with less are left out of the average.
+# The powers to which a mean raises the weights of branches and, unless the noise is white, those
+# of the families within one. Tuned on real curves.
+_BRANCH_RATE, _FAMILY_RATE = 0.2, 0.4
 _LISTED_BITS = 10.0  # A family under transforms has rows only if it comes this near the best.
 
 
@@ -83,8 +86,9 @@ class CurveCandidates(Candidates):
         return self.families[nested.shape.family].coded(branch, nested, candidate)
 
     def mixture(self) -> Floats:
-        lengths = ([-each.bits for each in alike] for alike in self._by_name)
-        return np.array([-functools.reduce(np.logaddexp2, each) for each in lengths])
+        return np.array(
+            [_total(np.array([each.bits for each in alike])) for alike in self._by_name]
+        )
 
     def likelihoods(self) -> Likelihoods:
         sample = self.points.plain
@@ -105,20 +109,46 @@ class CurveCandidates(Candidates):
         # The density of an exact fit is over one a step, but no length is below zero.
         return bits - min(0.0, float(np.fmin.reduce(bits)))
 
-    def average(self) -> list[Average]:
-        """The fits that the mixture predicts with, and their weights."""
-        lengths = list(self._bits.values())
-        split = np.split(weights_of(np.hstack(lengths)), np.cumsum([*map(len, lengths)])[:-1])
-        shares: dict[Branch, dict[str, dict[NestedFits, Floats]]] = {}
-        for (branch, nested), each in zip(self._bits, split, strict=True):
-            if each.sum() > _SLIGHT_WEIGHT:
-                shares.setdefault(branch, {}).setdefault(nested.shape.family, {})[nested] = each
-        return [
-            Average(
-                branch, [part for name in own for part in self.families[name].posteriors(own[name])]
-            )
-            for branch, own in shares.items()
+    def average(self, tempered: bool) -> list[Average]:
+        """The fits that the mixture predicts with, and their weights.
+
+        Branches differ mostly in how well they describe the noise, which says little of their
+        means. So for a mean the weights are `tempered`, as in Grünwald's safe Bayes.
+        """
+        groups: dict[Branch, dict[tuple[str, int], dict[NestedFits, Floats]]] = {}
+        for (branch, nested), bits in self._bits.items():
+            kind = nested.shape.family, nested.sample.axis.frame.transform.power
+            groups.setdefault(branch, {}).setdefault(kind, {})[nested] = bits
+        lengths = {
+            branch: np.array([_total(np.hstack([*each.values()])) for each in own.values()])
+            for branch, own in groups.items()
+        }
+        totals, branches = np.array([*map(_total, lengths.values())]), list(groups)
+        best = branches[int(totals.argmin())]
+        white = not tempered or (best.noise.plain is not None and best is self.branches[0])
+        # A fit that an outlier has bent deserves no second chance.
+        clean = [
+            np.isin(best.noise.outlier_places, each.noise.outlier_places).all() for each in branches
         ]
+        rates = np.where(clean, _BRANCH_RATE if tempered else 1.0, 1.0)
+        averages = []
+        for branch, weight in zip(
+            branches, weights_of((totals - totals.min()) * rates), strict=True
+        ):
+            curves, shares = (
+                [],
+                weight * weights_of(lengths[branch] * (1.0 if white else _FAMILY_RATE)),
+            )
+            for ((name, _), own), share, total in zip(
+                groups[branch].items(), shares, lengths[branch], strict=True
+            ):
+                kept = {nested: share * np.exp2(total - bits) for nested, bits in own.items()}
+                kept = {
+                    nested: each for nested, each in kept.items() if each.sum() > _SLIGHT_WEIGHT
+                }
+                curves += self.families[name].posteriors(kept) if kept else []
+            averages += [Average(branch, curves)] if curves else []
+        return averages
 
     @property
     def _unit_bits(self) -> float:
@@ -132,3 +162,8 @@ class CurveCandidates(Candidates):
     def _by_plain(self, measure: Callable[[NestedFits], Floats]) -> Floats:
         measured, fits = functools.cache(measure), map(self.plain, range(len(self.names)))
         return np.array([measured(fit.nested)[fit.candidate] if fit else np.nan for fit in fits])
+
+
+def _total(bits: Floats) -> float:
+    """The length of the mixture of codes with these lengths."""
+    return -float(np.logaddexp2.reduce(-bits))

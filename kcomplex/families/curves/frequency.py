@@ -195,7 +195,9 @@ def _best_trend(sample: Sample, cycles: float) -> tuple[float, Harmonics]:
     return float(nats.min()), Harmonics(1, cycles, 0, int(nats.argmin()))
 
 
-def _best_order(sample: Sample, shape: Harmonics, most: int = _TUNING_HARMONICS) -> tuple[float, Harmonics]:
+def _best_order(
+    sample: Sample, shape: Harmonics, most: int = _TUNING_HARMONICS
+) -> tuple[float, Harmonics]:
     most = _most_harmonics(sample, shape, most)
     nested = NestedFits(shape.prefix(most), sample, range(1, most + 1))
     nats = _rough_nats(sample, tail_squares(nested.triangle)[nested.sizes], nested.sizes)

@@ -116,7 +116,10 @@ class Branch:
         It is the Gaussian length, plus what the true law changes at the best fit.
         """
         change = self.composed.bits - min(map(least_bits, self.all_fits))
-        lengths = {nested: nested.bits + change - _EXACT_BITS * exact_fits(nested) for nested in self.all_fits}
+        lengths = {
+            nested: nested.bits + change - _EXACT_BITS * exact_fits(nested)
+            for nested in self.all_fits
+        }
         return self._checked(lengths) if self.all_fits[0].sample.known else lengths
 
     def _checked(self, lengths: dict[NestedFits, Floats]) -> dict[NestedFits, Floats]:

@@ -20,8 +20,7 @@ TAME, GOING_ON, LEVELLING, AS_IT_IS = range(4)
 _PROBES = np.linspace(0, 1, 41)
 _STRAIGHT = 8.0  # A curve whose trend is this many times its bends goes on for one more range.
 _MOST_REACHES = 4.0
-_MOST_LOG_DOUBT = 1.0  # In nats. More would make an interval of a logarithm boundless.
-_STEEPEST = 2.0  # A logarithm goes on no faster than this many times its rise over the data.
+_MOST_LOG_DOUBT = 0.6  # In nats. More would make an interval of a logarithm boundless.
 _FURTHEST = 1e100
 _LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about this far.
 _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
@@ -125,8 +124,8 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
         moments = curve.moments(axis.moved(np.clip(axis.places, -1e20, 1e20)), variance)
     else:
         moments = edges + np.array([slopes * beyond, 0 * beyond])
-    if growth < math.inf:
-        rise = _STEEPEST * np.ptp(curve.shape.values(axis.moved(_PROBES), curve.mean))
+    if growth < math.inf:  # A logarithm goes on no faster than it rose over the data.
+        rise = np.ptp(curve.shape.values(axis.moved(_PROBES), curve.mean))
         moments[0] = np.minimum(moments[0], edges[0] + rise * np.abs(beyond))
     moments[1] += np.square(
         _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)

@@ -187,7 +187,7 @@ class CurveSelection(Selection[CurveCandidates]):
         """
         axis, shape = self._new_axis(x)
         whole = candidate is None and fit is None
-        averages = self._averages if whole else self._single(candidate, fit)
+        averages = self._tempered if whole else self._single(candidate, fit)
         course = TAME if tame and not (whole and self._goes_on) else AS_IT_IS
         parts = [each.at(axis, course, return_std) for each in averages]
         weights, means = (
@@ -308,9 +308,14 @@ class CurveSelection(Selection[CurveCandidates]):
         if self._is_exact:
             _, branch, nested, at = self.candidates.leader(self.best_index)
             return [Average(branch, [(1.0, nested.least_squares(at) or nested.shrunk(at))])]
-        return (
-            self.candidates.average() if self.criterion == "mixture" else self._single(None, None)
-        )
+        if self.criterion == "mixture":
+            return self.candidates.average(tempered=False)
+        return self._single(None, None)
+
+    @lazy
+    def _tempered(self) -> list[Average]:
+        mixed = self.criterion == "mixture" and not self._is_exact
+        return self.candidates.average(tempered=True) if mixed else self._averages
 
     def _single(self, candidate: Name | None, fit: str | None) -> list[Average]:
         names = list(self.candidates.names)

@@ -27,7 +27,9 @@ FitQuickly: TypeAlias = Callable[[Sample, int], list[NestedFits]]
 MOST_PASSES = 4
 _PILOT_DEGREE, _FLEXIBLE_DEGREE = 8, 30
 _SPARE_ORDERS = 4  # A pilot keeps so many orders above the best.
-_NEAR_BITS = 10.0  # Fits further behind the best are no part of the pilot, or of the mixture.
+_NEAR_BITS = (
+    10.0  # Fits further behind the best are no part of the pilot; twice as far, of the mixture.
+)
 _CLEAR_BITS = 3.0  # A change of noise that saves less is not worth another search.
 
 
@@ -53,7 +55,7 @@ def search(
         opening = Composed(noise, first, bits + first.bits)
     distinct = {_key(opening.noise): opening}
     for each in found:
-        if each.bits < found[0].bits + _NEAR_BITS and plain[0] not in each.located.fitted:
+        if each.bits < found[0].bits + 2 * _NEAR_BITS and plain[0] not in each.located.fitted:
             distinct.setdefault(_key(each.noise), each)
     return [Branch(points, each) for each in distinct.values()]
 
