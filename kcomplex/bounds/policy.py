@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.libraries import BROTLI, ZSTD
@@ -36,6 +37,7 @@ _MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describ
 _MIXER_GAIN = 8  # The most that a mixer gains over quick zstd on data that follows a rule.
 _NOISY_RATE = 6.5  # Bits a byte. Above it, samples of a signal are mostly noise.
 _PHOTOGRAPH_RATE = 2.5  # Bits a value. Drawings and enlarged pictures take fewer.
+_FEW_REPEATS = 0.05
 _SPECIALISTS = ("signal", "image", "container")  # Where they win, the mixer has little to learn.
 
 
@@ -171,9 +173,17 @@ def _is_noisy_picture(job: Job, standings: Standings, leader: str) -> bool:
     data = job.data
     if picture_of(data.form.shape) is None or job.given.size or may_be_symbols(data):
         return False
-    repeats = standings.get("zstd", 0) < 0.97 * job.byte_entropy_bits
-    noisy = job.bits_to_beat > _PHOTOGRAPH_RATE * data.values.size
-    return noisy and (leader == "image" or not repeats)
+    if job.bits_to_beat < _PHOTOGRAPH_RATE * data.values.size:
+        return False
+    plain = leader == "image" or standings.get("zstd", 0) >= 0.97 * job.byte_entropy_bits
+    return plain and _repeated_share(data.raw[: 1 << 22]) < _FEW_REPEATS
+
+
+def _repeated_share(raw: NDArray[np.uint8]) -> float:
+    """Of the runs of eight bytes that vary, as in a copied part. Zstd's length does not show it."""
+    words = np.sort(np.ndarray(raw.size - 7, np.uint64, raw, strides=(1,)))
+    flat = words == words >> np.uint64(24) | words << np.uint64(40)
+    return np.count_nonzero((words[1:] == words[:-1]) & ~flat[1:]) / words.size
 
 
 def _given(job: Job, standings: Standings) -> bool:

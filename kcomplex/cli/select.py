@@ -14,7 +14,7 @@ from kcomplex.runtime.text import printable
 if TYPE_CHECKING:
     import pandas
 
-    from kcomplex.io.tables.table import Dialect, Table
+    from kcomplex.io.tables.table import Dialect
     from kcomplex.selection.result import Selection
 
 _LEADERS = 8
@@ -136,7 +136,7 @@ def select(
         sigma=sigma,
         new_rows=_read(predict, Dialect(decimal=decimal, dates=dates)) if predict else None,
     )
-    read = _read(table, dialect)
+    read = _read(table, dialect, fasta=model == "markov")
     with about(table):
         chosen = importlib.import_module(f"kcomplex.cli.selectors.{model}").choose(read, request)
         output = _cells(chosen.output()) if chosen.output and (csv or predict) else None
@@ -168,11 +168,17 @@ def select(
         _report(selection, chosen.facts, criteria, None if everything else _LEADERS)
 
 
-def _read(path: Path, dialect: "Dialect") -> "Table":
+def _read(path: Path, dialect: "Dialect", *, fasta: bool = False) -> Any:
+    """A table or, if `fasta` allows and the file is one, a FASTA file."""
+    from kcomplex.io.archives import unpacked
+    from kcomplex.io.fasta import read_fasta
     from kcomplex.io.tables.table import read_table
 
     with about(path):
-        table = read_table(read_input(path), dialect)
+        raw = read_input(path)
+        if fasta and (records := read_fasta(unpacked(raw))):
+            return records
+        table = read_table(raw, dialect)
     if table.comments:
         notice(f"skipped {table.comments:,} of the lines between rows, as comments")
     return table

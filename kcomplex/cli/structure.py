@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from kcomplex.structure.result import StructureFunction
 
 _MOST_ROWS = 14
+_UNITS = {
+    "image": "values of a picture",
+    "sound": "samples of sound",
+    "array": "values",
+    "symbols": "bytes",
+    "fasta": "letters of FASTA, in upper case and without titles or line ends",
+}
 
 
 def structure(
@@ -31,7 +38,7 @@ def structure(
         typer.Argument(
             metavar="PATH",
             readable=False,
-            help="An image (PNG, PGM), an array (WAV, .npy), or any other file as symbols.",
+            help="A picture, a sound (WAV), an array (.npy), FASTA, or any other file as symbols.",
         ),
     ],
     denoised: Annotated[
@@ -56,7 +63,8 @@ def structure(
 ) -> None:
     """Split a file's bits into structure and noise."""
     from kcomplex.io.archives import compressed_format
-    from kcomplex.io.documents import check_writable, read_document, write_document
+    from kcomplex.io.documents import Document, check_writable, read_document, write_document
+    from kcomplex.io.fasta import read_fasta
     from kcomplex.structure.search import structure_function
 
     if bits and not denoised:
@@ -64,7 +72,8 @@ def structure(
     check_outputs([plot, denoised], [path])
     with about(path):
         raw = read_input(path)
-        document = read_document(raw, content)
+        fasta = None if content else read_fasta(raw)
+        document = Document(fasta.letters, "symbols") if fasta else read_document(raw, content)
     if denoised:
         check_writable(document, denoised)
     if isinstance(document.values, bytes) and (packed := compressed_format(raw)):
@@ -88,20 +97,24 @@ def structure(
         from kcomplex.denoising.denoise import denoise
 
         clean = denoise(document.values, bits=bits, seed=seed, progress=True, n_jobs=jobs)
-        write_document(document._replace(values=clean), denoised)
+        write_document(
+            document._replace(values=fasta.rewritten(clean) if fasta else clean), denoised
+        )
+    kind = "fasta" if fasta else document.kind
     if as_json:
-        print_json({"path": str(path), "read_as": document.kind} | result.to_dict())
+        print_json({"path": str(path), "read_as": kind} | result.to_dict())
     else:
-        _report(result)
+        sides = " × ".join(f"{side:,}" for side in result.best.subject.data.values.shape)
+        _report(result, f"{sides} {_UNITS[kind]}")
 
 
-def _report(result: "StructureFunction") -> None:
-    print(*map(printable, result.verdict.split("\n")), "", sep="\n")
+def _report(result: "StructureFunction", read_as: str) -> None:
+    print(*map(printable, result.verdict.split("\n")), f"read as      {read_as}", "", sep="\n")
     frontier = [each for each in result.family_models if each.model_bits < result.complexity]
     # Each family's shortest model, and others at even steps.
-    leaders = {each.family: each for each in sorted(frontier, key=lambda each: -each.bits)}
-    thinned = frontier[:: max(1, -(-len(frontier) // max(2, _MOST_ROWS - len(leaders))))]
-    shown = {result.best, *leaders.values(), *thinned, result.models[-1]}
+    shortest = {each.family: each for each in sorted(frontier, key=lambda each: -each.bits)}
+    thinned = frontier[:: max(1, -(-len(frontier) // max(2, _MOST_ROWS - len(shortest))))]
+    shown = {result.best, *shortest.values(), *thinned, result.models[-1]}
     rows = [
         (
             "*" * (each is result.best),

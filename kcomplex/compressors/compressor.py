@@ -60,6 +60,7 @@ class Setting:
     using: object = None  # The user's own compressor, family or basis.
     start_bytes: int = 0
     observed: NDArray[np.bool_] | None = None  # `Recorded.observed`, flat, if any value is not.
+    lengths: NDArray[np.int64] | None = None  # Of the sequences, if the data was joined from some.
 
     @property
     def given_bytes(self) -> NDArray[np.uint8]:

@@ -17,6 +17,8 @@ _LEAST_PIXELS = 256
 _MAX_PATCHES = 40_000
 _PATCHES_PER_VALUE = 8  # Of a patch: fewer patches than this say too little about their variances.
 _ROUNDS = 6
+_SHADES = 8
+_FLAT_RUN = 12  # Noise that is clipped half the time makes such a run once in 8,000 places.
 _QUIET_SHARE = 0.1
 _CLIPPED_SHARE = 0.03
 _MEDIAN_SLACK = 1.5
@@ -28,14 +30,12 @@ def noise_level(plane: NDArray[np.float64], clipped: NDArray[np.bool_]) -> float
 
     Patches that are constant, and if possible those with `clipped` values, are left out.
     """
-    height, width = plane.shape
-    shape = (1, min(_SIGNAL_PATCH, width // 12))
-    if height > 1:
-        shape = (min(_PICTURE_PATCH, height // 3 or 1), min(_PICTURE_PATCH, max(width // 3, 3)))
-    if not 3 <= shape[1] <= width or (height > 1 and plane.size < _LEAST_PIXELS):
+    if (shape := _patch_shape(plane)) is None:
         return 0.0
     patches, least = _patches(plane, shape), _PATCHES_PER_VALUE * math.prod(shape)
     varied = np.ptp(patches, axis=1) > 0
+    if len(plane) > 1 and _is_drawn(plane, shape, varied):
+        return 0.0
     shares = _patches(clipped, shape).mean(axis=1)
     chosen, spread = varied & (shares <= _CLIPPED_SHARE), 1.0
     if varied.any() and chosen.sum() < max(least, _QUIET_SHARE * varied.sum()):
@@ -48,6 +48,46 @@ def noise_level(plane: NDArray[np.float64], clipped: NDArray[np.bool_]) -> float
     most = _MEDIAN_SLACK * float(np.median(np.abs(bends))) / _MEDIAN_SIZE
     floor = _quiet_floor(patches - patches.mean(axis=1, keepdims=True), least)
     return min(most, math.sqrt(floor)) / spread
+
+
+def noise_by_brightness(
+    plane: NDArray[np.float64], clipped: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The mean of each of a few bands of patches, from dark to bright, and its level of noise."""
+    shape, found = _patch_shape(plane) or (1, 1), []
+    patches, least = _patches(plane, shape), _PATCHES_PER_VALUE * math.prod(shape)
+    kept = (np.ptp(patches, axis=1) > 0) & (_patches(clipped, shape).mean(axis=1) <= _CLIPPED_SHARE)
+    patches = patches[kept]
+    means = patches.mean(axis=1)
+    if (count := min(_SHADES, len(patches) // least)) > 1:
+        for band in np.array_split(np.argsort(means, kind="stable"), count):
+            floor = _quiet_floor(patches[band] - means[band, None], least // 2)
+            found += [(means[band].mean(), math.sqrt(floor))] * (floor > 0)
+    shades, levels = np.reshape(found, (-1, 2)).T
+    return shades, levels
+
+
+def _patch_shape(plane: NDArray[np.float64]) -> tuple[int, int] | None:
+    height, width = plane.shape
+    shape = (1, min(_SIGNAL_PATCH, width // 12))
+    if height > 1:
+        shape = (min(_PICTURE_PATCH, height // 3 or 1), min(_PICTURE_PATCH, max(width // 3, 3)))
+    if not 3 <= shape[1] <= width or (height > 1 and plane.size < _LEAST_PIXELS):
+        return None
+    return shape
+
+
+def _is_drawn(
+    plane: NDArray[np.float64], shape: tuple[int, int], varied: NDArray[np.bool_]
+) -> bool:
+    """Whether most detail borders on runs of one value, as print does. Noise would break them."""
+    flat = np.zeros(plane.shape, np.bool_)
+    for values, marks in (plane, flat), (plane.T, flat.T):
+        changes = np.cumsum(np.diff(values, prepend=values[:, :1]) != 0, axis=1, dtype=np.int32)
+        runs = changes[:, _FLAT_RUN:] == changes[:, :-_FLAT_RUN]
+        marks[:, _FLAT_RUN:] |= runs
+        marks[:, :-_FLAT_RUN] |= runs
+    return bool(2 * np.count_nonzero(_patches(flat, shape)[varied].any(axis=1)) > varied.sum())
 
 
 def _clipped_spread(share: float) -> float:

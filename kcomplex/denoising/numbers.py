@@ -12,6 +12,7 @@ from kcomplex.denoising.nl_ridge import REACH, regrouped
 from kcomplex.denoising.noise_level import noise_level
 from kcomplex.denoising.patterns import by_phase, is_predictable
 from kcomplex.denoising.shrinkage import spun_picture, spun_signal
+from kcomplex.denoising.stabilising import stabiliser
 from kcomplex.denoising.tiles import Workers, by_tiles
 from kcomplex.families.balls.annealing import box_mean
 from kcomplex.families.balls.planes import layout_of, mix
@@ -49,7 +50,8 @@ class _NoisyChannel:
         self.values = np.asarray(rises / self._half_range, np.float64)
         self.is_changed = len(plane) > 1 and _remove_specks(self.values)
         self._piled = [end for end in (0, 1) if _is_piled(self.values, end)]
-        self.level = noise_level(self.values, np.isin(self.values, self._piled))
+        self._stabiliser, clipped = None, np.isin(self.values, self._piled)
+        self.level = noise_level(self.values, clipped)
         step = find_grid(plane).precision / 2 / self._half_range
         # A change of unit, such as / 255, leaves a grid that is not decimal.
         gaps = np.diff(np.unique(self.values.ravel()[:: 1 + plane.size // _GAP_SAMPLE]))
@@ -61,10 +63,19 @@ class _NoisyChannel:
             self.values, self.level = means, 0.0
         elif is_predictable(self.values, self.level):
             self.level = 0.0
+        elif found := stabiliser(
+            self.values, clipped, -float(self._low) / 2 / self._half_range, step
+        ):
+            self._stabiliser, self.values = found, found.apply(self.values)
+            self.level = noise_level(self.values, clipped) or self.level
 
     def restored(self, values: NDArray[np.float64]) -> NDArray[Any]:
         """An estimate in the channel's own units and type, within its range."""
-        halves = np.clip(self._unclipped(values) if self.level else values, 0, 1) * self._half_range
+        if self._stabiliser:
+            values = self._stabiliser.invert(values, self.level)
+        elif self.level:
+            values = self._unclipped(values)
+        halves = np.clip(values, 0, 1) * self._half_range
         if self._dtype.kind == "f":
             return np.asarray(2 * (halves + float(self._low) / 2), self._dtype)
         rises = np.rint(np.minimum(2 * halves, np.nextafter(2 * self._half_range, 0)))
@@ -149,8 +160,12 @@ def _remove_specks(values: NDArray[np.float64]) -> bool:
     medians = scipy.ndimage.median_filter(values, 5, mode="mirror")
     spread = 1.5 * float(np.median(np.abs(values - medians)))
     specks = np.zeros(values.shape, np.bool_)
+    height = min(max(_SPECK_HEIGHT * spread, 0.2), 0.45 + 2 * spread)
+    # Where other shades stand out too, as in print, the ends are only its darkest and lightest.
+    detail = (np.abs(values - medians) > height) & (values > 0) & (values < 1)
+    calm = box_mean(detail.astype(np.float32), 2) == 0
     for end in ends:
-        far = np.abs(medians - end) > min(max(_SPECK_HEIGHT * spread, 0.2), 0.45 + 2 * spread)
+        far = calm & (np.abs(medians - end) > height)
         if _is_scattered(far & (values == end), far):
             specks |= (values == end) & (medians != end)
     known = (~specks).astype(np.float32)

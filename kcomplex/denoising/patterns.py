@@ -10,7 +10,7 @@ from kcomplex.bounds.estimate import complexity
 from kcomplex.coding.distribution import sparse_counts
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data
-from kcomplex.denoising.strings import is_random, repeated_template
+from kcomplex.denoising.strings import is_even, is_random, repeated_template
 from kcomplex.families.rules.family import RULE
 from kcomplex.families.symbols.periodic import PERIODIC
 from kcomplex.families.symbols.periods import likely_periods
@@ -34,6 +34,10 @@ def by_rule(data: Data) -> NDArray[Any] | None:
     errors = clean != data.values.ravel()
     if (clean == clean[-1]).mean() > 1 - _MOST_CHANGED or errors.mean() > _MOST_CHANGED:
         return None  # A constant with exceptions is any sparse data.
+    memory = clean.tobytes()
+    period = memory.find(memory[: len(memory) // 2], clean.itemsize) // clean.itemsize
+    if period > 1 and not is_even(errors, period):
+        return None
     return centre.values if not errors.any() or is_random(errors) else None
 
 

@@ -35,8 +35,25 @@ class _Errors(NamedTuple):
 
 
 def denoise_labels(labels: NDArray[np.int32], seed: int) -> NDArray[np.int32]:
-    """The likeliest label of each pixel. Beyond two, each is set against all the others."""
-    rng = np.random.default_rng(seed)
+    """The likeliest label of each pixel, unless what that would change is detail."""
+    clean = _likeliest_labels(labels, np.random.default_rng(seed))
+    return labels if _is_detail(labels != clean, clean) else clean
+
+
+def _is_detail(changed: NDArray[np.bool_], clean: NDArray[np.int32]) -> bool:
+    """Whether the changes shun flat areas, as dots and serifs do. Noise falls there too."""
+    edges = (np.diff(clean, axis=0, prepend=clean[:1]) != 0) | (
+        np.diff(clean, prepend=clean[:, :1]) != 0
+    )
+    flat = box_mean(edges.astype(np.float32), _WIDE_RADIUS) == 0
+    sizes, flats, changes = (
+        np.bincount(clean.ravel(), each.ravel()) for each in (clean >= 0, flat, changed)
+    )
+    return bool(3 * np.count_nonzero(changed & flat) < changes @ (flats / np.maximum(sizes, 1)))
+
+
+def _likeliest_labels(labels: NDArray[np.int32], rng: np.random.Generator) -> NDArray[np.int32]:
+    """Beyond two labels, each is set against all the others."""
     present = np.flatnonzero(np.bincount(labels.ravel()))
     if present.size == 1:
         return labels

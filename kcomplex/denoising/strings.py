@@ -82,7 +82,7 @@ def repeated_template(symbols: Symbols, seed: int) -> NDArray[np.int32] | None:
         return None
     best = subject.explain(min(fits, key=lambda fit: fit.bits))
     centre, period = best.centre, best.parameters["period"]
-    if centre.min() == centre.max() or not _is_even(centre != string, period):
+    if centre.min() == centre.max() or not is_even(centre != string, period):
         return None
     if np.count_nonzero(centre != string) > string.size / 2 or 3 * period > string.size:
         return None
@@ -100,7 +100,7 @@ def _is_whole(model: object) -> bool:
     return isinstance(model, Template) and model.template.size == model.period
 
 
-def _is_even(errors: NDArray[np.bool_], period: int) -> bool:
+def is_even(errors: NDArray[np.bool_], period: int) -> bool:
     """Whether errors spread over the period as noise does, and not as the fields of records do."""
     table = errors[: errors.size // period * period].reshape(-1, period)
     share = float(table.mean())

@@ -1,9 +1,12 @@
 """Pictures of structure functions."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Explanation
 from kcomplex.plots.canvas import BLUE, COLOURS, GREY, RED, axes_for, label, new_figure
@@ -16,31 +19,49 @@ _ZOOMED_POINTS = 300
 _MOST_SWINGS = 100
 
 
+class _Panel(NamedTuple):
+    """A model's centre or sample, for the strip under the curves."""
+
+    model: Explanation
+    values: NDArray[Any]
+    kind: str = ""
+
+
 def plot_structure(structure: StructureFunction, ax: Axes | None = None) -> Axes:
     """h on the given axes, or the whole figure through pyplot."""
     if ax is not None:
-        return _plot_h(structure, axes_for(ax), logarithmic=True)
+        ax = _plot_h(structure, axes_for(ax), logarithmic=True)
+        ax.set_title(structure.headline, loc="left", fontsize="small")
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+        return ax
     return structure_figure(structure, shown=True).axes[0]
 
 
 def structure_figure(
     structure: StructureFunction, title: str = "", *, shown: bool = False
 ) -> Figure:
-    """h twice, then λ and β; for images and signals also the centres as α grows."""
-    centres = _centres(structure)
-    figure = new_figure(11, 9.6 if centres else 7.4, shown=shown)
+    """h twice, then λ and β; for images and signals also centres or samples as α grows."""
+    panels = _centres(structure) or _samples(structure)
+    figure = new_figure(11, 10.2 if panels else 8, shown=shown)
     best = label(structure.best.description, 110, keep_end=False)
-    figure.suptitle(f"{label(title)}: {best}" if title else best)
-    heights = (1, 1, 0.55) if centres else (1, 1)
+    figure.suptitle(f"{label(title) + ': ' if title else ''}{structure.headline}\n{best}")
+    heights = (1, 1, 0.55) if panels else (1, 1)
     grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
     whole, near, total, deficiency = (axes_for(figure.add_subplot(grid[at])) for at in range(4))
     _plot_h(structure, whole, logarithmic=False).set_title("h over all sizes", loc="left")
-    _plot_h(structure, near, logarithmic=True).set_title("h around the knee", loc="left")
+    around = _best_name(structure)
+    _plot_h(structure, near, logarithmic=True).set_title(f"h around {around}", loc="left")
     _plot_lambda(structure, total).set_title("λ: the shortest two-part code", loc="left")
     _plot_beta(structure, deficiency).set_title("β: the least deficiency", loc="left")
-    if centres:
-        strip = grid[2, :].subgridspec(1, len(centres))
-        _plot_centres(structure, centres, list(strip.subplots(squeeze=False)[0]))
+    named = {
+        text: mark
+        for ax in figure.axes
+        for mark, text in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(named.values(), named, loc="outside lower center", ncols=6, fontsize="small")
+    if panels:
+        strip = grid[2, :].subgridspec(1, len(panels))
+        _plot_panels(structure, panels, list(strip.subplots(squeeze=False)[0]))
     return figure
 
 
@@ -74,48 +95,72 @@ def _plot_h(structure: StructureFunction, ax: Axes, *, logarithmic: bool) -> Axe
         ax.set_xlim(-0.02 * complexity, 1.03 * max(complexity, best.model_bits))
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.yaxis.set_major_formatter("{x:,.0f}")
-    ax.legend(fontsize="small")
     return ax
 
 
 def _plot_lambda(structure: StructureFunction, ax: Axes) -> Axes:
-    ax.step(structure.alpha[1:], structure.lambda_[1:], where="post", color="black", label="λ(α)")
-    ax.axhline(structure.complexity, linestyle="--", color=GREY, label="the bound on K")
+    ax.step(
+        structure.alpha[1:], structure.lambda_[1:], where="post", color=COLOURS[2], label="λ(α)"
+    )
+    ax.axhline(structure.complexity, linestyle="-.", color=GREY, label="the bound on K")
     _frame(structure, ax)
     useful = structure.lambda_[structure.lambda_ < 3 * structure.best.bits]
     span = max(useful.max() - structure.complexity, 10)
     ax.set(ylabel="bits", ylim=structure.complexity + np.array([-0.08, 1.1]) * span)
     ax.yaxis.set_major_formatter("{x:,.0f}")
-    ax.legend(fontsize="small")
     return ax
 
 
 def _plot_beta(structure: StructureFunction, ax: Axes) -> Axes:
     alpha, excess = structure.alpha[1:], structure.lambda_[1:] - structure.complexity
-    ax.step(alpha, excess, "--", where="post", color=GREY, label="λ(α) − K")
+    ax.step(alpha, excess, "--", where="post", color=COLOURS[2], label="λ(α) − K")
     ax.step(alpha, structure.beta[1:], where="post", color=BLUE, label="β(α), measured")
     ax.set_yscale("symlog", linthresh=10)
     ax.set(ylabel="bits", ylim=(-1, 2 * max(excess[0], structure.beta[1], 10)))
     _frame(structure, ax)
-    ax.legend(fontsize="small")
     return ax
 
 
 def _frame(structure: StructureFunction, ax: Axes) -> None:
     """A logarithmic α, on which the knee shows however early it comes."""
     knee = structure.sophistication
-    ax.axvline(knee, color=RED, linewidth=1, linestyle=":", label=f"knee, {knee:,.0f} bits")
+    name = f"{_best_name(structure)}, {knee:,.0f} bits"
+    ax.axvline(knee, color=RED, linewidth=1, linestyle=":", label=name)
     ax.set(xscale="log", xlabel="α, model bits (log scale)")
     ax.set_xlim(0.7 * structure.alpha[1], 1.2 * max(structure.complexity, knee))
     ax.xaxis.set_minor_formatter("")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def _centres(structure: StructureFunction) -> list[Explanation]:
+def _best_name(structure: StructureFunction) -> str:
+    return "the knee" if structure.sufficient else "the best model"
+
+
+def _samples(structure: StructureFunction) -> list[_Panel]:
+    """For a picture whose best model has no centre: what models of growing size would draw."""
+    best = structure.best
+    if best.family not in ("context", "predictor") or not _is_picture(structure):
+        return []
+    smaller = [each for each in structure.family_models if each.model_bits < best.model_bits]
+    models = [*smaller[:: -(-len(smaller) // (_CENTRES - 2)) or 1], best]
+    panels = [
+        _Panel(each, each.model.sample(np.random.default_rng(0)).values, "a sample at ")
+        for each in models
+    ]
+    return [*panels, _Panel(structure.models[-1], best.subject.data.values)]
+
+
+def _is_picture(structure: StructureFunction) -> bool:
+    values = structure.best.subject.data.values
+    shaped = values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (3, 4))
+    return shaped and values.dtype.kind in "biuf"
+
+
+def _centres(structure: StructureFunction) -> list[_Panel]:
     """A few models with centres, of growing size, and the data itself."""
     values = structure.best.subject.data.values
-    image = values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (3, 4))
-    if not (structure.best.subject.data.form.is_numeric or values.dtype == bool):
+    image = _is_picture(structure)
+    if values.dtype.kind not in "biuf" or (image and structure.best.model.centre is None):
         return []
     if not image and (values.ndim != 1 or np.unique(values[:_MOST_POINTS]).size < 3):
         return []
@@ -126,21 +171,20 @@ def _centres(structure: StructureFunction) -> list[Explanation]:
         return []
     knee = models.index(structure.best) if structure.best in models else len(models) - 1
     places = [*np.linspace(0, knee, _CENTRES - 1), (knee + len(models)) // 2]
-    return [*(models[place] for place in sorted(set(map(int, places)))), structure.models[-1]]
+    shown = [*(models[place] for place in sorted(set(map(int, places)))), structure.models[-1]]
+    return [_Panel(each, centre.values) for each in shown if (centre := each.model.centre)]
 
 
-def _plot_centres(
-    structure: StructureFunction, models: list[Explanation], axes: list[Axes]
-) -> None:
+def _plot_panels(structure: StructureFunction, panels: list[_Panel], axes: list[Axes]) -> None:
     values = structure.best.subject.data.values
     low, high = float(values.min()), float(values.max())
     # A long signal that swings all the time would fill its panel with ink.
-    finest = np.asarray(models[-2].centre, np.float64).reshape(len(values), -1)[:, 0]
+    finest = np.asarray(panels[-2].values, np.float64).reshape(len(values), -1)[:, 0]
     swings = np.abs(np.diff(finest)).sum()
     zoomed = bool(len(values) > 2 * _ZOOMED_POINTS and swings > _MOST_SWINGS * (high - low))
     shown = slice(_ZOOMED_POINTS) if zoomed else slice(None, None, -(-len(values) // _MOST_POINTS))
-    for model, ax in zip(models, axes, strict=True):
-        centre = np.asarray(model.centre, np.float64)
+    for (model, drawn, kind), ax in zip(panels, axes, strict=True):
+        centre = np.asarray(drawn, np.float64)
         if centre.ndim == 1 or (centre.ndim == 2 and centre.shape[1] <= 8):
             ax.plot(centre[shown], linewidth=0.8)
             ax.set_xlabel(f"the first {_ZOOMED_POINTS} values" * zoomed, fontsize="small")
@@ -149,6 +193,10 @@ def _plot_centres(
             shades = np.clip((centre - low) / (high - low or 1), 0, 1)
             ax.imshow(shades, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
         knee = model is structure.best
-        name = "the data" if model is models[-1] else f"α = {model.model_bits:,.0f}"
-        ax.set_title(name + ", the knee" * knee, fontsize="medium", color=RED if knee else "black")
+        name = "the data" if model is panels[-1].model else f"{kind}α = {model.model_bits:,.0f}"
+        ax.set_title(
+            name + f",\n{_best_name(structure)}" * knee,
+            fontsize="medium",
+            color=RED if knee else "black",
+        )
         ax.set(xticks=[], yticks=[])

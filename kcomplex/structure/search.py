@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kcomplex.bounds.explanation import END_BITS, Explanation, Subject
+from kcomplex.data.given import as_given
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.recorded import record
-from kcomplex.data.symbols import as_symbols
+from kcomplex.data.symbols import as_symbols, may_be_amounts
 from kcomplex.data.value import Data, as_data
 from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice, check_count
@@ -30,6 +31,7 @@ from kcomplex.witness.symmetric import symmetric_fit, triangle_of
 
 MAX_VALUES = 1 << 24
 _FEW_FLOATS = 16  # Floats with no more distinct values are symbols, and are left as they are.
+_HUGE_INTEGER = 1 << 44  # Larger integers leave too few digits for a fit in floats.
 _DEFICIENCY_VALUES = 1 << 20  # The work of measuring β: values times models,
 _LEAST_MEASURED, _MOST_MEASURED = 6, 64  # but for no fewer models than this, and no more.
 
@@ -37,6 +39,7 @@ _LEAST_MEASURED, _MOST_MEASURED = 6, 64  # but for no fewer models than this, an
 def structure_function(
     data: object,
     *,
+    given: object = None,
     families: Iterable[str | Family] | None = None,
     effort: Effort = "default",
     seed: int = 0,
@@ -50,6 +53,9 @@ def structure_function(
     ----------
     data : bytes, str, Path, array, list or Series
         Up to 2**24 symbols or values: a string, a series, channels, a picture or a volume.
+    given : optional
+        Data that the decoder has for free, as in `complexity`. Arrays of the data's own shape give
+        the "context" and "predictor" families more neighbours. Witnesses then need it to decode.
     families : list, optional
         Names of families, or `Family` objects of your own. By default all that can win.
         The set of all data of this type and size is always a model.
@@ -77,7 +83,8 @@ def structure_function(
     check_choice("effort", effort, EFFORTS)
     chosen = _chosen(families)
     values, step = _at_precision(as_data(data), precision)
-    subject = Subject(values, effort="best" if effort == "best" else "default")
+    known = None if given is None else as_given(given)
+    subject = Subject(values, effort="best" if effort == "best" else "default", given=known)
     with Tracker(progress, len(chosen or FAMILIES) + 4, "Searching") as tracker:
         search = _FamilySearch(subject, check_count("seed", seed), n_jobs, tracker)
         found = search.run(dict.fromkeys(chosen, effort)) if chosen else search.run_default(effort)
@@ -109,7 +116,8 @@ class _FamilySearch:
     done: int = 0
 
     def run(self, plan: Plan) -> dict[str | Family, list[Fit]]:
-        work = functools.partial(_propose, self.subject.data, self.seed)
+        given = self.subject.given
+        work = functools.partial(_propose, self.subject.data, given and given.joined, self.seed)
         found = parallel_map(work, list(plan.items()), n_jobs=self.n_jobs, tracker=self.tracker)
         self.done += len(plan)
         return dict(zip(plan, found, strict=True))
@@ -179,14 +187,16 @@ def _size(model: Explanation) -> tuple[float, float]:
     return model.model_bits, model.data_bits
 
 
-def _propose(data: Data, seed: int, task: tuple[str | Family, Effort]) -> list[Fit]:
-    family, effort = task
-    if isinstance(family, Family):
-        return family.fits(data, effort, seed)
-    fits: list[Fit] = method_named(family).fits(data, effort, seed)
-    if triangle := triangle_of(data):
-        folded = method_named(family).fits(triangle.folded(data), effort, seed)
-        fits += [symmetric_fit(triangle, fit) for fit in folded]
+def _propose(
+    data: Data, given: Data | None, seed: int, task: tuple[str | Family, Effort]
+) -> list[Fit]:
+    name, effort = task
+    family: Family = method_named(name) if isinstance(name, str) else name
+    fits = (family.conditioned(given) if given else family).fits(data, effort, seed)
+    if isinstance(name, str) and (triangle := triangle_of(data)):
+        fits += [
+            symmetric_fit(triangle, fit) for fit in family.fits(triangle.folded(data), effort, seed)
+        ]
     return fits
 
 
@@ -211,7 +221,9 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
     if precision is None and data.values.dtype.kind != "f":
-        return data, None
+        huge = may_be_amounts(data) and abs(int(data.values.flat[0])) > _HUGE_INTEGER
+        recorded = record(data) if huge else None  # Its grid has an origin.
+        return recorded.data if recorded and not recorded.far.any() else data, None
     if precision is None and as_symbols(data, min(_FEW_FLOATS, max(size // 4, 1))):
         return data, (grid := exact_grid(data)) and grid.precision
     if not data.form.is_numeric:

@@ -17,6 +17,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.packed.listing import Listed
 from kcomplex.data import arrow_tables, exceptions, layers, pandas_tables, series, spelling, tables
 from kcomplex.data.typed import Data, DataLayer, array_data
+from kcomplex.data.sequences import ListSequences, Sequences
 from kcomplex.witness.header import code_layered
 
 LAYERS: tuple[type[DataLayer], ...] = (
@@ -27,6 +28,7 @@ LAYERS: tuple[type[DataLayer], ...] = (
     *(spelling.Strings, spelling.BigIntegers, spelling.Literals),
     *(layers.SideBySide, tables.Stacked, pandas_tables.PandasTable, pandas_tables.Indexed),
     *(arrow_tables.ArrowTable, arrow_tables.PolarsTable, tables.Joined, Listed),
+    *(Sequences, ListSequences),
 )
 _COMMON = exceptions.Apart, exceptions.Inserted, exceptions.LastDigits, exceptions.NegativeZeros
 _WEIGHTS = [8 if layer in _COMMON else 1 for layer in LAYERS]

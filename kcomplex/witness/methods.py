@@ -62,6 +62,7 @@ METHODS = {
     **_FAMILIES,
     # These are only read: a search of their own makes their models.
     "features": (1, "families.linear.model:FEATURES"),
+    "sequences": (1, "families.symbols.restarting:SEQUENCES"),
     "symmetric": (1, "witness.symmetric:SYMMETRIC"),
     "composed pieces": (1, "families.segments.composed_model:COMPOSED_PIECES"),
     "additive": (1, "families.additive.model:ADDITIVE"),

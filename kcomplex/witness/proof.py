@@ -16,6 +16,7 @@ from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.data.blocks import Block, block_form, start_bytes
 from kcomplex.data.exceptions import Apart
 from kcomplex.data.given import as_given
+from kcomplex.data.sequences import sequence_lengths
 from kcomplex.data.tables import Stacked
 from kcomplex.data.typed import DataLayer
 from kcomplex.data.value import Data, Form
@@ -196,6 +197,8 @@ class _CodeReader:
             with _refusing_misfits():
                 observed = gapped[-1].observed(size)
             setting = dataclasses.replace(setting, observed=None if observed.all() else observed)
+        with _refusing_misfits():
+            setting = dataclasses.replace(setting, lengths=sequence_lengths(layers))
         return self._values(setting, gapped[-1] if gapped else None).under(*layers)
 
     def _values(self, setting: Setting, gapped: Apart | Stacked | None) -> Data:

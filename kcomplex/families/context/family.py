@@ -9,8 +9,9 @@ from kcomplex.coding.coder import Coder
 from kcomplex.coding.distribution import quantise
 from kcomplex.coding.scan import Scan, long_sides
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.given import as_given
 from kcomplex.data.symbols import as_symbols
-from kcomplex.data.value import Data, as_data
+from kcomplex.data.value import Data
 from kcomplex.families.context.model import NeighbourTree, code_tree
 from kcomplex.families.context.search import chosen_lattice
 from kcomplex.families.symbols.alphabet import Alphabet, Indices, read_alphabet, spell
@@ -45,7 +46,7 @@ class Contexts(Family):
         return self._trees(spell(data.form, symbols), symbols.indices)
 
     def read_model(self, coder: Coder, setting: Setting) -> NeighbourTree:
-        given = None if setting.given is None else as_data(setting.given, "given").values
+        given = None if setting.given is None else as_given(setting.given).joined.values
         return code_tree(coder, read_alphabet(coder, setting.form), None, given)
 
     def _trees(self, alphabet: Alphabet, indices: Indices) -> Iterator[Fit]:

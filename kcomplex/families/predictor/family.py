@@ -8,8 +8,9 @@ import numpy as np
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.scan import MAX_CHANNELS, Scan, long_sides
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.given import as_given
 from kcomplex.data.symbols import may_be_amounts
-from kcomplex.data.value import Data, as_data
+from kcomplex.data.value import Data
 from kcomplex.families.predictor.levels import possible_levels
 from kcomplex.families.predictor.model import LEAST_POSITIONS, Predictor, code_predictor
 from kcomplex.families.predictor.neighbourhood import Neighbourhood
@@ -41,7 +42,7 @@ class Predictors(Family):
             yield from predictor_fits(best, _DEPTHS[effort])
 
     def read_model(self, coder: Coder, setting: Setting) -> Predictor:
-        given = None if setting.given is None else as_data(setting.given, "given").values
+        given = None if setting.given is None else as_given(setting.given).joined.values
         return code_predictor(coder, setting.form, None, given)
 
 

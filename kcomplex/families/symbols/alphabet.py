@@ -59,15 +59,13 @@ class Alphabet(NamedTuple):
 
     def phrase(self, indices: Iterable[int]) -> Any:
         """Some symbols as the user knows them: a str, bytes, or a tuple of values."""
-        values = self.values[list(indices)]
-        if self.form.kind is Kind.ARRAY:
-            return tuple(values.tolist())
-        return Data(self.form.kind, values).restore()
+        shown = self.form.shown(self.values[list(indices)])
+        return tuple(shown.tolist()) if self.form.kind is Kind.ARRAY else shown
 
     def shown(self, indices: NDArray[Any]) -> str:
         """Some symbols for a description, cut short if they are many."""
         phrase = self.phrase(indices[:_SHOWN_SYMBOLS].tolist())
-        if self.values.dtype.kind == "b" and indices.size > 1:
+        if self.values.dtype.kind == "b" and self.form.labels is None and indices.size > 1:
             text = "".join("01"[each] for each in phrase)
         elif isinstance(phrase, tuple):
             words = [f"{each:g}" if isinstance(each, float) else printable(each) for each in phrase]
@@ -79,7 +77,11 @@ class Alphabet(NamedTuple):
 
 def spell(form: Form, symbols: Symbols) -> Alphabet:
     """The data's own alphabet, with the length of its code."""
-    return Alphabet(form, symbols.alphabet, _alphabet_bits(form, symbols.alphabet.tobytes()))
+    return Alphabet(
+        form,
+        symbols.alphabet,
+        _alphabet_bits(form._replace(labels=None), symbols.alphabet.tobytes()),
+    )
 
 
 @functools.lru_cache(2)  # Each family asks, and a thousand floats take 50 ms.

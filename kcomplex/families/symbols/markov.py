@@ -59,11 +59,15 @@ class Chain(SymbolModel):
     @property
     def parameters(self) -> NDArray[np.float64]:
         """`parameters[a, b, c]` is the probability of symbol c after a and then b, at order 2."""
-        return self.table.probabilities.reshape((self.source_alphabet.size,) * (self.order + 1))
+        return self.by_context(self.table.probabilities)
 
     @property
     def estimates(self) -> NDArray[np.float64]:
-        return self.table.source.shares().reshape((self.source_alphabet.size,) * (self.order + 1))
+        return self.by_context(self.table.source.shares())
+
+    def by_context(self, dense: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The table's rows, with an axis for each symbol of the context."""
+        return dense.reshape((self.source_alphabet.size,) * (self.order + 1))
 
     def context(self, row: int) -> list[int]:
         """The symbols that lead to a row, the oldest first."""
@@ -79,7 +83,7 @@ class Chain(SymbolModel):
 
     def write_parameters(self, coder: Coder) -> None:
         size = self.source_alphabet.size
-        coder.choice(self.order, _ORDER_WEIGHTS)
+        code_order(coder, self.order)
         code_table(coder, size**self.order, size, self.form.size, self.table)
 
     def code(self, coder: Coder, indices: Indices | None) -> Indices:
@@ -101,6 +105,11 @@ def predictions(
     """The rows, and each symbol's probability under its own. Row -1 is uniform."""
     found = chances(table, np.maximum(rows, 0), indices)
     return rows, np.where(rows < 0, 1 / table.rows.alphabet_size, found)
+
+
+def code_order(coder: Coder, order: int = 0) -> int:
+    """Code the order of a chain."""
+    return coder.choice(order, _ORDER_WEIGHTS)
 
 
 def order_bits(order: int) -> float:
@@ -184,7 +193,7 @@ class Markov(SymbolFamily):
             advance(1 / len(orders))
 
     def read_parameters(self, coder: Coder, alphabet: Alphabet) -> Chain:
-        order, size = coder.choice(0, _ORDER_WEIGHTS), alphabet.size
+        order, size = code_order(coder), alphabet.size
         require(order <= highest_order(alphabet), "an order is too high")
         return Chain(alphabet, order, code_table(coder, size**order, size, alphabet.length))
 

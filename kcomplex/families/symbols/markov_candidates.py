@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.distribution import Counts, quantise
+from kcomplex.data.sequences import sequence_lengths
 from kcomplex.data.value import Data
 from kcomplex.families.symbols.alphabet import Alphabet, Indices
 from kcomplex.families.symbols.markov import (
@@ -16,6 +17,7 @@ from kcomplex.families.symbols.markov import (
     transition_counts,
 )
 from kcomplex.families.symbols.pruning import Pruner
+from kcomplex.families.symbols.restarting import RestartingChain, restarting_counts
 from kcomplex.families.symbols.suffixes import grow
 from kcomplex.families.symbols.tree import CountedTree, cut
 from kcomplex.model.model import Fit
@@ -58,7 +60,10 @@ class MarkovCandidates(Candidates):
         order, counts, _, tree, _ = self._candidates[index]
         if tree:
             return tree.fit(self.alphabet)
-        return fit_chain(self.alphabet, order, quantise(counts, self.alphabet.length))
+        table = quantise(counts, self.alphabet.length)
+        if (lengths := sequence_lengths(self.subject.data.layers)) is None:
+            return fit_chain(self.alphabet, order, table)
+        return RestartingChain(self.alphabet, order, table, lengths).fit(table.data_bits)
 
     def likelihoods(self) -> Likelihoods:
         bits = self._fixed_bits + [entropy_bits(each.counts) for each in self._candidates]
@@ -152,10 +157,14 @@ class ContextCounting(NamedTuple):
     indices: Indices
     top: int
     trees: bool
+    lengths: NDArray[np.int64] | None = None  # Of the sequences, if there are many.
 
     def run(self) -> list[Candidate]:
         """The candidates, the simplest first."""
         size, symbol_bits = self.alphabet.size, math.log2(self.alphabet.size)
+        if self.lengths is not None:
+            found_counts = restarting_counts(self.indices, self.lengths, size, self.top)
+            return [Candidate(order, counts, 0.0) for order, counts in enumerate(found_counts)]
         if not self.trees:
             orders = enumerate(transition_counts(self.indices, size, self.top))
             return [Candidate(order, counts, order * symbol_bits) for order, counts in orders]

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.grid import check_finite
+from kcomplex.data.sequences import joined_sequences, sequence_lengths
 from kcomplex.data.symbols import Symbols, as_symbols
-from kcomplex.data.value import Data, Kind, as_data
+from kcomplex.data.value import Data, Kind, as_sequence
 from kcomplex.families.symbols.alphabet import MAX_ALPHABET, spell
 from kcomplex.families.symbols.markov import (
     Chain,
@@ -93,17 +94,24 @@ class MarkovSelection(Selection[MarkovCandidates]):
     def predict_proba(self, past: object = None) -> NDArray[np.float64]:
         """The probability of each symbol of `alphabet` after `past`, by default the sequence.
 
+        With many sequences the default is the last, and an empty `past` asks how one begins.
         The best model's frequencies are smoothed by its likeliest prior, so none is 0.
         """
         model = self.best_model
-        data = self.candidates.subject.data if past is None else as_data(past, "past")
-        values = data.values.reshape(-1)
-        recent = Data(data.kind, values[max(0, values.size - model.order) :]).restore()
-        recent = recent.tolist() if data.kind is Kind.ARRAY else list(recent)
         places = {symbol: place for place, symbol in enumerate(self.alphabet)}
-        if not places.keys() >= set(recent):
+        if past is None:
+            data = self.candidates.subject.data
+            lengths = sequence_lengths(data.layers)
+            count = min(model.order, data.values.size if lengths is None else lengths[-1])
+            recent = model.source_alphabet.indices(data)[data.values.size - count :].tolist()
+        else:
+            data = as_sequence(past, "past")
+            values = data.values.reshape(-1)
+            symbols = data.form.shown(values[max(0, values.size - model.order) :])
+            recent = list(map(places.get, symbols.tolist() if data.kind is Kind.ARRAY else symbols))
+        if None in recent:
             raise ValueError("past ends with a symbol that the sequence lacks: see .alphabet")
-        row = model.rows(np.array([*map(places.get, recent), 0], np.int32))[-1]
+        row = model.rows(np.array([*recent, 0], np.int32))[-1]
         weights = np.full(len(places), self._prior)
         if row >= 0:
             seen = model.table.source.take(np.array([row]))
@@ -136,13 +144,15 @@ def select_markov(
     Parameters
     ----------
     sequence : str, bytes, Path, array, list or Series
-        Up to 2**28 symbols, of up to 65,536 kinds.
+        Up to 2**28 symbols, of up to 65,536 kinds. A list of lists or arrays is many sequences of
+        one chain, which starts afresh in each; so is a list of long strings that do not recur.
     max_order : int, optional
         The longest memory to try. By default chains go as far as the length allows, up to order 16
         and 2**18 contexts, and trees up to depth 32. No chain has over 2**22 contexts, or over
         about four for each symbol of the sequence.
     trees : bool
-        Whether to try, beside each chain, the best pruned context tree of each depth.
+        Whether to try, beside each chain, the best pruned context tree of each depth. Many
+        sequences get only chains.
     criterion : str
         "mixture" is Krichevsky and Trofimov's, with other priors mixed in from 8 symbols on.
         "nml" is exact at order 0, and beyond it has each context's exact normaliser. The others are
@@ -169,12 +179,13 @@ def select_markov(
     if not isinstance(trees, bool | np.bool_):
         raise TypeError(f"trees is {trees!r}: give True or False")
     depth = MAX_DEPTH if max_order is None else check_count("max_order", max_order)
-    data = as_data(sequence, "sequence")
+    data = joined_sequences(sequence, "sequence") or as_sequence(sequence, "sequence")
+    lengths = sequence_lengths(data.layers)
     symbols = _symbols(data)
     alphabet = spell(data.form, symbols)
     top = usual_order(alphabet) if max_order is None else min(depth, highest_order(alphabet))
-    searches = [ContextCounting(alphabet, symbols.indices, top, trees=False)]
-    if trees and alphabet.size > 1:
+    searches = [ContextCounting(alphabet, symbols.indices, top, False, lengths)]
+    if trees and alphabet.size > 1 and lengths is None:
         searches.append(ContextCounting(alphabet, symbols.indices, depth, trees=True))
     n_jobs = n_jobs if alphabet.length >= _THREADED_LENGTH else 1
     with Tracker(progress, len(searches), "Counting contexts") as tracker:
@@ -197,7 +208,10 @@ def _symbols(data: Data) -> Symbols:
     if not 0 < values.size <= MAX_LENGTH:
         raise ValueError(f"sequence has {values.size:,} symbols: give from 1 to {MAX_LENGTH:,}")
     if max(values.shape, default=1) < values.size:
-        raise ValueError(f"sequence has the shape {values.shape}: give one row or column of it")
+        raise ValueError(
+            f"sequence has the shape {values.shape}: give one row or column of it,"
+            " or for many sequences a list of its rows"
+        )
     check_finite(values, "sequence")
     symbols = as_symbols(data, MAX_ALPHABET)
     if symbols is None or _are_measurements(symbols.alphabet, values.size):

@@ -68,7 +68,7 @@ class Template(SymbolModel):
         template = self.alphabet[self.template]
         return {
             "period": self.period,
-            "template": Data(self.form.kind, template).restore(),
+            "template": self.form.shown(template),
             "change": self.channel.misses.probabilities[:, 1].squeeze()[()],
         }
 
