@@ -108,6 +108,19 @@ def photographs(_data: Path) -> None:
         report(f"{name}, clean: root mean square change, in grey levels", change)
 
 
+def counts(_data: Path) -> None:
+    """Poisson pictures: dB of error above that of denoising their roots, at the worst peak."""
+    rng = np.random.default_rng(0)
+    for name in PHOTOGRAPHS:
+        losses = []
+        for peak in (5, 30, 200, 2000):
+            clean = photograph(name)[::2, ::2][:160, :160] / 255 * peak
+            noisy = rng.poisson(clean).astype(float)  # Integers would come back rounded.
+            by_roots = kc.denoise(np.sqrt(noisy + 3 / 8)) ** 2 - 1 / 8
+            losses.append(squared_error(kc.denoise(noisy), clean) / squared_error(by_roots, clean))
+        report(name, 10 * np.log10(max(losses)), at_most=0.5)
+
+
 def jpeg_near(image: np.ndarray, bits: float) -> tuple[int, np.ndarray]:
     """The size and pixels of the JPEG, with optimised tables, that is nearest this size."""
     files = []
@@ -150,4 +163,4 @@ def speed(_data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, binary, chains, signals, photographs, lossy, speed)
+    run_parts(__doc__, binary, chains, signals, photographs, counts, lossy, speed)

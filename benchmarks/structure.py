@@ -1,4 +1,4 @@
-"""`structure_function` on planted strings and on English, and `select_markov` on planted chains."""
+"""`structure_function` on strings, pictures and channels, and `select_markov` on planted chains."""
 
 import math
 import zlib
@@ -9,11 +9,13 @@ import numpy as np
 from timing import report, run_parts, timed
 
 import kcomplex as kc
-from planted.sources import coin, markov_chain, stitched_coins
+from planted import scenes
+from planted.sources import coin, flipped, markov_chain, rounded_noise, stitched_coins
 from planted.strings import hidden_coins, noisy_template
 
 LENGTH = 100_000
 SEEDS = range(3)
+TEMPERATURES = 1.0, 1.5, 1.8, 2.1, 2.27, 2.45, 2.8, 3.2, 4.0, 6.0
 # By name: the source for a seed, its number of parameters, and the families that can express it.
 SOURCES = {
     "biased coin": (partial(coin, LENGTH, 0.1), 1, {"iid"}),
@@ -45,13 +47,19 @@ def planted(data: Path) -> None:
     """100,000 symbols from known sources; the worst of three seeds"""
     for name, (source, parameters, families) in SOURCES.items():
         samples = [source(seed) for seed in SEEDS]
-        models = [kc.structure_function(sample.values).best for sample in samples]
+        found = [kc.structure_function(sample.values) for sample in samples]
+        models = [s.best for s in found]
         right = sum(model.family in families for model in models)
         excess = max(m.bits - each.source_bits for m, each in zip(models, samples, strict=True))
         allowed = round(150 + parameters / 2 * math.log2(LENGTH), 1)
         report(f"{name}: seeds with the right kind of model", right, at_least=len(SEEDS))
         report(f"{name}: bits beyond the source's own", excess, at_most=allowed)
         report(f"{name}: deficiency", max(model.deficiency for model in models), at_most=64)
+        report(
+            f"{name}: unexplained ÷ tolerated bits",
+            max(s.unexplained_bits / s.tolerance_bits for s in found),
+            at_most=1,
+        )
 
 
 def templates(data: Path) -> None:
@@ -94,6 +102,98 @@ def english(data: Path) -> None:
     report("remaining deficiency", best.deficiency)
 
 
+def photographs(data: Path) -> None:
+    """best.bits ÷ K on scikit-image's photographs: the middle 256², and three of them whole"""
+    import skimage.data
+
+    grey = "camera", "coins", "moon", "brick", "grass", "gravel", "page", "text", "cell", "clock"
+    colour = "astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "hubble_deep_field"
+    kc.structure_function(skimage.data.camera()[:64, :64])
+    for kind, names in ("grey", grey), ("colour", colour):
+        pictures = [middle(getattr(skimage.data, name)()) for name in names]
+        runs = [timed(partial(kc.structure_function, each), 1) for each in pictures]
+        ratios = [s.best.bits / s.complexity for _, s in runs]
+        report(f"{kind}: the median of {len(names)}", np.median(ratios), at_most=1.07)
+        report(f"{kind}: the worst", max(ratios), at_most=1.2)
+        report(f"{kind}: seconds, the slowest", max(seconds for seconds, _ in runs), at_most=3)
+    for name in "camera", "coins", "chelsea":
+        picture = getattr(skimage.data, name)()
+        seconds, s = timed(partial(kc.structure_function, picture), 1)
+        report(
+            f"{name}, whole: {picture.shape}, {seconds:.1f} s",
+            s.best.bits / s.complexity,
+            at_most=1.2,
+        )
+
+
+def middle(picture: np.ndarray, side: int = 256) -> np.ndarray:
+    """At most so many rows and columns."""
+    top, left = (max(0, (each - side) // 2) for each in picture.shape[:2])
+    return picture[top : top + side, left : left + side]
+
+
+def neighbours(data: Path) -> None:
+    """best.bits ÷ K, leaving out those within 150 bits; the worst of each kind"""
+    import pywt.data
+
+    rng = np.random.default_rng(0)
+    lags = [rng.normal(size=(2, size, size)) * 0.4 / size**0.5 for size in (2, 3, 6, 12)]
+    kinds = {
+        "Ising pictures": [scenes.ising(128, each) for each in TEMPERATURES],
+        "noisy automata": [
+            scenes.noisy_automaton(rule, 128, rate)
+            for rule in (30, 54, 90, 110, 184)
+            for rate in (0.01, 0.1)
+        ],
+        "vector autoregressions": [scenes.autoregression(3000, each) for each in lags],
+        "an ECG": [pywt.data.ecg()],
+    }
+    for name, arrays in kinds.items():
+        found = [kc.structure_function(each) for each in arrays]
+        ratios = [s.best.bits / s.complexity for s in found if s.unexplained_bits > 150]
+        report(f"{name}, {len(found)}", max(ratios, default=1), at_most=1.03)
+        report(f"{name}: most unexplained bits", max(s.unexplained_bits for s in found))
+
+
+def ising(data: Path) -> None:
+    """the temperature at which the sophistication of 128² spins peaks; the critical one is 2.27"""
+    peaks = []
+    for seed in range(8):
+        found = [kc.structure_function(scenes.ising(128, each, seed)) for each in TEMPERATURES]
+        print(*(f"{s.sophistication:4.0f}" for s in found))
+        peaks.append(TEMPERATURES[np.argmax([s.sophistication for s in found])])
+    report("the lowest peak of 8 seeds", min(peaks), at_least=2)
+    report("the highest", max(peaks), at_most=2.6)
+
+
+def transposing(data: Path) -> None:
+    """pictures and their transposes"""
+    import skimage.data
+
+    pictures = [
+        middle(getattr(skimage.data, name)(), 128) for name in ("camera", "text", "chelsea")
+    ]
+    pictures += [
+        scenes.ising(128, 2.3),
+        scenes.noisy_automaton(30, 128, 0.01),
+        skimage.data.horse(),
+    ]
+    pictures += [
+        flipped(scenes.shapes(128), 0.1).values,
+        rounded_noise(60 * scenes.shapes(128), 20).values,
+    ]
+    pairs = [
+        [kc.structure_function(x).best for x in (each, each.swapaxes(0, 1))] for each in pictures
+    ]
+    report(
+        f"of {len(pairs)}, with another family",
+        sum(a.family != b.family for a, b in pairs),
+        at_most=0,
+    )
+    changes = [abs(a.model_bits / b.model_bits - 1) for a, b in pairs]
+    report("the greatest change in sophistication", max(changes), at_most=0.25)
+
+
 def times(data: Path) -> None:
     """seconds for all families, warm"""
     books = b"".join((data / "calgary" / name).read_bytes() for name in ("book1", "book2"))
@@ -129,4 +229,17 @@ def markov(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, noise, planted, templates, wrong_family, english, times, markov)
+    run_parts(
+        __doc__,
+        noise,
+        planted,
+        templates,
+        wrong_family,
+        english,
+        photographs,
+        neighbours,
+        ising,
+        transposing,
+        times,
+        markov,
+    )

@@ -85,12 +85,12 @@ def _plot_h(structure: StructureFunction, ax: Axes, *, logarithmic: bool) -> Axe
         right = min(max(8 * best.model_bits, 4 * structure.alpha[1]), 1.2 * complexity)
         right = max(right, 1.2 * best.model_bits)
         # The widest sets would flatten the rest, so the view starts at the first real gain.
-        useful = [each.data_bits for each in shown if each.data_bits < 3 * best.bits]
+        useful = [each.data_bits for each in shown if each.data_bits < _ceiling(structure)]
         low, high = max(0, complexity - right), max(useful, default=best.data_bits)
         margin = 0.08 * max(high - low, 10)
         ax.set(xlim=(ax.get_xlim()[0], right), ylim=(low - margin, high + margin))
     else:
-        top = min(structure.h[1], 3 * best.bits)
+        top = min(structure.h[1], _ceiling(structure))
         ax.set(xlabel="α, model bits", ylim=(-0.03 * top, 1.08 * top + 1))
         ax.set_xlim(-0.02 * complexity, 1.03 * max(complexity, best.model_bits))
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -104,7 +104,7 @@ def _plot_lambda(structure: StructureFunction, ax: Axes) -> Axes:
     )
     ax.axhline(structure.complexity, linestyle="-.", color=GREY, label="the bound on K")
     _frame(structure, ax)
-    useful = structure.lambda_[structure.lambda_ < 3 * structure.best.bits]
+    useful = structure.lambda_[structure.lambda_ < _ceiling(structure)]
     span = max(useful.max() - structure.complexity, 10)
     ax.set(ylabel="bits", ylim=structure.complexity + np.array([-0.08, 1.1]) * span)
     ax.yaxis.set_major_formatter("{x:,.0f}")
@@ -130,6 +130,13 @@ def _frame(structure: StructureFunction, ax: Axes) -> None:
     ax.set_xlim(0.7 * structure.alpha[1], 1.2 * max(structure.complexity, knee))
     ax.xaxis.set_minor_formatter("")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _ceiling(structure: StructureFunction) -> float:
+    """Longer codes are out of view, but for the last one before the best."""
+    best = structure.best
+    smaller = [each.bits for each in structure.family_models if each.model_bits < best.model_bits]
+    return max(3 * best.bits, 1.01 * min(smaller, default=0))
 
 
 def _best_name(structure: StructureFunction) -> str:

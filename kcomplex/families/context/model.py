@@ -25,7 +25,7 @@ from kcomplex.runtime.jit import lean_kernel, signed
 from kcomplex.runtime.progress import chunks
 
 _CHUNK = 1 << 14
-_RULE_ERRORS = 0.25  # With fewer cells than this against it, a table is worth calling a rule.
+_RULE_ERRORS = 0.25  # With fewer errors in each context, a table is called a rule.
 
 
 class NeighbourTree(SymbolModel):
@@ -53,8 +53,11 @@ class NeighbourTree(SymbolModel):
     def description(self) -> str:
         counts, planes = self.table.source, self.lattice.candidates[self.neighbours, 0]
         used = counts.starts[:-1][counts.totals > 0]
-        errors = 1 - np.maximum.reduceat(counts.counts, used).sum() / counts.counts.sum()
-        if errors < _RULE_ERRORS and (rule := self._rule()) is not None:
+        usual, totals = np.maximum.reduceat(counts.counts, used), counts.totals[counts.totals > 0]
+        errors = 1 - usual.sum() / totals.sum()
+        if (totals - usual < _RULE_ERRORS * totals + 1).all() and (
+            rule := self._rule()
+        ) is not None:
             noise = f"with {100 * errors:.2g}% of the cells flipped at each step"
             return f"rule {rule} of the elementary automata, {noise if errors else 'exactly'}"
         given = f", {np.count_nonzero(planes)} of them given" * bool(planes.any())
