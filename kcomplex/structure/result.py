@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _TYPICAL_SLACKS = 4
 # On planted coins, chains, templates and series, the source's own model is within these of K.
-_SUFFICIENT_SLACKS, _ROUNDING_SHARE = 3, 0.08
+_SUFFICIENT_SLACKS, _ROUNDING_SHARE = 3, 0.125
 
 
 @dataclass(frozen=True, eq=False, repr=False)
