@@ -36,7 +36,7 @@ _LEVEL_WEIGHT = 256
 _MOST_DENSE_CELLS = 1 << 28
 
 
-class Counts(NamedTuple):
+class SparseCounts(NamedTuple):
     """A sparse table: row r has the cells `starts[r]:starts[r + 1]`, with rising symbols."""
 
     starts: NDArray[np.int64]
@@ -54,12 +54,12 @@ class Counts(NamedTuple):
         """The sum of each row."""
         return np.bincount(self.rows, self.counts, self.starts.size - 1).astype(np.float64)
 
-    def take(self, rows: NDArray[np.int64]) -> "Counts":
+    def take(self, rows: NDArray[np.int64]) -> "SparseCounts":
         """The table of only these rows."""
         widths = self.starts[rows + 1] - self.starts[rows]
         starts = np.append(0, np.cumsum(widths))
         cells = np.repeat(self.starts[rows] - starts[:-1], widths) + np.arange(starts[-1])
-        return Counts(starts, self.symbols[cells], self.counts[cells], self.alphabet_size)
+        return SparseCounts(starts, self.symbols[cells], self.counts[cells], self.alphabet_size)
 
     def shares(self) -> NDArray[np.float64]:
         """The dense table with each row scaled to sum to 1. An empty row is uniform."""
@@ -75,7 +75,7 @@ class Counts(NamedTuple):
         return dense
 
 
-class Rows(NamedTuple):
+class CodingRows(NamedTuple):
     """What kernels need of a table. Cell c has the weight `cumulative[c + 1] - cumulative[c]`."""
 
     starts: NDArray[np.int64]
@@ -87,8 +87,8 @@ class Rows(NamedTuple):
 class ProbabilityTable(NamedTuple):
     """Quantised distributions. A symbol that a row never saw is impossible in it."""
 
-    rows: Rows
-    source: Counts  # What was quantised.
+    rows: CodingRows
+    source: SparseCounts  # What was quantised.
     levels: NDArray[np.int64]  # How finely, for each row; 0 for an empty one, which is uniform.
     parameter_bits: float  # The length of `code_table`.
 
@@ -104,21 +104,23 @@ class ProbabilityTable(NamedTuple):
         return float(self.source.counts @ np.log2(weights.totals[weights.rows] / weights.counts))
 
     @property
-    def weights(self) -> Counts:
+    def weights(self) -> SparseCounts:
         """The whole numbers that the coder uses."""
         return self.source._replace(counts=np.diff(self.rows.cumulative).astype(np.float64))
 
 
-def sparse_counts(dense: NDArray[Any]) -> Counts:
+def sparse_counts(dense: NDArray[Any]) -> SparseCounts:
     """Counts by row and symbol, or one row of counts by symbol, without the zeros."""
     dense = np.atleast_2d(dense)
     rows, symbols = np.nonzero(dense)
     starts = np.searchsorted(rows, np.arange(len(dense) + 1))
     counts = dense[rows, symbols].astype(np.float64)
-    return Counts(starts, symbols.astype(np.int32), counts, dense.shape[1])
+    return SparseCounts(starts, symbols.astype(np.int32), counts, dense.shape[1])
 
 
-def quantise(counts: Counts | NDArray[Any], total: int, fineness: float = 1.0) -> ProbabilityTable:
+def quantise(
+    counts: SparseCounts | NDArray[Any], total: int, fineness: float = 1.0
+) -> ProbabilityTable:
     """The table that makes the two-part code of these counts about as short as it can be.
 
     `total` is a number that the decoder knows and that the counts sum to at most, such as the
@@ -130,15 +132,15 @@ def quantise(counts: Counts | NDArray[Any], total: int, fineness: float = 1.0) -
     >>> table.probabilities.round(1).tolist()
     [[0.9, 0.1, 0.0], [0.3, 0.3, 0.3]]
     """
-    counts = counts if isinstance(counts, Counts) else sparse_counts(counts)
+    counts = counts if isinstance(counts, SparseCounts) else sparse_counts(counts)
     levels = _levels(counts.totals * fineness, counts.alphabet_size, total)
     return _code(Coder(), counts, levels, total)
 
 
 def uniform_table(alphabet_size: int) -> ProbabilityTable:
     """One uniform row, for a model that need not state it."""
-    source = Counts(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), alphabet_size)
-    rows = Rows(source.starts, source.symbols, np.zeros(1, np.int64), alphabet_size)
+    source = SparseCounts(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), alphabet_size)
+    rows = CodingRows(source.starts, source.symbols, np.zeros(1, np.int64), alphabet_size)
     return ProbabilityTable(rows, source, np.zeros(1, np.int64), 0.0)
 
 
@@ -150,7 +152,7 @@ def code_table(
         return _code(coder, table.source, table.levels, total)
     cells = min(rows * alphabet_size, _most_cells(total))
     starts, levels = np.zeros(rows + 1, np.int64), np.zeros(rows, np.int64)
-    room = Counts(starts, np.zeros(cells, np.int32), np.zeros(cells), alphabet_size)
+    room = SparseCounts(starts, np.zeros(cells, np.int32), np.zeros(cells), alphabet_size)
     return _code(coder, room, levels, total)
 
 
@@ -181,7 +183,7 @@ def chances(
 
 
 @inlined
-def code_symbol(tape: Tape, table: Rows, row: int, symbol: int) -> int:
+def code_symbol(tape: Tape, table: CodingRows, row: int, symbol: int) -> int:
     """Code a symbol under a row, in one step. An impossible one gives -1, and codes nothing."""
     first, beyond, cumulative = table.starts[row], table.starts[row + 1], table.cumulative
     if first == beyond:
@@ -208,7 +210,7 @@ def last_at_most(rising: NDArray[Any], first: int, beyond: int, target: int) -> 
 
 @lean_kernel
 def _code_chunk(
-    tape: Tape, table: Rows, rows: NDArray[np.int32], indices: NDArray[np.int32]
+    tape: Tape, table: CodingRows, rows: NDArray[np.int32], indices: NDArray[np.int32]
 ) -> bool:
     for at in range(indices.size):
         indices[at] = code_symbol(tape, table, rows[at], signed(indices[at]))
@@ -220,7 +222,10 @@ def _code_chunk(
 
 @lean_kernel
 def _look_up(
-    table: Rows, rows: NDArray[np.int32], indices: NDArray[np.int32], found: NDArray[np.float64]
+    table: CodingRows,
+    rows: NDArray[np.int32],
+    indices: NDArray[np.int32],
+    found: NDArray[np.float64],
 ) -> None:
     cumulative = table.cumulative
     for at in range(indices.size):
@@ -249,7 +254,9 @@ def _levels(totals: NDArray[np.float64], alphabet_size: int, total: int) -> NDAr
     return np.searchsorted(np.sqrt(counts[1:] * counts[:-1]), totals)
 
 
-def _code(coder: Coder, counts: Counts, levels: NDArray[np.int64], total: int) -> ProbabilityTable:
+def _code(
+    coder: Coder, counts: SparseCounts, levels: NDArray[np.int64], total: int
+) -> ProbabilityTable:
     """Code the rows. When decoding, `counts` and `levels` are room for what is read."""
     size, cells, before = int(counts.alphabet_size), counts.symbols.size, coder.ideal_bits
     scales = _level_counts(size, total)
@@ -263,14 +270,14 @@ def _code(coder: Coder, counts: Counts, levels: NDArray[np.int64], total: int) -
     cells = _code_rows(tape, counts, levels, scales, np.cumsum(np.append(0, weights)), cumulative)
     require(cells >= 0, "a table is larger than its data")
     counts = counts._replace(symbols=counts.symbols[:cells], counts=counts.counts[:cells])
-    rows = Rows(counts.starts, counts.symbols, cumulative[: cells + 1], size)
+    rows = CodingRows(counts.starts, counts.symbols, cumulative[: cells + 1], size)
     return ProbabilityTable(rows, counts, levels, coder.ideal_bits - before)
 
 
 @kernel
 def _code_rows(
     tape: Tape,
-    table: Counts,
+    table: SparseCounts,
     levels: NDArray[np.int64],
     scales: NDArray[np.float64],
     level_weights: NDArray[np.int64],
@@ -312,7 +319,7 @@ def _code_rows(
 
 
 @inlined
-def _divide(table: Counts, first: int, beyond: int, split: int) -> tuple[int, float, float]:
+def _divide(table: SparseCounts, first: int, beyond: int, split: int) -> tuple[int, float, float]:
     """The first cell from `split` on, and the counts below and above it."""
     middle, lower, upper = first, 0.0, 0.0
     for cell in range(first, beyond):

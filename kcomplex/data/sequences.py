@@ -39,6 +39,8 @@ def joined_sequences(data: Any, name: str, *, surely: bool = False) -> Data | No
 
     Strings are symbols, as words are, unless they are long and next to none recurs, or `surely`.
     """
+    if isinstance(data, Data):
+        return None if sequence_lengths(data.layers) is None else data
     is_column = isinstance(data, np.ndarray) or library_of(data)
     if is_column and len(getattr(data, "shape", ())) == 1 and len(data):
         first = next(iter(data))

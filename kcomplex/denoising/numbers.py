@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.laws import Law, upper_tail
-from kcomplex.data.grid import find_grid
+from kcomplex.data.grid import exact_grid
+from kcomplex.data.value import Data, Kind
 from kcomplex.denoising.nl_ridge import REACH, regrouped
 from kcomplex.denoising.noise_level import noise_level
 from kcomplex.denoising.patterns import by_phase, is_predictable
@@ -52,7 +53,8 @@ class _NoisyChannel:
         self._piled = [end for end in (0, 1) if _is_piled(self.values, end)]
         self._stabiliser, clipped = None, np.isin(self.values, self._piled)
         self.level = noise_level(self.values, clipped)
-        step = find_grid(plane).precision / 2 / self._half_range
+        grid = exact_grid(Data(Kind.ARRAY, plane))
+        step = grid.precision / 2 / self._half_range if grid else 0
         # A change of unit, such as / 255, leaves a grid that is not decimal.
         gaps = np.diff(np.unique(self.values.ravel()[:: 1 + plane.size // _GAP_SAMPLE]))
         step = max(step, float(gaps.min()) if gaps.size else 0)

@@ -15,6 +15,7 @@ _ANSCOMBE = 3 / 8  # The shift, in counts, that makes the variance of their root
 _USUAL_VARIANCE = 0.02
 _LEAST_GAIN = 4.0  # A transform must divide that variance by this.
 _FITTED_VARIANCE = 0.003  # By which a shift that was searched for must beat the data's own zero.
+_LEAST_RISE = 1.15
 _COUNT_LEVELS = 0.85, 1.3
 _SHIFTS = 2.0 ** np.arange(-8, 1)  # As shares of the range.
 
@@ -66,6 +67,8 @@ def stabiliser(
         if _COUNT_LEVELS[0] < excess < _COUNT_LEVELS[1] and variance(ROOT, -zero) < plain:
             return made(ROOT, -zero)
         shifts.append((-zero, 0.0))
+    if np.median(levels) < _LEAST_RISE * levels.min():  # As where only some peaks are rough.
+        return None
     least, power, shift = min(
         (variance(power, shift) + penalty, power, shift)
         for power in (ROOT, LOG)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
-from kcomplex.coding.distribution import Counts, ProbabilityTable, code_table, quantise
+from kcomplex.coding.distribution import ProbabilityTable, SparseCounts, code_table, quantise
 
 _DENSE_CELLS_PER_ITEM = 4  # Up to here, counting in place beats sorting.
 _COARSENING = 16  # Each step halves a grid twice, which saves two bits a parameter.
@@ -18,14 +18,14 @@ def counted(
     symbols: NDArray[Any],
     shape: tuple[int, int],
     weights: NDArray[np.float64] | None = None,
-) -> Counts:
+) -> SparseCounts:
     """How often each symbol occurs in each row of a table of this shape."""
     return counted_cells(rows.astype(np.int64) * shape[1] + symbols, shape, weights)
 
 
 def counted_cells(
     cells: NDArray[np.int64], shape: tuple[int, int], weights: NDArray[np.float64] | None = None
-) -> Counts:
+) -> SparseCounts:
     """As `counted`, from each item's row times the width, plus its symbol."""
     height, width = shape
     if height * width <= _DENSE_CELLS_PER_ITEM * cells.size:
@@ -40,7 +40,7 @@ def counted_cells(
     rows = distinct // width
     starts = np.append(0, np.cumsum(np.bincount(rows, minlength=height)))
     symbols = (distinct - rows * width).astype(np.int32)
-    return Counts(starts, symbols, counts.astype(np.float64), width)
+    return SparseCounts(starts, symbols, counts.astype(np.float64), width)
 
 
 def times_log(counts: NDArray[Any] | float) -> NDArray[np.float64]:
@@ -48,7 +48,7 @@ def times_log(counts: NDArray[Any] | float) -> NDArray[np.float64]:
     return np.asarray(counts * np.log2(np.maximum(counts, 1e-300)))
 
 
-def entropy_bits(counts: Counts) -> float:
+def entropy_bits(counts: SparseCounts) -> float:
     """The length of the counted symbols under each row's own frequencies."""
     return max(0.0, float(times_log(counts.totals).sum() - times_log(counts.counts).sum()))
 
@@ -59,7 +59,7 @@ def surprise_bits(chances: NDArray[np.float64]) -> float:
         return float(-np.log2(chances).sum())
 
 
-def coarsenings(counts: Counts, total: int, most: int) -> Iterator[ProbabilityTable]:
+def coarsenings(counts: SparseCounts, total: int, most: int) -> Iterator[ProbabilityTable]:
     """The best table for these counts, then ever cheaper ones: `most` in all, at most."""
     table = quantise(counts, total)
     yield table
@@ -71,7 +71,9 @@ def coarsenings(counts: Counts, total: int, most: int) -> Iterator[ProbabilityTa
             return
 
 
-def code_sets(coder: Coder, shape: tuple[int, int], cells: int, sets: Counts | None) -> Counts:
+def code_sets(
+    coder: Coder, shape: tuple[int, int], cells: int, sets: SparseCounts | None
+) -> SparseCounts:
     """Code which symbols occur in each row, for a decoder who knows about how many `cells` do.
 
     That is a table at its coarsest level, where shares cost nothing and only flags are left.

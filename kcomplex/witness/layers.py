@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.packed.listing import Listed
 from kcomplex.data import arrow_tables, exceptions, layers, pandas_tables, series, spelling, tables
-from kcomplex.data.typed import Data, DataLayer, array_data
 from kcomplex.data.sequences import ListSequences, Sequences
+from kcomplex.data.typed import Data, DataLayer, array_data
 from kcomplex.witness.header import code_layered
 
 LAYERS: tuple[type[DataLayer], ...] = (

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from PIL import Image
 
 from kcomplex.io.documents import read_document
-from planted.sources import flipped
+from planted.sources import flipped, markov_chain
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 
@@ -61,3 +62,26 @@ def test_bad_input_gets_one_line_and_writes_nothing(kcomplex, arguments, cause):
     status, out, err = kcomplex("structure", *arguments)
     assert (status, out, err.count("\n"), cause in err) == (1, "", 1, True)
     assert sorted(path.name for path in Path().iterdir()) == ["empty", "in.pgm"]
+
+
+def test_fasta_is_its_bases_however_it_is_wrapped(kcomplex):
+    bases = "".join("ACGT"[each] for each in markov_chain(3000, 1, 4).values)
+    Path("line.txt").write_text(bases)
+    lines = [">one, with spaces", *textwrap.wrap(bases[:2000], 60), ">two", bases[2000:].lower()]
+    Path("genes.fa").write_bytes("\r\n".join([*lines, ""]).encode())
+    plain = json.loads(kcomplex("structure", "line.txt", "--json").out)
+    found = json.loads(kcomplex("structure", "genes.fa", "--json", "--denoise", "out.fa").out)
+    assert (found["read_as"], found["best"]) == ("fasta", plain["best"])
+    assert Path("out.fa").read_bytes() == Path("genes.fa").read_bytes()
+    out = kcomplex("select", "genes.fa", "--model", "markov").out
+    assert "order 1 over 4 symbols, in 2 sequences" in out
+
+
+def test_a_quotation_is_no_fasta(kcomplex):
+    Path("mail.txt").write_text("> Are you there?\nYes, I am.\n")
+    assert json.loads(kcomplex("structure", "mail.txt", "--json").out)["read_as"] == "symbols"
+
+
+def test_codes_that_are_equal_as_numbers_stay_different_symbols(kcomplex):
+    Path("codes.csv").write_text("01\n1\n001\n" * 30)
+    assert "over 3 symbols" in kcomplex("select", "codes.csv", "--model", "markov").out

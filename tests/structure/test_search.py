@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 
 import kcomplex as kc
 from kcomplex.data.value import as_data
+from kcomplex.plots.canvas import new_figure
 from planted.sources import markov_chain
 from tests.inputs import inputs
 from tests.laws import check_damaged, check_explanation, check_witness
@@ -154,3 +156,33 @@ def test_a_users_family_that_loses_the_data_is_refused():
 def test_no_model_fits_in_too_few_bits():
     with pytest.raises(ValueError, match="no model fits in 3 bits"):
         kc.structure_function("0110").at(3)
+
+
+@pytest.mark.parametrize("families", [None, ["iid"]])
+def test_an_insufficient_model_is_called_so_everywhere_and_the_bits_add_up(families):
+    s = kc.structure_function(Path(__file__).parents[2] / "corpora/prose.txt", families=families)
+    assert (s.sufficient, s.typical, s.to_dict()["sufficient"]) == (False, False, False)
+    assert s.unexplained_bits == s.best.bits - s.complexity > 1000
+    assert s.sophistication + s.noise_bits + s.unexplained_bits == pytest.approx(s.best.bits)
+    assert s.noise_bits < s.complexity
+    ax = s.plot(new_figure(6, 4).subplots())
+    for words in repr(s), s.verdict.split("\n")[0], ax.get_title("left"):
+        assert "no sufficient model" in words.lower()
+    assert "knee" not in str([text.get_text() for text in ax.get_legend().get_texts()])
+
+
+@pytest.mark.parametrize("symbols", [2, 4])
+def test_a_true_model_is_sufficient_and_only_families_with_models_are_listed(symbols):
+    s = kc.structure_function(markov_chain(30_000, 3, symbols).values)
+    assert s.sufficient
+    assert "markov" in s.families
+    assert not {"predictor", "context", "packed"} & set(s.families)
+
+
+def test_gaps_and_huge_integers_leave_the_model_as_it_was():
+    steps = np.rint(np.random.default_rng(0).normal(np.repeat([100, 300], 60), 12))
+    gapped, huge = np.where(np.arange(120) == 7, np.nan, steps), steps.astype(int) + 17 * 10**17
+    for values in steps, gapped, huge:
+        best = kc.structure_function(values).best
+        assert (best.family, best.order) == ("piecewise", 2)
+        check_explanation(best, values)

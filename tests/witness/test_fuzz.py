@@ -18,10 +18,11 @@ from kcomplex.witness.proof import whole_block
 ROUNDS = int(os.environ.get("KCOMPLEX_FUZZ_ROUNDS", 150))
 MAX_BYTES = 1 << 16
 # Noise is next to never a payload of these formats. Their damaged codes are in test_proof.py.
-CHECKED = ("lz4", "zstd", "zlib", "bz2", "lzma")
+CHECKED = ("lz4", "zstd", "zlib", "bz2", "lzma", "unpacking")
 BLANKS = [b"a", bytes(300), "a" * 70, np.zeros(5, bool), np.zeros(400, np.int64), np.zeros(90)]
 BLANKS += [np.zeros((24, 20), np.uint8), np.zeros((9, 9, 3), np.uint16), np.zeros((50, 2), "f4")]
 BLANKS += [np.zeros((), "f2"), np.zeros(20, "U2"), np.zeros(20, "M8[s]"), np.zeros(33, "u8")]
+BLANKS += [np.zeros((6, 6), np.int16)]
 
 
 def decoded(code, given):
@@ -33,7 +34,9 @@ def decoded(code, given):
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "own"])
 def test_noise_after_a_sound_header_gives_data_of_that_form_or_a_value_error(method):
     rng, successes = np.random.default_rng(0), 0
-    for turn in range(ROUNDS):
+    for turn in range(ROUNDS if method in CHECKED else 30 * ROUNDS):
+        if successes and turn >= ROUNDS:  # A reader of few forms takes longer to meet one.
+            break
         blank = as_data(BLANKS[turn % len(BLANKS)])
         coder = begin_block(whole_block(blank), method)
         # Mostly ones are mostly small numbers, which get past a reader's first checks.

@@ -1,7 +1,7 @@
 """The family of context trees over neighbours."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,13 +52,17 @@ class Contexts(Family):
     def _trees(self, alphabet: Alphabet, indices: Indices) -> Iterator[Fit]:
         lattice, order = chosen_lattice(alphabet, indices, self.given and self.given.values)
         canvas, cells = lattice.canvas(indices), np.arange(lattice.seed_cells, indices.size)
-        contexts = (canvas[lattice.places([each], cells)[:, 0]] for each in order)
-        suffixes = grow_over(contexts, canvas[cells], alphabet.size)
-        seed_bits = lattice.seed_cells * float(np.log2(alphabet.size))
-        for tree, fineness in pruned_trees(suffixes, indices):
-            table = quantise(tree.counts, alphabet.length, fineness)
-            model = NeighbourTree(alphabet, lattice, order[: tree.shape.depth], tree.shape, table)
-            yield model.fit(table.data_bits + seed_bits)
+        size, seed_bits = alphabet.size, lattice.seed_cells * float(np.log2(alphabet.size))
+        near = [canvas[lattice.places([each], cells)[:, 0]].astype(np.int8) for each in order]
+        # Where exchanging the symbols changes nothing, as with spins, a relative tree is smaller.
+        for relative in False, True:
+            base, own = near[0] * relative, replace(lattice, relative=relative)
+            contexts = ((each - base) % size for each in near[relative:])
+            suffixes = grow_over(contexts, (canvas[cells] - base) % size, size)
+            for tree, fineness in pruned_trees(suffixes, indices):
+                table, depth = quantise(tree.counts, alphabet.length, fineness), tree.shape.depth
+                model = NeighbourTree(alphabet, own, order[: relative + depth], tree.shape, table)
+                yield model.fit(table.data_bits + seed_bits)
 
 
 CONTEXT = Contexts()

@@ -27,6 +27,7 @@ class CellLattice:
     boundary: Boundary = Boundary.NEAREST
     fill: int = 0  # The symbol for a neighbour that is missing.
     has_seed: bool = False  # Whether the first row is arbitrary, as an automaton's may be.
+    relative: bool = False  # Whether symbols count from the first neighbour's, round the alphabet.
 
     @property
     def seed_cells(self) -> int:
@@ -84,4 +85,5 @@ def code_lattice(
     require(conditional == bool(lattice.given.size), "it refers to given data of its own shape")
     boundary = Boundary(coder.uniform(lattice.boundary, len(Boundary)))
     fill = coder.uniform(lattice.fill, alphabet.size)
-    return CellLattice(scan, lattice.given, boundary, fill, coder.flag(lattice.has_seed))
+    flags = coder.flag(lattice.has_seed), coder.flag(lattice.relative)
+    return CellLattice(scan, lattice.given, boundary, fill, *flags)

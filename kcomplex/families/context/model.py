@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import (
+    CodingRows,
     ProbabilityTable,
-    Rows,
     check_possible,
     code_symbol,
     code_table,
@@ -71,6 +71,8 @@ class NeighbourTree(SymbolModel):
         """The neighbours, and by their first symbols the probability of each of `alphabet`.
 
         A neighbour is its steps along each long axis of the array, after "given" if it lies there.
+        In a relative tree the first neighbour is no key: all symbols count from it, round the
+        alphabet, so that the alphabet's first stands for "the same".
         """
         scan, dense = self.lattice.scan, self.table.probabilities
         planes, *steps = self.lattice.candidates[self.neighbours].T
@@ -81,6 +83,7 @@ class NeighbourTree(SymbolModel):
                 ("given",) * bool(plane) + tuple(offset)
                 for plane, offset in zip(planes, offsets, strict=True)
             ],
+            "relative": self.lattice.relative,
             "probabilities": {
                 self.source_alphabet.phrase(self.shape.context(node)[::-1]): dense[row]
                 for node, row in enumerate(self.shape.rows.tolist())
@@ -99,41 +102,36 @@ class NeighbourTree(SymbolModel):
         return costs_by_value(self.lattice.scan, lambda coder: self.encode(coder, data), model_bits)
 
     def refined_bits(self, data: Data) -> float:
-        cells, rows = self._run(Coder(), self.source_alphabet.indices(data))
-        return refined_bits(cells, self.source_alphabet.size, *predictions(self.table, rows, cells))
+        rows, coded = self._run(Coder(), self.source_alphabet.indices(data))[1].T
+        return refined_bits(coded, self.source_alphabet.size, *predictions(self.table, rows, coded))
 
     def _run(self, coder: Coder, indices: Indices) -> tuple[Indices, Indices]:
-        """Code the cells; return each one's symbol and row, in the order of the scan."""
-        lattice, rows = self.lattice, np.zeros(self.form.size, np.int32)
-        canvas, rows[: lattice.seed_cells] = lattice.canvas(indices), -1
-        for span in chunks(rows.size, _CHUNK):
+        """Code the cells; return them, and the kernel's trace, in the order of the scan."""
+        lattice, trace = self.lattice, np.zeros((self.form.size, 2), np.int32)
+        canvas, trace[: lattice.seed_cells, 0] = lattice.canvas(indices), -1
+        for span in chunks(len(trace), _CHUNK):
             near = lattice.places(self.neighbours, np.arange(span.start, span.stop))
+            known = self.shape, self.table.rows, canvas, near, trace
             tape = coder.tape(len(near))
-            check_possible(
-                _code_chunk(tape, self.shape, self.table.rows, canvas, near, rows, span.start)
-            )
-        return canvas[: rows.size], rows
+            check_possible(_code_chunk(tape, *known, span.start, int(lattice.relative)))
+        return canvas[: len(trace)], trace
 
     def _rule(self) -> int | None:
         """Wolfram's number, if two symbols follow from nothing but the three cells above."""
         offsets = self.lattice.candidates[self.neighbours].tolist()
-        above = [[0, -1, step] for step in (1, 0, -1)]
-        if (
-            self.source_alphabet.size != 2
-            or not offsets
-            or any(each not in above for each in offsets)
-        ):
+        above, relative = [[0, -1, step] for step in (1, 0, -1)], self.lattice.relative
+        if self.source_alphabet.size != 2 or any(each not in above for each in offsets):
             return None
         ones, number = self.table.probabilities[:, 1], 0
         for pattern in range(8):
-            node = 0
-            for offset in offsets:
-                if self.shape.starts[node] == self.shape.starts[node + 1]:
-                    break
-                if not (following := child(self.shape, node, pattern >> above.index(offset) & 1)):
+            node, cells = 0, [pattern >> above.index(offset) & 1 for offset in offsets]
+            base = cells.pop(0) if relative else 0
+            for cell in cells:
+                is_leaf = self.shape.starts[node] == self.shape.starts[node + 1]
+                if is_leaf or not (following := child(self.shape, node, cell ^ base)):
                     break
                 node = following
-            number |= int(ones[self.shape.rows[node]] > 0.5) << pattern
+            number |= (int(ones[self.shape.rows[node]] > 0.5) ^ base) << pattern
         return number if 0 < number < 255 else None
 
 
@@ -144,7 +142,9 @@ def code_tree(
     lattice = code_lattice(coder, alphabet, model.lattice if model else None, given)
     shape = code_shape(coder, alphabet, model.shape if model else None)
     left, neighbours = list(range(len(lattice.candidates))), []
-    for depth in range(shape.depth):  # Each by its rank among those that are left.
+    for depth in range(
+        lattice.relative + shape.depth
+    ):  # Each by its rank among those that are left.
         rank = coder.natural(left.index(model.neighbours[depth]) if model else 0)
         require(rank < len(left), "a neighbour is out of reach")
         neighbours.append(left.pop(rank))
@@ -157,28 +157,32 @@ def code_tree(
 def _code_chunk(
     tape: Tape,
     shape: TreeShape,
-    table: Rows,
+    table: CodingRows,
     canvas: Indices,
     near: NDArray[np.int64],
-    rows: Indices,
+    trace: Indices,
     start: int,
+    relative: int,
 ) -> bool:
-    """Code cells, those uniformly whose row is -1 already; fill in the others' rows."""
+    """Code cells, those uniformly whose row is -1. `trace` gets each one's row and coded symbol."""
+    size = table.alphabet_size
     for at in range(len(near)):
         cell, node = start + at, 0
-        if rows[cell] < 0:
-            canvas[cell] = code_uniform(tape, signed(canvas[cell]), table.alphabet_size)
+        base = signed(canvas[near[at, 0]]) if relative else 0
+        if trace[cell, 0] < 0:
+            symbol = code_uniform(tape, (canvas[cell] - base) % size, size)
         else:
-            for place in near[at]:
+            for place in near[at, relative:]:
                 if shape.starts[node] == shape.starts[node + 1]:
                     break
-                following = child(shape, node, signed(canvas[place]))
+                following = child(shape, node, (canvas[place] - base) % size)
                 if not following:
                     break
                 node = following
-            rows[cell] = shape.rows[node]
-            canvas[cell] = code_symbol(tape, table, shape.rows[node], signed(canvas[cell]))
-        if canvas[cell] < 0:
+            trace[cell, 0] = shape.rows[node]
+            symbol = code_symbol(tape, table, shape.rows[node], (canvas[cell] - base) % size)
+        if symbol < 0:
             return False
+        canvas[cell], trace[cell, 1] = (symbol + base) % size, symbol
         tally(tape, 1)
     return True

@@ -28,7 +28,7 @@ class Leaf(NamedTuple):
     scale_terms: NDArray[np.float64]
 
 
-class Branch(NamedTuple):
+class Fork(NamedTuple):
     """One predictor where a feature of the neighbourhood is at most a threshold, and one above."""
 
     feature: int
@@ -37,7 +37,7 @@ class Branch(NamedTuple):
     above: "Node"
 
 
-Node: TypeAlias = Leaf | Branch
+Node: TypeAlias = Leaf | Fork
 
 
 class Units(NamedTuple):
@@ -98,13 +98,13 @@ def code_channel(
 
 def code_node(coder: Coder, count: int, inputs: int, node: Node | None, depth: int = 0) -> Node:
     """Code a tree of predictors. A node at a depth is taken to serve `count >> depth` values."""
-    if depth < MAX_DEPTH and coder.flag(isinstance(node, Branch)):
-        feature, threshold, *children = node if isinstance(node, Branch) else (1, 0.0, None, None)
+    if depth < MAX_DEPTH and coder.flag(isinstance(node, Fork)):
+        feature, threshold, *children = node if isinstance(node, Fork) else (1, 0.0, None, None)
         feature = 1 + coder.uniform(feature - 1, FEATURES - 1)
         sign = coder.uniform(int(np.sign(threshold)) + 1, 3) - 1
         threshold = sign and sign * code_scale(coder, _THRESHOLD_BITS, abs(threshold) or 1.0)
         below, above = (code_node(coder, count, inputs, each, depth + 1) for each in children)
-        return Branch(feature, threshold, below, above)
+        return Fork(feature, threshold, below, above)
     law, weights, terms = node if isinstance(node, Leaf) else (LAWS[0], None, np.ones(SCALE_TERMS))
     law, count = LAWS[coder.uniform(LAWS.index(law), len(LAWS))], max(1, count >> depth)
     weights = code_coefficients(coder, inputs + 1, 2.0 ** -(count.bit_length() // 2 - 1), weights)

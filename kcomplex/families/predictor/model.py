@@ -16,7 +16,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import VALUE_STEPS
 from kcomplex.coding.scan import code_scan, costs_by_value
 from kcomplex.data.value import Data, Form, Kind
-from kcomplex.families.predictor.channels import Branch, ChannelModel, Node, code_channel
+from kcomplex.families.predictor.channels import ChannelModel, Fork, Node, code_channel
 from kcomplex.families.predictor.kernel import (
     ABOVE,
     FEATURES,
@@ -140,7 +140,7 @@ class Predictor(Model):
 
         def add(node: Node) -> None:
             numbers.append(row := np.zeros(SCALE_TERMS + 1 + self.order))
-            if isinstance(node, Branch):
+            if isinstance(node, Fork):
                 nodes.append(branch := [node.feature, 0, 0])
                 row[0] = node.threshold
                 add(node.below)

@@ -16,8 +16,8 @@ from kcomplex.coding.coder import Coder
 from kcomplex.data.value import Data
 from kcomplex.families.predictor.channels import (
     MAX_DEPTH,
-    Branch,
     ChannelModel,
+    Fork,
     Node,
     Units,
     code_node,
@@ -104,7 +104,7 @@ class ChannelSearch:
         self.settled = before == sum(1 for _ in leaves(self.root))
 
     def _divided(self, columns: NDArray[np.int64], node: Node, path: tuple[bool, ...]) -> Node:
-        if isinstance(node, Branch):
+        if isinstance(node, Fork):
             above = self.cases.features[node.feature, columns] > node.threshold
             return node._replace(
                 below=self._divided(columns[~above], node.below, (*path, False)),
@@ -119,7 +119,7 @@ class ChannelSearch:
         if gain > _HOPEFUL_SHARE * own_bits:
             sides = _sides(cases, feature, threshold)
             below, above = (self._refitted(side, fit.leaf, depth + 1) for side in sides)
-            branch = Branch(feature, threshold, below.leaf, above.leaf)
+            branch = Fork(feature, threshold, below.leaf, above.leaf)
             saved_bits = fit.data_bits - below.data_bits - above.data_bits
             # Outside the sample, chance saves nothing, and the weights' errors cost as much again.
             unseen = self.count / self.cases.steps.size - 1

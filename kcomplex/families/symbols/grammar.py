@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.distribution import (
+    CodingRows,
     ProbabilityTable,
-    Rows,
     code_symbol,
     code_symbols,
     code_table,
@@ -105,7 +105,7 @@ class Grammar(SymbolModel):
 @lean_kernel
 def _read(
     tape: Tape,
-    table: Rows,
+    table: CodingRows,
     phrases: NDArray[np.uint16],
     lengths: NDArray[np.int64],
     indices: Indices,

@@ -128,7 +128,7 @@ class _Unordered(SymbolModel):
         return fit._replace(parameter_bits=fit.parameter_bits + coder.ideal_bits)
 
 
-class Categorical(_Unordered):
+class IndependentSymbols(_Unordered):
     """Independent symbols from one distribution; without a `table`, all strings of them."""
 
     def __init__(self, alphabet: Alphabet, table: ProbabilityTable | None = None) -> None:
@@ -261,7 +261,7 @@ class Independent(Family):
             yield everything
             return
         alphabet = spell(form, symbols)
-        strings = Categorical(alphabet).fit(form.size * math.log2(alphabet.size))
+        strings = IndependentSymbols(alphabet).fit(form.size * math.log2(alphabet.size))
         # That bits are held as "0" and "1", or in int64, is no structure: their curve starts at n.
         if alphabet.bits > _TRIFLING_BITS or everything.bits < strings.bits + _TRIFLING_BITS:
             yield everything
@@ -269,7 +269,7 @@ class Independent(Family):
         if alphabet.size > 1:
             counts = np.bincount(symbols.indices)
             for table in coarsenings(sparse_counts(counts), form.size, most=8):
-                yield Categorical(alphabet, table).fit(table.data_bits, table.parameter_bits)
+                yield IndependentSymbols(alphabet, table).fit(table.data_bits, table.parameter_bits)
             type_class = TypeClass(alphabet, counts)
             yield type_class.fit(type_class.data_bits)
 
@@ -281,8 +281,8 @@ class Independent(Family):
         if sort is _ValueKind.TYPE_CLASS:
             return TypeClass(alphabet, _code_counts(coder, alphabet))
         if sort is _ValueKind.STRINGS:
-            return Categorical(alphabet)
-        return Categorical(alphabet, code_table(coder, 1, alphabet.size, form.size))
+            return IndependentSymbols(alphabet)
+        return IndependentSymbols(alphabet, code_table(coder, 1, alphabet.size, form.size))
 
 
 IID = Independent()

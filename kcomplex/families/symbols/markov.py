@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import (
-    Counts,
+    CodingRows,
     ProbabilityTable,
-    Rows,
+    SparseCounts,
     chances,
     check_possible,
     code_symbol,
@@ -132,7 +132,7 @@ def usual_order(alphabet: Alphabet) -> int:
     return min(highest_order(alphabet, contexts), _USUAL_ORDER)
 
 
-def transition_counts(indices: Indices, size: int, top: int) -> list[Counts]:
+def transition_counts(indices: Indices, size: int, top: int) -> list[SparseCounts]:
     """For each order up to `top`, the counts by context and symbol, from one pass."""
     found = [counted_cells(_grams(indices, size, top), (size**top, size))]
     for order in reversed(range(top)):
@@ -156,7 +156,7 @@ def _grams(indices: Indices, size: int, order: int) -> NDArray[np.int64]:
 
 
 @lean_kernel
-def _code_chunk(tape: Tape, table: Rows, indices: Indices, opening: int, row: int) -> int:
+def _code_chunk(tape: Tape, table: CodingRows, indices: Indices, opening: int, row: int) -> int:
     """Code symbols, the first `opening` uniformly; return the next row, or -1 if impossible."""
     for at in range(indices.size):
         if at < opening:

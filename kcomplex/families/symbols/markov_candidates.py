@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.coding.distribution import Counts, quantise
+from kcomplex.coding.distribution import SparseCounts, quantise
 from kcomplex.data.sequences import sequence_lengths
 from kcomplex.data.value import Data
 from kcomplex.families.symbols.alphabet import Alphabet, Indices
@@ -35,7 +35,7 @@ class Candidate(NamedTuple):
     """A chain, or a tree. No criterion needs more of the data than its counts."""
 
     order: int
-    counts: Counts
+    counts: SparseCounts
     opening_bits: float  # Of the first symbols, which have no context.
     tree: CountedTree | None = None
     shape_bits: float = 0.0
@@ -100,11 +100,11 @@ def _tally(counts: NDArray[np.float64]) -> dict[int, int]:
     return dict(zip(values.tolist(), repeats.tolist(), strict=True))
 
 
-def _dirichlet_bits(counts: Counts, prior: float) -> float:
+def _dirichlet_bits(counts: SparseCounts, prior: float) -> float:
     return float(dirichlet_bits(counts.counts, prior, counts.starts, counts.alphabet_size).sum())
 
 
-def bits_by_prior(counts: Counts) -> dict[float, float]:
+def bits_by_prior(counts: SparseCounts) -> dict[float, float]:
     """The length under each prior of the mixture, with the bits that name it.
 
     Half a count for every symbol swamps a row that sees few of many, so that memory goes unnoticed.
@@ -123,7 +123,7 @@ def bits_by_prior(counts: Counts) -> dict[float, float]:
     }
 
 
-def _mixture_bits(counts: Counts) -> float:
+def _mixture_bits(counts: SparseCounts) -> float:
     return -float(np.logaddexp2.reduce([-bits for bits in bits_by_prior(counts).values()]))
 
 
@@ -138,14 +138,14 @@ def without_empty_orders(chains: list[Candidate]) -> list[Candidate]:
     return chains[: top + 1]
 
 
-def _is_empty(counts: Counts) -> bool:
+def _is_empty(counts: SparseCounts) -> bool:
     length = float(counts.totals.sum())
     if length >= _LEAST_VISITS * np.count_nonzero(counts.totals):
         return False
     return _mixture_bits(counts) > length * math.log2(counts.alphabet_size) - _CHANCE_BITS
 
 
-def _left_out_bits(counts: Counts) -> float:
+def _left_out_bits(counts: SparseCounts) -> float:
     others = counts.totals[counts.rows] - 1 + KT_PRIOR * counts.alphabet_size
     return float(counts.counts @ np.log2(others / (counts.counts - 1 + KT_PRIOR)))
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.distribution import (
-    Counts,
     ProbabilityTable,
+    SparseCounts,
     chances,
     code_symbols,
     code_table,
@@ -123,7 +123,7 @@ class Periodic(SymbolFamily):
 
 
 def _variants(
-    alphabet: Alphabet, counts: Counts, whole: Fit, unordered_bits: float
+    alphabet: Alphabet, counts: SparseCounts, whole: Fit, unordered_bits: float
 ) -> Iterator[Fit]:
     """The template as the mixer codes it, if that is shorter; and its parts."""
     template, mixed = majority(counts), False

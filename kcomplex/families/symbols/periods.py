@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.distribution import Counts
+from kcomplex.coding.distribution import SparseCounts
 from kcomplex.numerics.counts import counted
 from kcomplex.numerics.periods import lagged_products
 
@@ -30,12 +30,12 @@ def likely_periods(indices: NDArray[np.int32], size: int, most: int) -> list[int
     return sorted(found)
 
 
-def phase_counts(indices: NDArray[np.int32], size: int, period: int) -> Counts:
+def phase_counts(indices: NDArray[np.int32], size: int, period: int) -> SparseCounts:
     """How often each symbol stands at each place of the period."""
     return counted(np.resize(np.arange(period), indices.size), indices, (period, size))
 
 
-def majority(counts: Counts) -> NDArray[np.int32]:
+def majority(counts: SparseCounts) -> NDArray[np.int32]:
     """Each row's commonest symbol; in a tie, the one that is commoner overall. No row is empty."""
     overall = np.bincount(counts.symbols, counts.counts)
     votes = counts.counts + (overall / (2 * overall.max()))[counts.symbols]

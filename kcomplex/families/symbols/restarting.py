@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import (
-    Counts,
+    CodingRows,
     ProbabilityTable,
-    Rows,
+    SparseCounts,
     check_possible,
     code_symbol,
     code_table,
@@ -79,7 +79,7 @@ class RestartingChain(Chain):
 
 def restarting_counts(
     indices: Indices, lengths: NDArray[np.int64], size: int, top: int
-) -> list[Counts]:
+) -> list[SparseCounts]:
     """For each order up to `top`, the counts by context and symbol."""
     places, top = _places(lengths), min(top, int(lengths.max()) - 1)
     return [
@@ -107,7 +107,7 @@ def _rows(indices: Indices, places: NDArray[np.int64], size: int, order: int) ->
 
 @lean_kernel
 def _code_chunk(
-    tape: Tape, table: Rows, indices: Indices, pasts: NDArray[np.int64], start: int
+    tape: Tape, table: CodingRows, indices: Indices, pasts: NDArray[np.int64], start: int
 ) -> bool:
     for at in range(start, indices.size):
         row = 0

@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.distribution import Counts
+from kcomplex.coding.distribution import SparseCounts
 from kcomplex.families.symbols.alphabet import Indices
 from kcomplex.numerics.counts import counted
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
@@ -28,7 +28,7 @@ class Suffixes(NamedTuple):
     parents: NDArray[np.int64]  # The root, node 0, is its own.
     edges: NDArray[np.int64]  # The symbol that each adds to its parent.
     depths: NDArray[np.int64]
-    counts: Counts  # A row for each node.
+    counts: SparseCounts  # A row for each node.
     skipped: int  # So many of the first symbols have too short a past, and are not counted.
 
 
@@ -40,7 +40,7 @@ def grow(indices: Indices, size: int, max_depth: int = MAX_DEPTH) -> Suffixes:
     return _grown(keys[depth:], size, depth)._replace(skipped=depth)
 
 
-def grow_over(contexts: Iterable[Indices], indices: Indices, size: int) -> Suffixes:
+def grow_over(contexts: Iterable[NDArray[Any]], indices: Indices, size: int) -> Suffixes:
     """As `grow`, where a position's past is its symbol in each of up to `deepest` `contexts`."""
     keys, depth = np.zeros(indices.size, np.int64), -1
     for symbols in itertools.chain(contexts, [indices]):
@@ -69,7 +69,7 @@ def _grown(keys: NDArray[np.int64], size: int, depth: int) -> Suffixes:
     return Suffixes(parents, edges, depths, _count(nodes, keys, size), 0)
 
 
-def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> Counts:
+def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> SparseCounts:
     """Count the leaves' symbols, and add them up from the deepest level to the root."""
     parents = nodes[:, _PARENT]
     leaves = np.flatnonzero(np.bincount(parents[1:], minlength=len(nodes)) == 0)
@@ -77,7 +77,7 @@ def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> C
     rows = np.repeat(leaves, nodes[leaves, _BEYOND] - nodes[leaves, _FIRST])
     own = counted(rows, symbols, (len(nodes), size))
     own_rows, bounds = own.rows, np.searchsorted(nodes[:, _DEPTH], np.arange(nodes[-1, _DEPTH] + 2))
-    levels: list[Counts] = []
+    levels: list[SparseCounts] = []
     for first, beyond in reversed(list(itertools.pairwise(bounds.tolist()))):
         cells = slice(own.starts[first], own.starts[beyond])
         parts = [(own_rows[cells], own.symbols[cells], own.counts[cells])]
@@ -88,7 +88,7 @@ def _count(nodes: NDArray[np.int64], symbols: NDArray[np.int64], size: int) -> C
     levels.reverse()
     starts = np.cumsum(np.concatenate([[0], *(np.diff(level.starts) for level in levels)]))
     found = np.concatenate([level.symbols for level in levels])
-    return Counts(starts, found, np.concatenate([level.counts for level in levels]), size)
+    return SparseCounts(starts, found, np.concatenate([level.counts for level in levels]), size)
 
 
 @lean_kernel

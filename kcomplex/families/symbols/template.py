@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import (
-    Counts,
     ProbabilityTable,
+    SparseCounts,
     chances,
     code_symbols,
     code_table,
@@ -199,7 +199,12 @@ def _code_optional(
 
 
 def fit_template(
-    alphabet: Alphabet, counts: Counts, template: Indices, *, mixed: bool = False, price: float = 1
+    alphabet: Alphabet,
+    counts: SparseCounts,
+    template: Indices,
+    *,
+    mixed: bool = False,
+    price: float = 1,
 ) -> list[Fit]:
     """The model with this whole or partial template, from the counts by phase.
 

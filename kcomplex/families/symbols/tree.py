@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import (
-    Counts,
+    CodingRows,
     ProbabilityTable,
-    Rows,
+    SparseCounts,
     check_possible,
     code_symbol,
     code_table,
@@ -82,7 +82,7 @@ def code_shape(coder: Coder, alphabet: Alphabet, shape: TreeShape | None = None)
     """Code the number of nodes, and then the set of each one's children."""
     nodes = coder.natural(shape.edges.size if shape else 0) + 1
     require(nodes <= 5 * alphabet.length, "a tree is larger than its data")
-    sets = shape and Counts(shape.starts, shape.edges, np.ones(nodes - 1), alphabet.size)
+    sets = shape and SparseCounts(shape.starts, shape.edges, np.ones(nodes - 1), alphabet.size)
     sets = code_sets(coder, (nodes, alphabet.size), nodes, sets)
     require(sets.symbols.size == nodes - 1, "a tree has the wrong number of nodes")
     shape = _shape(sets.starts, sets.symbols, alphabet.size)
@@ -157,7 +157,7 @@ class CountedTree(NamedTuple):
     """A shape, with the counts of a string's symbols in its rows."""
 
     shape: TreeShape
-    counts: Counts
+    counts: SparseCounts
     opening: int  # How many symbols have no row.
 
     def fit(self, alphabet: Alphabet, fineness: float = 1.0) -> Fit:
@@ -238,7 +238,9 @@ def _walk(shape: TreeShape, indices: Indices, start: int, rows: NDArray[np.int64
 
 
 @lean_kernel
-def _code_chunk(tape: Tape, shape: TreeShape, table: Rows, indices: Indices, start: int) -> bool:
+def _code_chunk(
+    tape: Tape, shape: TreeShape, table: CodingRows, indices: Indices, start: int
+) -> bool:
     for at in range(start, indices.size):
         row = _row_at(shape, indices, at)
         if row < 0:

@@ -58,5 +58,6 @@ def test_the_witness_gives_all_the_sequences_back(sequences):
 
 
 def test_words_and_a_column_are_still_one_sequence():
-    assert kc.select_markov("to be or not to be".split()).alphabet == ["be", "not", "or", "to"]
+    words = ["to", "be", "or", "not", "to", "be"]
+    assert kc.select_markov(words).alphabet == ["be", "not", "or", "to"]
     assert kc.select_markov([[0], [1]] * 30).best.description.endswith("over 2 symbols")
