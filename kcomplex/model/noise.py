@@ -24,6 +24,7 @@ LAW_NAMES = ("Gaussian", "Laplace", "Student-t(4)", "Student-t(2)")
 _LEAST_SCALE = 1 / 32  # Under it an exact fit costs nothing, and no other does well.
 _SMOOTH_SCALE = 32.0  # From here on, a step's mass is the density at its middle.
 _NEAR = np.array([5.0, 15, 50, 1000])  # By law: scales out to where the coder's floor matters.
+_GLANCE = 1 << 12
 _SEARCH_SCALE = 2.0  # Below it, rounding to the grid misleads the usual estimates of scale.
 
 
@@ -73,8 +74,13 @@ def fit_noise(residuals: NDArray[np.float64], laws: Iterable[Law] = Law) -> tupl
     for law in laws:
         scale = _usual_scale(int(law), residuals)
         shares = (1,) if scale > _SEARCH_SCALE else (0, 0.4, 0.6, 0.75, 0.85, 0.93, 1)
-        for share in shares:
-            noise = Noise(law, rounded_scale(scale * share, count))
+        noises = [Noise(law, rounded_scale(scale * share, count)) for share in shares]
+        if count > _GLANCE and len(noises) > 1:
+            glance = residuals[:: (count // _GLANCE + 1) | 1].copy()
+            ranked = sorted(noises, key=lambda each: each.data_bits(glance))
+            # The glance may have missed the few values that a tiny scale cannot bear.
+            noises = [ranked[0], noises[-1]] if ranked[0].scale < 0.25 else ranked[:1]
+        for noise in noises:
             if noise not in tried:
                 tried[noise] = noise.data_bits(residuals)
     return min(tried.items(), key=lambda each: each[0].parameter_bits(count) + each[1])
@@ -125,6 +131,8 @@ def _near_bits(law: int, scale: float, residuals: NDArray[np.float64]) -> tuple[
         z, half = abs(residual) / scale, 0.5 / scale
         if not abs(residual) + 0.5 < reach:
             far += 1
+        elif law == Law.GAUSSIAN and half - z > 7:
+            continue  # All the mass is in this step.
         elif scale < _SMOOTH_SCALE:
             product *= max(upper_tail(law, z - half) - upper_tail(law, z + half), 2.0**-32)
         elif law == Law.GAUSSIAN:

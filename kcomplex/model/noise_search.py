@@ -184,14 +184,16 @@ class NoiseSearch(NamedTuple):
 
     def _alternated(self, best: Composed, weights: Floats | None, hope: float) -> Composed:
         weights = plain_working(self.steps, best.noise.rows).weights if weights is None else weights
+        last = best
         for _ in range(_MOST_FITS - 1):
-            working = best.noise.working(best.located.location, self.steps, self.parts.robust)
+            working = last.noise.working(last.located.location, self.steps, self.parts.robust)
             if not working.known and np.abs(working.weights - weights).max() < 0.02:
                 break
-            found, weights = self.judged(best.noise, self.fit(working, best.noise)), working.weights
-            gain = best.bits - found.bits
+            found, weights = self.judged(last.noise, self.fit(working, last.noise)), working.weights
+            gain, last = last.bits - found.bits, found
             # A rise of a bit or so is the noise of the estimates: the later fit suits its weights.
-            best = found if gain > -2 * _SETTLED_BITS else best
+            best = found if found.bits < best.bits + 2 * _SETTLED_BITS else best
+            gain = abs(gain) if working.known else gain  # Newton's first steps may overshoot.
             if gain < _SETTLED_BITS + _SETTLED_SHARE * weights.size or best.bits - 3 * gain > hope:
                 break
         return best

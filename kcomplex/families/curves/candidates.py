@@ -16,6 +16,7 @@ from kcomplex.families.curves.model import family_name
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.points import Branch
 from kcomplex.families.curves.prediction import Average
+from kcomplex.model.laws import Continuous
 from kcomplex.model.model import Fit
 from kcomplex.selection.criteria import Candidates, Likelihoods, weights_of
 from kcomplex.selection.gaussian import gaussian_bits
@@ -125,6 +126,8 @@ class CurveCandidates(Candidates):
         }
         totals, branches = np.array([*map(_total, lengths.values())]), list(groups)
         best = branches[int(totals.argmin())]
+        # A chance or a count's mean is all there is to their laws.
+        tempered = tempered and isinstance(best.noise.law, Continuous)
         white = not tempered or (best.noise.plain is not None and best is self.branches[0])
         # A fit that an outlier has bent deserves no second chance.
         clean = [

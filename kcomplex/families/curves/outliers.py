@@ -57,7 +57,7 @@ def _length(points: Points, pilot: NestedFits, wild: NDArray[np.intp]) -> tuple[
         weights, response = sample.masses.copy(), points.steps.astype(np.float64)
         weights[wild], response[wild] = 0.0, np.median(response)
         sample = Sample.of(points.axis, Working(response, weights, 1.0))
-    located = best_location([pilot.on(sample) if wild.size else pilot])
+    located = best_location([pilot.on(sample) if wild.size else pilot], points.steps)
     noise = white_noise(points.rows, points.steps, located.location, located.variance, wild)
     return located.bits + noise.bits, sample
 

@@ -23,8 +23,8 @@ from kcomplex.selection.gaussian import gaussian_bits
 _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
 # No noise at all is a hypothesis of its own, as likely as all the 64 octaves of σ together.
 _EXACT_BITS = 6.0
-_CHECKED_BITS = 12.0  # For counts and outcomes, fits this near the best get their true lengths,
-_MOST_CHECKED = 40  # up to so many.
+_MOST_CHECKED = 24
+_UNCHECKED_BITS = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +59,45 @@ def least_bits(nested: NestedFits) -> float:
     return float(nested.bits.min())
 
 
-def best_location(all_fits: Sequence[NestedFits]) -> Located:
+def best_location(all_fits: Sequence[NestedFits], steps: Integers) -> Located:
     """The location of the best of some fits to one response, which `fitted` holds."""
-    nested = min(all_fits, key=least_bits)
-    sample, curve = nested.sample, nested.shrunk(int(nested.bits.argmin()))
-    mean, variance = curve.moments(sample.axis, sample.y.size < _MANY_POINTS)
-    bits = least_bits(nested) - _gaussian_bits(sample, mean)
+    lengths = {nested: nested.bits for nested in all_fits}
+    if all_fits[0].sample.known:
+        lengths = _checked(lengths, steps, _MOST_CHECKED // 4)
+    nested = min(all_fits, key=lambda each: lengths[each].min())
+    sample, candidate = nested.sample, int(lengths[nested].argmin())
+    mean, variance = nested.shrunk(candidate).moments(sample.axis, sample.y.size < _MANY_POINTS)
+    bits = float(nested.bits[candidate]) - _gaussian_bits(sample, mean)
     return Located(mean + sample.level.steps, bits, variance, list(all_fits))
+
+
+def _checked(
+    lengths: dict[NestedFits, Floats], steps: Integers, most: int
+) -> dict[NestedFits, Floats]:
+    """The lengths of counts or outcomes themselves, less the noise model's own bits.
+
+    Least squares overrates a curve that chases rare events. So the likeliest few, and the simplest
+    of each family, are measured under the true law; the rest are put behind those.
+    """
+    ranked = sorted(
+        ((bits, nested, at) for nested in lengths for at, bits in enumerate(lengths[nested])),
+        key=lambda each: each[0],
+    )
+    checked = {nested: np.full(nested.bits.size, np.nan) for nested in lengths}
+    for turn, (bits, nested, at) in enumerate(ranked):
+        sample = nested.sample
+        if turn < most or (nested.orders[at] <= 2 and nested.shape.stride):
+            assert sample.noise is not None
+            mean = nested.shrunk(at).moments(sample.axis, False)[0]
+            own = sample.noise.row_bits(mean + sample.level.steps, steps)[
+                sample.masses > 1e-11
+            ].sum()
+            checked[nested][at] = own + bits - _gaussian_bits(sample, mean)
+    floor = np.nanmin(np.hstack([*checked.values()])) + _UNCHECKED_BITS - ranked[0][0]
+    return {
+        nested: np.where(np.isnan(own), floor + lengths[nested], own)
+        for nested, own in checked.items()
+    }
 
 
 def _gaussian_bits(sample: Sample, mean: Floats) -> float:
@@ -115,27 +147,11 @@ class Branch:
 
         It is the Gaussian length, plus what the true law changes at the best fit.
         """
-        change = self.composed.bits - min(map(least_bits, self.all_fits))
-        lengths = {
-            nested: nested.bits + change - _EXACT_BITS * exact_fits(nested)
-            for nested in self.all_fits
+        lengths = {nested: nested.bits for nested in self.all_fits}
+        if self.all_fits[0].sample.known:
+            lengths = _checked(lengths, self.points.steps, _MOST_CHECKED)
+        change = self.composed.bits - min(each.min() for each in lengths.values())
+        return {
+            nested: bits + change - _EXACT_BITS * exact_fits(nested)
+            for nested, bits in lengths.items()
         }
-        return self._checked(lengths) if self.all_fits[0].sample.known else lengths
-
-    def _checked(self, lengths: dict[NestedFits, Floats]) -> dict[NestedFits, Floats]:
-        """Least squares overrates a curve that chases rare events, so each has its own change."""
-        ranked = sorted(
-            ((bits, nested, at) for nested in lengths for at, bits in enumerate(lengths[nested])),
-            key=lambda each: each[0],
-        )
-        best, checked = math.inf, {nested: np.full(nested.bits.size, np.inf) for nested in lengths}
-        for turn, (bits, nested, at) in enumerate(ranked):
-            sample = nested.sample
-            if at and (turn >= _MOST_CHECKED or bits > best + _CHECKED_BITS):
-                checked[nested][at] = max(bits, best + _CHECKED_BITS)
-                continue
-            mean = nested.shrunk(at).moments(sample.axis, False)[0]
-            own = self.noise.row_bits(mean + sample.level.steps, self.points.steps).sum()
-            own += self.noise.mixture_bits() + nested.bits[at] - _gaussian_bits(sample, mean)
-            best, checked[nested][at] = min(best, own), own
-        return checked

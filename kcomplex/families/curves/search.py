@@ -30,6 +30,7 @@ _SPARE_ORDERS = 4  # A pilot keeps so many orders above the best.
 _NEAR_BITS = (
     10.0  # Fits further behind the best are no part of the pilot; twice as far, of the mixture.
 )
+_MANY_POINTS, _SLIGHT_SHARE = 150, 0.04  # The share is of a bit for each point.
 _CLEAR_BITS = 3.0  # A change of noise that saves less is not worth another search.
 
 
@@ -42,17 +43,25 @@ def search(
     """
     pilot, steps, starts = _PilotFits(points, parts, fit_all, quickly), points.steps, []
     plain = pilot.searched(points.plain)
-    first = best_location(plain + pilot.on_other_axes(points.plain))
+    first = best_location(plain + pilot.on_other_axes(points.plain), steps)
     flexible = quickly(points.plain, _FLEXIBLE_DEGREE)[0] if quickly else None
     if parts.robust and (rest := without_suspects(points, min(plain, key=least_bits), flexible)):
-        starts.append(best_location(pilot.searched(rest)).location)
+        starts.append(best_location(pilot.searched(rest), steps).location)
     chosen = choose_noise(steps, points.grid, points.rows, pilot, parts, first=first, starts=starts)
     judge = NoiseSearch(steps, pilot, parts)
-    found = sorted([_searched(chosen, judge, pilot), *chosen.rivals], key=lambda each: each.bits)
+    noise, bits = white_noise(points.rows, steps, first.location, first.variance)
+    white = Composed(noise, first, bits + first.bits)
+    # Among many points, weights that save so little would lead a search to the same shapes.
+    slight = steps.size > _MANY_POINTS and chosen.bits > white.bits - _SLIGHT_SHARE * steps.size
+    if (
+        not slight
+        or chosen.noise.outliers
+        or min(chosen.located.fitted, key=least_bits).sample.transformed
+    ):
+        chosen = _searched(chosen, judge, pilot)._replace(rivals=chosen.rivals)
+    found = sorted([chosen, *chosen.rivals], key=lambda each: each.bits)
     opening = next((each for each in found if plain[0] in each.located.fitted), None)
-    if opening is None or opening.noise.outliers:
-        noise, bits = white_noise(points.rows, steps, first.location, first.variance)
-        opening = Composed(noise, first, bits + first.bits)
+    opening = white if opening is None or opening.noise.outliers else opening
     distinct = {_key(opening.noise): opening}
     for each in found:
         if each.bits < found[0].bits + 2 * _NEAR_BITS and plain[0] not in each.located.fitted:
@@ -97,7 +106,7 @@ class _PilotFits:
             if (nested.shape.transforms or not sample.transformed) and nested.shape.order:
                 refit = nested.on(sample)
                 found[_kind(nested)] = min(other or refit, refit, key=least_bits)
-        return best_location([*found.values()] or [self.passes[0][0].on(sample)])
+        return best_location([*found.values()] or [self.passes[0][0].on(sample)], self.points.steps)
 
     def _quick(self, sample: Sample) -> list[NestedFits]:
         return self._quickly(sample, _PILOT_DEGREE) if self._quickly else []
@@ -111,14 +120,20 @@ def _searched(composed: Composed, judge: NoiseSearch, pilot: _PilotFits) -> Comp
         if any(each is pilot.passes[0][0] and each.sample is sample for each in known):
             break
         found = pilot.searched(sample)
-        others = [each for each in known if each.sample.axis is not sample.axis]
+        # The searches are not exhaustive, so the pilot's own shape may still be the best.
+        least = min(map(least_bits, found))
+        others = [
+            each
+            for each in known
+            if each.sample.axis is not sample.axis or least_bits(each) < least - _CLEAR_BITS
+        ]
         # An earlier search of the same problem may have counted from another level.
         found = found + (
             others if found[0].sample is sample else [each.on(found[0].sample) for each in others]
         )
         if pilot.passes[0][0] in known:
-            return judge.judged(composed.noise, best_location(found))
-        composed = judge.judged(composed.noise, best_location(found))
+            return judge.judged(composed.noise, best_location(found, judge.steps))
+        composed = judge.judged(composed.noise, best_location(found, judge.steps))
         further = judge.continued(composed, sample.weights)
         same = np.array_equal(further.noise.outlier_places, np.flatnonzero(sample.masses < 1e-9))
         if turn == turns - 1 or further is composed:
