@@ -131,6 +131,8 @@ def independent(rng: np.random.Generator, _: Path | None) -> None:
         "Gaussian": lambda n: rng.normal(size=n),
         "rounded Gaussian": lambda n: rng.normal(size=n).round(2),
         "log-normal": lambda n: rng.lognormal(size=n).round(3),
+        "Zipf": lambda n: rng.zipf(1.7, n),
+        "exponential": lambda n: rng.exponential(size=n),
         "uniform": lambda n: rng.random(n),
         "walk": lambda n: rng.normal(size=n).cumsum().round(2),
         "autoregression": lambda n: lfilter([1], [1, -0.9], rng.normal(size=n)),

@@ -2,8 +2,10 @@
 
 import functools
 
+import numpy as np
+
 from kcomplex.bounds.estimate import complexity
-from kcomplex.data.value import Data, as_data
+from kcomplex.data.value import Data, Kind, as_data
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
@@ -25,6 +27,9 @@ def mutual_information(
     only with the other's help is counted. The bits are those of the whole: divide by the length
     for bits a pair.
 
+    Two arrays do not share the bits that one would save even if it were shuffled: having the same
+    law is no dependence.
+
     Parameters
     ----------
     x, y : bytes, str, Path, array, list or Series
@@ -34,7 +39,7 @@ def mutual_information(
     progress : bool or callable
         True draws a bar on long work; a function is called with (done, total).
     n_jobs : int, optional
-        Workers for the four bounds. The result does not depend on it.
+        Workers for the two orders. The result does not depend on it.
 
     Examples
     --------
@@ -45,12 +50,23 @@ def mutual_information(
     (True, 0)
     """
     first, second = as_data(x, "x"), as_data(y, "y")
-    tasks = [(first, None), (first, second), (second, None), (second, first)]
-    with Tracker(progress, len(tasks), "Measuring") as tracker:
-        work = functools.partial(_bits, effort)
-        x_bits, x_given, y_bits, y_given = parallel_map(work, tasks, n_jobs=n_jobs, tracker=tracker)
-    return max(x_bits - x_given, y_bits - y_given, 0)
+    with Tracker(progress, 2, "Measuring") as tracker:
+        work, orders = functools.partial(_saved_bits, effort), [(first, second), (second, first)]
+        return max(0, *parallel_map(work, orders, n_jobs=n_jobs, tracker=tracker))
 
 
-def _bits(effort: Effort, task: tuple[Data, Data | None]) -> int:
-    return complexity(task[0], given=task[1], effort=effort, n_jobs=1).bits
+def _saved_bits(effort: Effort, pair: tuple[Data, Data]) -> int:
+    """K(first) - K(first | second), but for what the second's mere frequencies save."""
+    data, given = pair
+    bound = functools.partial(complexity, data, effort=effort, n_jobs=1)
+    with Tracker(False, 2, "") as tracker:
+        with tracker.portion(1):
+            helped = bound(given=given)
+        with tracker.portion(1):
+            alone_bits = bound().bits
+    # Only the codes that learn from given bytes can profit from the frequencies alone.
+    learnt = helped.bits < alone_bits and helped.method != "copy" and "given" not in helped.method
+    if learnt and data.kind is given.kind is Kind.ARRAY:
+        shuffled = np.random.default_rng(0).permutation(given.values.reshape(-1))
+        alone_bits = min(alone_bits, bound(given=shuffled).bits)
+    return alone_bits - helped.bits

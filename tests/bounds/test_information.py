@@ -26,6 +26,11 @@ def test_independent_things_share_next_to_nothing(shape):
     assert 0 <= kc.mutual_information(shape(A), shape(B)) <= 30
 
 
+def test_one_odd_law_is_no_dependence():
+    x, y = np.random.default_rng(0).zipf(1.7, (2, 1000))
+    assert kc.mutual_information(x, y) <= 30
+
+
 def test_a_thing_shares_nearly_all_of_itself_with_itself():
     text = "".join(map(str, A[:50]))
     assert kc.mutual_information(text, text) > kc.complexity(text).bits - 64
