@@ -148,6 +148,9 @@ def _mixing(job: Job, standings: Standings) -> bool:
         return False
     if leader == "rule" and _MIXER_GAIN * job.bits_to_beat < min(quick_bits, size_bytes):
         return False
+    # Where given values help more than given bytes, the mixer would take ten times as long to lose.
+    if leader.startswith("given") and job.data.values.size > _FAMILY_VALUES:
+        return False
     if _is_noisy_picture(job, standings, leader):
         return False
     specialist = leader in _SPECIALISTS

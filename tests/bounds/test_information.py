@@ -29,6 +29,8 @@ def test_independent_things_share_next_to_nothing(shape):
 def test_one_odd_law_is_no_dependence():
     x, y = np.random.default_rng(0).zipf(1.7, (2, 1000))
     assert kc.mutual_information(x, y) <= 30
+    x, y = np.random.default_rng(1).exponential(size=(2, 1000))
+    assert kc.mutual_information(x, y) == 0
 
 
 def test_a_thing_shares_nearly_all_of_itself_with_itself():

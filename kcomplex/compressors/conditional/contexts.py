@@ -100,7 +100,10 @@ class ContextCode(NamedTuple):
         counts = np.zeros((math.prod(radices), size, 2), np.float32)
         lags, overall = np.array(own, np.int64).reshape(-1, 3), _halves(self.priors)
         faded = np.arange(1, MAX_DEPTH + 1) + plan.fading - self.full_depth(Alignment(OWN))
-        strengths = STRENGTHS[plan.strength] * (1 << _FADE_BITS * faded.clip(0))
+        # With no feature, the one context would only learn the overall counts a second time.
+        strengths = (STRENGTHS[plan.strength] if plan.features else 2.0**60) * (
+            1 << _FADE_BITS * faded.clip(0)
+        )
         for part in chunks(indices.size):
             contexts = np.full(part.stop - part.start, reach)
             for covariate, shift, table in tables:
