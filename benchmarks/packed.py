@@ -5,6 +5,7 @@ import email
 import gzip
 import io
 import lzma
+import os
 import random
 import statistics
 import sysconfig
@@ -85,9 +86,10 @@ def sample(suffixes: tuple[str, ...], count: int) -> list[Path]:
     """Installed files, taken from one folder after another so that no package prevails."""
     folders: dict[tuple[str, ...], list[Path]] = {}
     for root in _ROOTS:
-        for path in root.rglob("*"):
-            if path.suffix in suffixes and path.is_file() and path.stat().st_size < _MOST_BYTES:
-                folders.setdefault(path.relative_to(root).parts[:3][:-1], []).append(path)
+        for folder, _, names in os.walk(root):
+            for path in (Path(folder, name) for name in names if name.endswith(suffixes)):
+                if path.is_file() and path.stat().st_size < _MOST_BYTES:
+                    folders.setdefault(path.relative_to(root).parts[:3][:-1], []).append(path)
     rng, ranked = random.Random(0), []
     for _, paths in sorted(folders.items()):
         shuffled = rng.sample(sorted(paths), len(paths))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, measure_block
-from kcomplex.bounds.packed_costs import share_out
+from kcomplex.bounds.packed_costs import RunningBits, running_bits, share_out
 from kcomplex.bounds.packed_groups import Groups
 from kcomplex.coding.coder import Coder, DamagedCodeError, require
 from kcomplex.coding.ledger import fill_ledger
@@ -41,7 +41,7 @@ def write_packed(coder: Coder, job: Job) -> str | None:
     writer = RecipeWriter(recipe, groups.number)
     writer.write(root)
     options = ContestOptions(job.effort, trace=coder.tape(0).ledger.size > 0, unpack=False)
-    outcomes = _measure(groups.contents(writer.groups), _unpacked(job.given), options)
+    outcomes, spent = _measure(groups.contents(writer.groups), _unpacked(job.given), options)
     code_raw_size(coder, job.data.form, raw.size)
     coder.flag(job.given.size > 0, odds_against=3)
     coder.natural(len(outcomes))
@@ -51,8 +51,7 @@ def write_packed(coder: Coder, job: Job) -> str | None:
     payload = b"".join(code.content for code in codes)
     coder.payload(payload, coder.natural(len(payload)))
     if options.trace:
-        costs = [np.concatenate([_byte_costs(piece) for piece in pieces]) for pieces in outcomes]
-        by_byte, job.member_bits = share_out(root, writer.pieces, costs, coder.ideal_bits)
+        by_byte, job.member_bits = share_out(root, writer.pieces, spent, coder.ideal_bits)
         fill_ledger(coder, by_byte)
     return describe(root) + _methods([piece for pieces in outcomes for piece in pieces])
 
@@ -94,22 +93,21 @@ def _unpacked(given: NDArray[np.uint8]) -> Given:
 
 def _measure(
     contents: list[tuple[Data, bool]], given: Given, options: ContestOptions
-) -> list[list[Outcome]]:
+) -> tuple[list[list[Outcome]], list[list[RunningBits]]]:
+    """By group and piece, the outcome and where its bits go."""
     found: list[list[Outcome]] = []
+    spent: list[list[RunningBits]] = []
     with Tracker(False, sum(data.raw.size for data, _ in contents), "") as tracker:
         for data, promising in contents:
             found.append([])
+            spent.append([])
             chosen = options if promising else options._replace(effort="fast", trace=False)
             for block in input_blocks(data):
                 with tracker.portion(block.data.raw.size):
-                    found[-1].append(measure_block(whole_block(block.data), given, chosen))
-    return found
-
-
-def _byte_costs(piece: Outcome) -> NDArray[np.float64]:
-    costs = np.array([float(piece.code.bits)]) if piece.costs is None else piece.costs
-    width = piece.size_bytes // costs.size
-    return np.repeat(costs / width, width)
+                    outcome = measure_block(whole_block(block.data), given, chosen)
+                found[-1].append(outcome._replace(costs=None))
+                spent[-1] += [running_bits(outcome)] if options.trace else []
+    return found, spent
 
 
 def _methods(pieces: list[Outcome]) -> str:

@@ -3,7 +3,8 @@
 MAX_DEPTH = 8  # Formats within formats.
 MAX_UNPACKED_BYTES = 1 << 28  # From one block of the input, at all depths together.
 MAX_GROWTH = 4096  # Times the block's size. Deflate reaches 1032.
-NOTE_BYTES, DEFLATE_BLOCK_BYTES = 32, 1024  # What these count for, as they take time and memory.
+# What a note, a deflate block and the start of a library's compressor count for: they take time.
+NOTE_BYTES, DEFLATE_BLOCK_BYTES, PACKER_BYTES = 32, 1 << 10, 1 << 15
 
 
 class UnpackError(ValueError):

@@ -87,6 +87,7 @@ class Recipe(ABC):
     def field(self, key: str, size_bytes: int, order: ByteOrder = "little") -> int:
         """Put an integer that must be noted."""
         value = self.number(key, self.peek(size_bytes, 0, order))
+        check(value >> 8 * size_bytes == 0)
         self.put(as_bytes(value, size_bytes, order))
         return value
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kcomplex.compressors.packed.deflate.blocks import DeflateBlock, read_blocks, write_blocks
-from kcomplex.compressors.packed.limits import DEFLATE_BLOCK_BYTES, UnpackError, check
+from kcomplex.compressors.packed.limits import DEFLATE_BLOCK_BYTES, PACKER_BYTES, UnpackError, check
 from kcomplex.compressors.packed.recipe import Recipe
 from kcomplex.runtime.progress import advance, chunks
 
@@ -63,18 +63,18 @@ def deflate(recipe: Recipe, content: bytes, found: Inflated, row_bytes: int = 0)
 
 def repack(recipe: Recipe, content: bytes, packers: list[Callable[[], Any]]) -> None:
     """Put the stream that one of some compressors makes of `content`, and note which."""
+    recipe.allowance.spend(PACKER_BYTES)
     if not recipe.unpacking:
         index = recipe.count("packer")
         check(index < len(packers))
         recipe.put(b"".join(_packed(packers[index](), content)))
         return
     for index, packer in enumerate(packers):
-        recipe.allowance.spare_bytes -= len(content)
         if size := _agreeing_bytes(recipe, _packed(packer(), content)):
-            recipe.allowance.spare_bytes += len(content)
             recipe.count("packer", index)
             recipe.put(recipe.ahead(size))
             return
+        recipe.allowance.spare_bytes -= PACKER_BYTES + len(content)
         check(recipe.allowance.spare_bytes > 0)
     raise UnpackError("no setting of the library rebuilds it")
 

@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.packed.adaptive import AdaptiveCoder
@@ -22,7 +23,8 @@ from kcomplex.compressors.packed.deflate.huffman import (
     symbol_counts,
     usual_header,
 )
-from tests.compressors.packed.writers import PROSE, picture
+from kcomplex.compressors.packed.members import unpack
+from tests.compressors.packed.writers import PROSE, picture, saved
 from tests.compressors.test_libraries import phrases
 
 CONTENT = PROSE + picture(100, 100).tobytes() + bytes(3000) + phrases(50_000)
@@ -64,6 +66,18 @@ def test_zlib_is_foretold_whatever_its_settings(settings):
 def test_the_gzip_command_is_foretold(level):
     done = subprocess.run(["gzip", f"-n{level}"], input=CONTENT, capture_output=True, check=True)
     assert recipe_bytes(done.stdout[10:-8]) <= 40
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"compress_level": 7}], ids=str)
+def test_pillows_deflate_of_a_drawing_is_foretold(options):
+    """Pillow's wheels have zlib-ng, which they feed row by row."""
+    image = Image.new("RGB", (900, 300), "white")
+    for turn, corners in enumerate(np.random.default_rng(0).integers(900, size=(40, 4)).tolist()):
+        ImageDraw.Draw(image).line(corners, (6 * turn, 0, 99), 3)
+    notes = unpack(raw := saved(image, "PNG", **options)).streams[0].notes
+    _, content, blocks, row_bytes = next(note for note in notes if note[0] == "blocks")
+    list(code_blocks(coder := AdaptiveCoder(Coder()), content, blocks, row_bytes))
+    assert coder.coder.ideal_bits / 8 < 0.01 * len(raw)
 
 
 def test_flushes_and_tiny_streams():
