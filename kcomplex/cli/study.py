@@ -31,10 +31,10 @@ _COLUMNS = {
     "correlation": "{:.2f}",
 }
 _LEGEND = """\
-Medians and shares over the trials. excess: test error above the noise, against the best of aic,
-aicc, bic and cv. catastrophes: fits worse than a constant. distance: degrees left before
-overfitting. correlation: of the method's scores with test error. default: select_curve, with all
-its families."""
+Medians and shares over the trials. Each criterion's degree is fitted by the same least squares; the
+last four rows are better fits, and default is select_curve with all its families. excess: test
+error above the noise, against the best of aic, aicc, bic and cv. catastrophes: fits worse than a
+constant. distance: degrees left before overfitting. correlation: of the scores with test error."""
 
 
 def study(

@@ -11,7 +11,7 @@ from kcomplex.plots.canvas import BLUE, GREEN, GREY, ORANGE, RED, axes_for, labe
 from kcomplex.studies.critical import CriticalPoints
 from kcomplex.studies.overfitting import Study
 from kcomplex.studies.redundancy import Redundancy
-from kcomplex.studies.trial import Sizes
+from kcomplex.studies.trial import Curves, Sizes
 
 _HEADROOM = 30  # Errors of more than this many times the origin's run off the top.
 
@@ -59,10 +59,10 @@ def _logarithmic(ax: Axes) -> None:
 
 
 def plot_study(study: Study, ax: Axes | None = None) -> Axes:
-    """The first trial's errors and choices on `ax`, or the whole figure through pyplot."""
+    """A typical trial's errors and choices on `ax`, or the whole figure through pyplot."""
     if ax is None:
         return study_figure(study, shown=True).axes[0]
-    trial = study.trials[0]
+    trial = study.trials[study.typical.trial]
     errors, ax = trial.critical.errors, plot_critical(trial.critical, ax)
     chosen: dict[int, list[str]] = {}
     for method, choice in trial.choices.items():
@@ -87,14 +87,26 @@ def plot_study(study: Study, ax: Axes | None = None) -> Axes:
 
 
 def study_figure(study: Study, *, shown: bool = False) -> Figure:
-    """The first trial: error by degree, and held-out error by model size beside λ and β."""
-    figure = new_figure(13, 5.6, shown=shown)
-    figure.suptitle(f"{label(study.source)}, n = {study.n:,}: the first trial")
-    axes = figure.subplot_mosaic("ab;ac", width_ratios=(3, 2))
+    """A typical trial: its fits, error by degree, and error by model size beside λ and β."""
+    figure = new_figure(13, 8, shown=shown)
+    figure.suptitle(f"{label(study.source)}, n = {study.n:,}: a typical trial")
+    axes = figure.subplot_mosaic("ab;ac;dd", width_ratios=(3, 2), height_ratios=(2, 2, 3))
     plot_study(study, axes["a"]).set_title("least squares, and each method's degree", loc="left")
     axes["c"].sharex(axes["b"])
-    _plot_sizes(study.trials[0].sizes, axes_for(axes["b"]), axes_for(axes["c"]))
+    _plot_sizes(study.trials[study.typical.trial].sizes, axes_for(axes["b"]), axes_for(axes["c"]))
+    _plot_fits(study.typical, axes_for(axes["d"]))
     return figure
+
+
+def _plot_fits(curves: Curves, ax: Axes) -> None:
+    ax.plot(curves.x, curves.y, ".", color=GREY, markersize=3, label="sample")
+    colours = ["black", *[RED] * (len(curves.fits) - 2), BLUE]
+    for (name, values), colour in zip(curves.fits.items(), colours, strict=True):
+        ax.plot(curves.grid, values, color=colour, linewidth=1.2, label=name)
+    margin = 0.3 * np.ptp(curves.y)
+    ax.set(xlabel="x", ylabel="y", ylim=(curves.y.min() - margin, curves.y.max() + margin))
+    ax.set_title("the fitted curves: AIC's choice, and select_curve's", loc="left")
+    ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _plot_sizes(sizes: Sizes, upper: Axes, lower: Axes) -> None:

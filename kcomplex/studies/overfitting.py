@@ -15,7 +15,15 @@ from kcomplex.runtime.options import check_choice, check_count
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.studies.curve_sources import CURVES, SPAN, Curve
-from kcomplex.studies.trial import CLASSICAL, METHODS, StudyDesign, Trial, run_trial
+from kcomplex.studies.trial import (
+    CLASSICAL,
+    METHODS,
+    Curves,
+    StudyDesign,
+    Trial,
+    run_trial,
+    trial_curves,
+)
 
 if TYPE_CHECKING:
     import pandas
@@ -32,6 +40,7 @@ class Study:
     n: int
     sigma: float
     trials: tuple[Trial, ...]
+    typical: Curves  # Of the trial in which the highest degree has its median error.
 
     def __repr__(self) -> str:
         return f"Study({self.source}, n={self.n:,}, {len(self.trials):,} trials)"
@@ -47,8 +56,8 @@ class Study:
         best of AIC, AICc, BIC and cross-validation. A catastrophe is a fit worse than degree 0's.
         `good_region` is the share of choices in it, `distance` the degrees left before overfitting
         or the last degree, and `correlation` Spearman's between the scores and the test errors.
-        Those three look at the fits that a method scores: two-part models for the two-part code,
-        the mixture and the deficiency, and plain least squares for the rest.
+        Every criterion is judged on the same plain least-squares fits. The last four rows are
+        better fits: two criteria's degrees with shrunk coefficients, and two averages.
         """
         import pandas
 
@@ -74,14 +83,13 @@ class Study:
         return design | {"methods": self.summary, "first_trial": self.trials[0].critical.to_dict()}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the first trial's test error by degree; without `ax`, also against model size."""
+        """Draw a typical trial's test error by degree; without `ax`, its fitted curves too."""
         from kcomplex.plots.studies import plot_study
 
         return plot_study(self, ax)
 
     def _row(self, method: str) -> dict[str, float]:
-        choices = [trial.choices[method] for trial in self.trials]
-        pairs = [(each, each.critical) for each in choices]
+        pairs = [(trial.choices[method], trial.critical) for trial in self.trials]
         placed = [(each.degree, points) for each, points in pairs if each.degree is not None]
         error = _median([each.error for each, _ in pairs])
         good = [degree in points.good_region for degree, points in placed]
@@ -156,13 +164,13 @@ def study(
         raise ValueError(f"sigma is {sigma!r}: give a positive number below 1e100")
     n, trials = check_count("n", n, 4, MAX_POINTS), check_count("trials", trials, 1, MAX_TRIALS)
     degree = min(check_count("max_degree", max_degree, 1), n - 3)
-    work = functools.partial(
-        run_trial, StudyDesign(curve, n, sigma, degree, check_count("seed", seed))
-    )
+    design = StudyDesign(curve, n, sigma, degree, check_count("seed", seed))
     with Tracker(progress, trials, "Running trials") as tracker:
-        return Study(
-            name, n, sigma, tuple(parallel_map(work, range(trials), n_jobs=n_jobs, tracker=tracker))
-        )
+        work = functools.partial(run_trial, design)
+        found = tuple(parallel_map(work, range(trials), n_jobs=n_jobs, tracker=tracker))
+    typical = int(np.argsort([trial.critical.errors[-1] for trial in found])[trials // 2])
+    curves = trial_curves(design, typical, found[typical].choices["aic"].degree or 0)
+    return Study(name, n, sigma, found, curves)
 
 
 def _evaluated(function: Curve, x: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """One trial of the overfitting experiment."""
 
+import contextlib
 import dataclasses
 from typing import NamedTuple
 
@@ -9,13 +10,17 @@ from numpy.typing import NDArray
 from kcomplex.families.curves.select import CurveSelection, select_curve
 from kcomplex.selection.criteria import CRITERIA
 from kcomplex.studies.critical import CriticalPoints, critical_points
-from kcomplex.studies.curve_sources import Curve, noisy_sample
+from kcomplex.studies.curve_sources import SPAN, Curve, noisy_sample
 
 TEST_POINTS = 3000
 CLASSICAL = ("aic", "aicc", "bic", "cv")
 DEFICIENCY, DEFAULT = "least deficiency", "default"
-_CODED = ("two-part", "mixture", DEFICIENCY)  # The rest score, and so get, plain least squares.
-METHODS = (*(each for each in CRITERIA if each != "rissanen"), DEFICIENCY, DEFAULT)
+# A criterion's degree is judged by plain least squares. Better fits have rows of their own.
+CHOOSERS = (*(each for each in CRITERIA if each != "rissanen"), DEFICIENCY)
+SHRUNK = {"bic, shrunk": "bic", "two-part, shrunk": "two-part"}
+AVERAGED = "mixture, averaged"
+METHODS = (*CHOOSERS, *SHRUNK, AVERAGED, DEFAULT)
+_DRAWN_POINTS = 600
 
 
 class StudyDesign(NamedTuple):
@@ -31,10 +36,9 @@ class StudyDesign(NamedTuple):
 class Choice(NamedTuple):
     """What one method did in one trial."""
 
-    degree: int | None  # None for the default, which may leave the polynomials.
+    degree: int | None  # None for the fits that are no plain least squares.
     error: float
     correlation: float  # Spearman's, of its scores with the test errors.
-    critical: CriticalPoints  # Of the fits that it chose among: least squares, or two-part models.
 
 
 class Sizes(NamedTuple):
@@ -52,6 +56,38 @@ class Trial(NamedTuple):
     critical: CriticalPoints  # Of the plain least-squares fits.
     choices: dict[str, Choice]
     sizes: Sizes
+
+
+class Curves(NamedTuple):
+    """One trial's sample, and the truth and some fits along a grid."""
+
+    trial: int
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    grid: NDArray[np.float64]
+    fits: dict[str, NDArray[np.float64]]
+
+
+def trial_curves(design: StudyDesign, index: int, degree: int) -> Curves:
+    """What a trial's least-squares fit of this degree, and its default fit, look like."""
+    x, y = noisy_sample(
+        design.curve, design.n, np.random.default_rng([design.seed, index]), design.sigma
+    )
+    grid, fitted = np.linspace(0, SPAN, _DRAWN_POINTS), _polynomials(design, x, y)
+    fits = {"truth": design.curve(grid)}
+    with contextlib.suppress(ValueError):  # The points do not determine so high a degree.
+        plain = fitted.predict(
+            grid, candidate=("polynomial", degree), fit="least-squares", tame=False
+        )
+        fits[f"least squares, degree {degree}"] = plain
+    fits[DEFAULT] = select_curve(x, y, n_jobs=1).predict(grid)
+    return Curves(index, x[:_DRAWN_POINTS], y[:_DRAWN_POINTS], grid, fits)
+
+
+def _polynomials(
+    design: StudyDesign, x: NDArray[np.float64], y: NDArray[np.float64]
+) -> CurveSelection:
+    return select_curve(x, y, families="polynomial", max_degree=design.max_degree, n_jobs=1)
 
 
 def run_trial(design: StudyDesign, index: int) -> Trial:
@@ -73,8 +109,8 @@ def run_trial(design: StudyDesign, index: int) -> Trial:
         with np.errstate(over="ignore"):
             return float(np.mean((predicted - truth) ** 2)) + design.sigma**2
 
-    fitted = select_curve(x, y, families="polynomial", max_degree=design.max_degree, n_jobs=1)
-    degrees = range(len(fitted.candidates.names))
+    fitted = _polynomials(design, x, y)
+    degrees = range(fitted.weights.size)
     critical = critical_points([error(fitted, degree, "least-squares") for degree in degrees])
     shortest = min(each.bits for each in fitted.models)
     models = [dataclasses.replace(each, bound_bits=shortest) for each in fitted.models]
@@ -83,19 +119,16 @@ def run_trial(design: StudyDesign, index: int) -> Trial:
         for degree, each in enumerate(models)
     ]
     sizes = Sizes(*np.array(rows).T)
-    choices, coded = {}, critical_points(sizes.error)
-    for method in METHODS[:-1]:
+    choices = {}
+    for method in CHOOSERS:
         scores = sizes.deficiency if method == DEFICIENCY else fitted.scores(method)
         degree = int(np.nan_to_num(scores, nan=np.inf).argmin())
-        points = coded if method in _CODED else critical
-        if method == "mixture":
-            found = error(fitted)
-        else:
-            found = error(fitted, degree, "shrunk") if method in _CODED else critical.errors[degree]
-        choices[method] = Choice(
-            degree, float(found), _rank_correlation(scores, points.errors), points
-        )
-    choices[DEFAULT] = Choice(None, error(select_curve(x, y, n_jobs=1)), np.nan, critical)
+        correlation = _rank_correlation(scores, critical.errors)
+        choices[method] = Choice(degree, float(critical.errors[degree]), correlation)
+    for method, chooser in SHRUNK.items():
+        choices[method] = Choice(None, error(fitted, choices[chooser].degree, "shrunk"), np.nan)
+    choices[AVERAGED] = Choice(None, error(fitted), np.nan)
+    choices[DEFAULT] = Choice(None, error(select_curve(x, y, n_jobs=1)), np.nan)
     return Trial(critical, choices, sizes)
 
 

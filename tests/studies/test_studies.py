@@ -33,11 +33,20 @@ def test_least_squares_errors_are_numpys():
     assert trial.critical.errors == pytest.approx(expected, rel=1e-6)
 
 
-def test_aic_overfits_small_samples_and_the_codes_do_not():
+def test_criteria_that_choose_one_degree_have_one_error():
+    for trial in kc.study("runge", n=40, trials=2, max_degree=20).trials:
+        chosen = [each for each in trial.choices.values() if each.degree is not None]
+        assert len(chosen) == 9
+        assert all(each.error == trial.critical.errors[each.degree] for each in chosen)
+
+
+def test_aic_overfits_small_samples_and_shrunk_fits_do_not():
     result = kc.study("sine", n=25, trials=8, n_jobs=2)
     table = result.table
     assert table.loc["aic", "catastrophes"] > 0.5
-    assert table.loc[["two-part", "mixture", "default"], "catastrophes"].max() == 0
+    assert (
+        table.loc[["two-part, shrunk", "mixture, averaged", "default"], "catastrophes"].max() == 0
+    )
     assert table.loc[["aic", "aicc", "bic", "cv"], "excess"].min() == 1
     assert result.trials[1].choices == kc.study("sine", n=25, trials=2, n_jobs=1).trials[1].choices
 
