@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kcomplex.families.segments.select import SegmentSelection, select_segments
     from kcomplex.families.symbols.select_markov import MarkovSelection, select_markov
     from kcomplex.model.model import Family, Fit, Model
+    from kcomplex.selection.compare import compare
     from kcomplex.selection.prequential.code import prequential
     from kcomplex.selection.prequential.result import OnlineCode
     from kcomplex.selection.result import Selection
@@ -68,6 +69,7 @@ _MODULES = {
     "families.segments.select": ["SegmentSelection", "select_segments"],
     "families.symbols.select_markov": ["MarkovSelection", "select_markov"],
     "model.model": ["Family", "Fit", "Model"],
+    "selection.compare": ["compare"],
     "selection.prequential.code": ["prequential"],
     "selection.prequential.result": ["OnlineCode"],
     "selection.result": ["Selection"],
@@ -111,6 +113,7 @@ __all__ = [
     "Study",
     "TwoStage",
     "Witness",
+    "compare",
     "complexity",
     "critical_points",
     "denoise",

@@ -19,6 +19,7 @@ from kcomplex.model.categorical import Categorical
 from kcomplex.model.composed import NoiseModel, read_noise_model
 from kcomplex.model.laws import LINK_STEPS, Bernoulli, Counts
 from kcomplex.model.model import Model
+from kcomplex.model.predictive import GAUSSIAN_SHOCKS, Predictive, Shocks, shocks_of
 from kcomplex.model.residuals import nearest_steps
 from kcomplex.model.scales import Rows
 from kcomplex.runtime.jit import lean_kernel
@@ -27,6 +28,8 @@ Outcome: TypeAlias = NoiseModel | Categorical  # The law of y, given its locatio
 
 MAX_CLASSES = 256
 _LABEL_ODDS = 15
+_MOST_SHOCK = 4.0  # In scales. One wild error would otherwise multiply every row's mean.
+_TRIAL_SHIFT = 0.1
 _GROSS_MEDIANS = 9.0  # Six deviations of Gaussian noise.
 _HEADROOM = 0.1  # Of the range of the fitted locations.
 
@@ -158,11 +161,29 @@ def ceiling_of(location: Floats) -> float:
 
 def straightened(noise: NoiseModel, location: Floats, ceiling: float) -> Floats:
     """Above the ceiling an exponential goes on along its tangent, so that no mean explodes."""
-    if not is_logged(noise):
+    if not is_logged(noise) or ceiling == math.inf:
         return location
     unit = LINK_STEPS if isinstance(noise.law, Counts) else noise.transform.pivot
     excess = np.maximum(location - ceiling, 0) / unit
     return np.asarray(np.minimum(location, ceiling) + unit * np.log1p(excess))
+
+
+def balanced_shocks(noise: NoiseModel, location: Floats, steps: NDArray[np.int64]) -> Shocks:
+    """The errors to take a mean over, shifted so that the fitted means add up to y's total."""
+    shocks = shocks_of(noise, location, steps)
+    if shocks is GAUSSIAN_SHOCKS:
+        return shocks
+    rows = np.delete(np.arange(steps.size), noise.outlier_places)
+    values = shocks.values.clip(-_MOST_SHOCK, _MOST_SHOCK)
+    known = Predictive.of(noise, location[rows], noise.rows.taken(rows))
+    before, after = (
+        known._replace(shocks=shocks._replace(values=values + shift)).mean().mean()
+        for shift in (0.0, _TRIAL_SHIFT)
+    )
+    if not 0 < before < after:
+        return shocks._replace(values=values)
+    shift = _TRIAL_SHIFT * math.log(steps[rows].mean() / before) / math.log(after / before)
+    return shocks._replace(values=values + shift)
 
 
 def code_weights(

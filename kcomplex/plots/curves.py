@@ -45,7 +45,7 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     )
     ax.plot(along, mean, color=BLUE, marker="o" if along.size == 1 else "", label="predicted mean")
     if wild:
-        _mark_outliers(ax, x[wild], y[wild])
+        mark_outliers(ax, x[wild], y[wild])
     model = selection.best.model
     assert isinstance(model, CurveModel)
     lines = (
@@ -59,7 +59,7 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _mark_outliers(ax: Axes, x: NDArray[Any], y: NDArray[np.float64]) -> None:
+def mark_outliers(ax: Axes, x: NDArray[Any], y: NDArray[np.float64]) -> None:
     """Those that would squash the rest stand at the frame, as arrows."""
     low, high = ax.get_ylim()
     room = 0.0 if ax.get_yscale() == "log" else high - low

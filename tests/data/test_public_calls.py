@@ -27,6 +27,7 @@ NUMBERS = AMOUNTS | GAPPED_AMOUNTS
 # Each call, and what its witness is given.
 CALLS = {
     "curve": (lambda y: kc.select_curve(X, y, families=["polynomial"]), X),
+    "features": (lambda y: kc.select_features(X, y), X),
     "arma": (lambda y: kc.select_arma(y, max_p=1, max_q=0), None),
     "segments": (kc.select_segments, None),
     "histogram": (kc.select_histogram, None),

@@ -1,6 +1,5 @@
 """What a fitted additive model says of new rows. It holds none of the old ones."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,12 +11,9 @@ from kcomplex.families.additive.fitting import AmountFit
 from kcomplex.families.additive.sums import TermSum
 from kcomplex.model.categorical import Categorical
 from kcomplex.model.composed import NoiseModel, Steps
-from kcomplex.model.predictive import GAUSSIAN_SHOCKS, Predictive, Shocks, shocks_of
-from kcomplex.model.regression import ceiling_of, straightened
+from kcomplex.model.predictive import Predictive, Shocks
+from kcomplex.model.regression import balanced_shocks, ceiling_of, straightened
 from kcomplex.model.scales import Rows
-
-_MOST_SHOCK = 4.0  # In scales. One wild error would otherwise multiply every row's mean.
-_TRIAL_SHIFT = 0.1
 
 
 class AmountPredictor(NamedTuple):
@@ -39,7 +35,10 @@ class AmountPredictor(NamedTuple):
         noise, usual = fit.noise, fit.located[fit.noise.law_shares(fit.located, steps) > 0]
         ceiling = ceiling_of(usual)
         bare = replace(noise, rows=noise.rows._replace(covariates=None), outliers=None)
-        shocks, freedom = _balanced(noise, fit.located, steps), usual.size - fit.location.freedom
+        shocks, freedom = (
+            balanced_shocks(noise, fit.located, steps),
+            usual.size - fit.location.freedom,
+        )
         return cls(marginals, sums, bare, grid, shocks, freedom, ceiling)
 
     def predictive(self, table: Floats, doubt: bool) -> Predictive:
@@ -66,21 +65,3 @@ class LabelPredictor(NamedTuple):
         scores = [np.zeros(table.shape[1])] * (len(self.sums) < 2)
         scores += [each.values(self.marginals, table) for each in self.sums]
         return Categorical(len(scores)).probabilities(np.column_stack(scores))
-
-
-def _balanced(noise: NoiseModel, location: Floats, steps: Steps) -> Shocks:
-    """The errors to take a mean over, shifted so that the fitted means add up to y's total."""
-    shocks = shocks_of(noise, location, steps)
-    if shocks is GAUSSIAN_SHOCKS:
-        return shocks
-    rows = np.delete(np.arange(steps.size), noise.outlier_places)
-    values = shocks.values.clip(-_MOST_SHOCK, _MOST_SHOCK)
-    known = Predictive.of(noise, location[rows], noise.rows.taken(rows))
-    before, after = (
-        known._replace(shocks=shocks._replace(values=values + shift)).mean().mean()
-        for shift in (0.0, _TRIAL_SHIFT)
-    )
-    if not 0 < before < after:
-        return shocks._replace(values=values)
-    shift = _TRIAL_SHIFT * math.log(steps[rows].mean() / before) / math.log(after / before)
-    return shocks._replace(values=values + shift)

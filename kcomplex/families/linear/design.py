@@ -1,12 +1,15 @@
 """A regression as the searches see it: centred, with distinct columns of length 1."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.linear.model import MAX_FEATURES, Floats, standardise
+from kcomplex.coding.cells import Floats
+from kcomplex.families.linear.model import MAX_FEATURES
+from kcomplex.model.regression import Scaling, standardise
 from kcomplex.numerics.least_squares import qr_update
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance, chunks
@@ -28,20 +31,41 @@ class Subset(NamedTuple):
     squares: float
 
 
+class Totals:
+    """y about its weighted mean, times the roots of the weights; and how many columns there are."""
+
+    def __init__(self, response: Floats, weights: Floats, width: int) -> None:
+        self.count, self.width, shifted = response.size, width, response - response[0]
+        self._roots = np.sqrt(weights) if weights.min() < weights.max() else None
+        mean = float(shifted @ weights / weights.sum())
+        self.y = shifted - mean if self._roots is None else (shifted - mean) * self._roots
+        self.level = float(response[0]) + mean
+        self.floor = self.count * least_variance(self.y)
+        self.empty = Subset((), max(float(self.y @ self.y), self.floor))
+
+    def normalised(self, values: Floats) -> tuple[Floats, Scaling]:
+        """Columns that are centred and weighted likewise, and of length 1 unless constant."""
+        columns, scaling = standardise(values)
+        if (roots := self._roots) is None:
+            columns /= math.sqrt(self.count)
+            return columns, scaling
+        columns -= np.square(roots) @ columns / (roots @ roots)
+        columns *= roots[:, None]
+        columns /= np.sqrt(np.einsum("ij,ij->j", columns, columns)) + 1e-300
+        return columns, scaling
+
+
 class Design:
     """Constant columns are left out, and of proportional ones all but the first."""
 
-    def __init__(self, values: Floats, steps: NDArray[np.int64]) -> None:
-        self.count = steps.size
-        shifted = (steps - steps[0]).astype(np.float64)
-        self.y = shifted - shifted.mean()
-        self.level = int(steps[0]) + float(shifted.mean())
-        squares = float(self.y @ self.y)
-        self.floor = self.count * least_variance(self.y)
-        self.empty = Subset((), max(squares, self.floor))
-
-        columns, scaling = standardise(values)
-        columns /= math.sqrt(self.count)
+    def __init__(self, values: Floats, totals: Totals) -> None:
+        self.count, self.y, self.floor, self.empty = (
+            totals.count,
+            totals.y,
+            totals.floor,
+            totals.empty,
+        )
+        columns, scaling = totals.normalised(values)
         tolerance = np.clip(2.0**-50 / scaling.spreads, _LEAST_DISTANCE, _MOST_DISTANCE)
         self.kept = _distinct(columns, np.flatnonzero(np.isfinite(scaling.spreads)), tolerance)
         self.columns = columns if self.kept.size == values.shape[1] else columns[:, self.kept]
@@ -66,18 +90,19 @@ class Design:
         return _gram_of(self.columns[:, members])
 
     @lazy
-    def naming_bits(self) -> Floats:
-        """For each k, the bits that name one of the subsets of at most k columns.
-
-        Counting those of exactly k would make the last columns cheaper to take than to leave.
-        """
-        sizes = np.arange(1, min(self.width, MAX_FEATURES) + 1)
-        ways = np.cumsum(np.log2((self.width + 1 - sizes) / sizes))
-        return np.logaddexp2.accumulate(np.append(0.0, ways))
-
-    @lazy
     def _gram(self) -> Floats:
         return _gram_of(self.columns)
+
+
+@functools.lru_cache(8)
+def naming_bits(width: int) -> Floats:
+    """For each k, the bits that name one of the subsets of at most k of so many columns.
+
+    Counting those of exactly k would make the last columns cheaper to take than to leave.
+    """
+    sizes = np.arange(1, min(width, MAX_FEATURES) + 1)
+    ways = np.cumsum(np.log2((width + 1 - sizes) / sizes))
+    return np.logaddexp2.accumulate(np.append(0.0, ways))
 
 
 def least_variance(y: Floats) -> float:

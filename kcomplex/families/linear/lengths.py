@@ -1,11 +1,14 @@
-"""A subset's length by each criterion that needs only its size and its sum of squares."""
+"""A subset's length by each criterion that needs only its size and its sum of squares.
+
+`chosen` counts its columns, and `size` their regressors.
+"""
 
 import math
 
 import numpy as np
 
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.linear.design import Design
+from kcomplex.families.linear.design import Totals, naming_bits
 from kcomplex.model.priors import count_bits
 from kcomplex.selection.criteria import PENALISED, Likelihoods, penalised
 from kcomplex.selection.gaussian import nml_regret
@@ -15,23 +18,23 @@ _OFFSETS = 80 * np.sinh(np.linspace(-9, 9, 257)) / math.sinh(9)
 _BOUND_BITS = 2  # What NML loses by rounding its two bounds.
 
 
-def subset_bits(design: Design, size: int) -> float:
+def subset_bits(totals: Totals, size: int) -> float:
     """The code of how many columns are used, and of which."""
-    return count_bits(size) + float(design.naming_bits[size])
+    return count_bits(size) + float(naming_bits(totals.width)[size])
 
 
-def fitted_bits(design: Design, squares: float) -> float:
+def fitted_bits(totals: Totals, squares: float) -> float:
     """-log2 of the greatest Gaussian density, in grid steps."""
-    return design.count / 2 * math.log2(2 * math.pi * math.e * squares / design.count)
+    return totals.count / 2 * math.log2(2 * math.pi * math.e * squares / totals.count)
 
 
-def mixture_bits(design: Design, size: int, squares: float) -> float:
+def mixture_bits(totals: Totals, chosen: int, size: int, squares: float) -> float:
     """The subset's code, and y's marginal density under Zellner's prior with g integrated out.
 
     1 + g is (n + 1) / (k + 1) / u² with u uniform. Its floor keeps useless columns from coming
     cheap by shrinking to nothing, and its heavy tail suits any ratio of signal to noise.
     """
-    count, total = design.count, design.empty.squares
+    count, total = totals.count, totals.empty.squares
     half, explained = max(count - 1, 1) / 2, max(total - squares, 0.0)
     nats = half * math.log(math.pi * squares) - math.lgamma(half) + math.log(4 * total) / 2
     if size:
@@ -44,26 +47,26 @@ def mixture_bits(design: Design, size: int, squares: float) -> float:
         masses = np.exp(heights - highest)
         area = float((masses[1:] + masses[:-1]) @ (logs[1:] - logs[:-1])) / 4
         nats += size / 2 * math.log(least) - highest - math.log(area)
-    return nats / LN2 + subset_bits(design, size)
+    return nats / LN2 + subset_bits(totals, chosen)
 
 
-def nml_bits(design: Design, size: int, squares: float) -> float:
+def nml_bits(totals: Totals, chosen: int, size: int, squares: float) -> float:
     """The normalised maximum likelihood, after the subset and two bounds are stated.
 
     The bounds are on the lengths of the fit and of the residual, each to 1/k of an octave.
     """
-    count, terms = design.count, size + 1
+    count, terms = totals.count, size + 1
     noise_fit = squares * terms / count
-    energy = max(design.empty.squares - squares, noise_fit)
+    energy = max(totals.empty.squares - squares, noise_fit)
     regret = nml_regret(count, terms, math.sqrt(energy), math.sqrt(squares))
     octaves = int(math.log2(energy / noise_fit) / 2)
     bounds = count_bits(octaves) + 2 * math.log2(terms) + _BOUND_BITS
-    return fitted_bits(design, squares) + regret + bounds + subset_bits(design, size)
+    return fitted_bits(totals, squares) + regret + bounds + subset_bits(totals, chosen)
 
 
-def guiding_bits(criterion: str, design: Design, size: int, squares: float) -> float:
+def guiding_bits(criterion: str, totals: Totals, chosen: int, size: int, squares: float) -> float:
     """What steers the search: the criterion itself where that is quick, and else the mixture."""
     if criterion in PENALISED:
-        fit = Likelihoods(np.array([fitted_bits(design, squares)]), np.array([size + 2.0]))
-        return float(penalised(criterion, fit, design.count)[0])
-    return (nml_bits if criterion == "nml" else mixture_bits)(design, size, squares)
+        fit = Likelihoods(np.array([fitted_bits(totals, squares)]), np.array([size + 2.0]))
+        return float(penalised(criterion, fit, totals.count)[0])
+    return (nml_bits if criterion == "nml" else mixture_bits)(totals, chosen, size, squares)

@@ -1,88 +1,59 @@
-"""Linear regression on some columns of a given X: which columns, their coefficients, the noise."""
+"""Linear regression on some columns of a given X: which columns, their weights, and the noise."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.coefficients import Quantised, code_coefficients
+from kcomplex.coding.coefficients import Quantised
 from kcomplex.coding.subsets import subset_at_rank, subset_rank
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import Grid
-from kcomplex.data.matrices import Matrix, as_matrix
-from kcomplex.data.value import Form
+from kcomplex.data.typed import Form
+from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings
+from kcomplex.model.categorical import Categorical
+from kcomplex.model.composed import NoiseModel
+from kcomplex.model.laws import LINK_STEPS, Continuous
 from kcomplex.model.model import ModelReader
-from kcomplex.model.noise import Noise, NoisyModel, code_noise
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.model.regression import (
+    Outcome,
+    RegressionModel,
+    code_outcome,
+    code_weights,
+    given_frame,
+    is_logged,
+    location_of,
+    standardise,
+    weighted_sum,
+)
+from kcomplex.model.scales import Rows
 from kcomplex.runtime.lazy import lazy
-
-Floats = NDArray[np.float64]
 
 MAX_FEATURES = 1000
 _MOST_NAMED = 8
 
 
-class Scaling(NamedTuple):
-    """The map of each column to mean 0 and variance 1. Powers of two go first: no overflow."""
-
-    twos: NDArray[np.intc]
-    centres: Floats
-    spreads: Floats  # Infinite for a constant column, which so becomes zeros.
-
-    def applied(self, columns: Floats) -> Floats:
-        """Any rows of these columns, mapped."""
-        return np.asarray((np.ldexp(columns, -self.twos) - self.centres) / self.spreads)
-
-
-def standardise(columns: Floats) -> tuple[Floats, Scaling]:
-    """The columns with mean 0 and variance 1: the same floats on every machine."""
-    highest, lowest = columns.max(axis=0), columns.min(axis=0)
-    twos = np.frexp(np.maximum(highest, -lowest))[1]
-    scaled = np.ldexp(columns, -twos, order="C")
-    centres, spreads = np.zeros((2, twos.size))
-    _standardise(scaled, centres, spreads)
-    return scaled, Scaling(twos, centres, spreads)
-
-
-@lean_kernel
-def _standardise(columns: Floats, centres: Floats, spreads: Floats) -> None:
-    rows, width = columns.shape
-    for row in range(rows):
-        for at in range(width):
-            centres[at] += columns[row, at] - columns[0, at]  # Keeps the digits of offset values.
-    for at in range(width):
-        centres[at] = columns[0, at] + centres[at] / rows
-    for row in range(rows):
-        for at in range(width):
-            columns[row, at] -= centres[at]
-            spreads[at] += columns[row, at] * columns[row, at]
-    for at in range(width):
-        spread = math.sqrt(spreads[at] / rows)
-        spreads[at] = spread if spread > 2.0**-52 else math.inf  # Less is rounding error.
-    for row in range(rows):
-        for at in range(width):
-            columns[row, at] /= spreads[at]
-
-
 @dataclass(frozen=True, eq=False)
-class FeatureModel(NoisyModel):
-    """y is an intercept, plus a multiple of each chosen column, plus noise.
+class FeatureModel(RegressionModel):
+    """y's location is an intercept plus a multiple of each regressor of the chosen columns.
 
-    Coefficients are for the standardised columns, in steps of the grid, the intercept first.
+    Weights are for the standardised regressors, on the working scale, the intercept first. Among
+    three or more classes, each but the first has its own.
     """
 
     form: Form
-    matrix: Matrix = field(repr=False)
+    expansion: Expansion = field(repr=False)
     columns: tuple[int, ...]
+    shapings: Shapings
     grid: Grid
-    noise: Noise
-    quantised: Quantised
-    least_squares: tuple[Floats, float] | None = None  # Unrounded coefficients, and their σ.
+    noise: Outcome
+    weights: tuple[Quantised, ...]
+    unrounded: tuple[Floats, float | None] | None = None  # A row of weights for each sum, and σ.
 
     family = "features"
 
@@ -92,69 +63,86 @@ class FeatureModel(NoisyModel):
 
     @property
     def description(self) -> str:
-        named = ", ".join(map(str, self.matrix.labels(self.columns[:_MOST_NAMED])))
+        frame, noise, shown = self.expansion.frame, self.noise, self.columns[:_MOST_NAMED]
+        shaped = any(self.shapings.get(at, Shaping()).power for at in shown)
+        names = [
+            self.expansion.names(at, self.shapings)[0]
+            if shaped and at not in self.expansion.levels
+            else name
+            for at, name in zip(shown, frame.labels(shown), strict=True)
+        ]
+        named = ", ".join(map(str, names))
         named += f" and {self.order - _MOST_NAMED:,} more" if self.order > _MOST_NAMED else ""
-        if self.matrix.names is None:
+        if frame.names is None and not shaped:
             named = f"column{'s' * (self.order > 1)} {named}"
-        shape = f"linear in {named}," if self.columns else "a constant"
-        return f"{shape} with {self.noise.describe(self.grid)}"
+        law = (
+            noise.describe(self.grid)
+            if isinstance(noise, NoiseModel)
+            else f"{noise.classes} classes"
+        )
+        return f"{f'linear in {named},' if self.columns else 'a constant'} with {law}"
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self._in_units(self.quantised.values, self.noise.scale)
+        law = getattr(self.noise, "law", None)
+        scale = law.scale if isinstance(law, Continuous) else None
+        return self._in_units(np.array([each.values for each in self.weights]), scale)
 
     @property
     def estimates(self) -> dict[str, Any] | None:
-        return self._in_units(*self.least_squares) if self.least_squares else None
-
-    @property
-    def means(self) -> Floats:
-        return linear_means(standardise(self._chosen)[0], self.quantised.values)
+        return self._in_units(*self.unrounded) if self.unrounded else None
 
     @lazy
-    def scaling(self) -> Scaling:
-        """Of the chosen columns."""
-        return standardise(self._chosen)[1]
+    def location(self) -> Floats:
+        standard = standardise(self.expansion.design(self.columns, self.shapings))[0]
+        sums = [weighted_sum(standard, each.values) for each in self.weights]
+        return location_of(sums, self.noise, self.form.size)
+
+    @lazy
+    def to_units(self) -> tuple[Floats, float]:
+        """The matrix and the offset of the intercept that turn weights into your units."""
+        twos, centres, spreads = standardise(self.expansion.design(self.columns, self.shapings))[1]
+        noise = self.noise
+        unit, offset = (
+            noise.in_units(self.grid) if isinstance(noise, NoiseModel) else (1 / LINK_STEPS, 0.0)
+        )
+        fraction, unit_twos = math.frexp(unit)
+        with np.errstate(over="ignore"):
+            matrix = np.diag(np.append(unit, np.ldexp(fraction / spreads, unit_twos - twos)))
+        matrix[0, 1:] = -centres / spreads * unit
+        return matrix, offset
 
     def write(self, coder: Coder) -> None:
         _code_model(coder, self)
 
-    @property
-    def _chosen(self) -> Floats:
-        return self.matrix.values[:, list(self.columns)]
-
-    def _in_units(self, weights: Floats, scale: float) -> dict[str, Any]:
-        (twos, centres, spreads), unit = self.scaling, self.grid.precision
-        slopes, (fraction, unit_twos) = weights[1:] / spreads, math.frexp(unit)
-        with np.errstate(over="ignore"):
-            coefficients = np.ldexp(slopes * fraction, unit_twos - twos)
+    def _in_units(self, weights: Floats, scale: float | None) -> dict[str, Any]:
+        matrix, offset = self.to_units
+        values = weights.reshape(-1, len(matrix)) @ matrix.T
+        values = values[0] if len(values) == 1 else values
         return {
-            "features": self.matrix.labels(self.columns),
-            "coefficients": coefficients,
-            "intercept": float(weights[0] - slopes @ centres) * unit,
-            "scale": scale * unit,
+            "features": self.expansion.frame.labels(self.columns),
+            "coefficients": values[..., 1:],
+            "intercept": (values[..., 0] + offset)[()],
+            "scale": None if scale is None else scale * float(matrix[0, 0]),
         }
 
 
-def linear_means(standard: Floats, weights: Floats) -> Floats:
-    """The intercept plus the weighted columns, summed in a fixed order."""
-    means = np.zeros(len(standard))
-    for column, weight in zip(standard.T, weights[1:], strict=True):
-        means += weight * column
-    return np.asarray(means + weights[0])
-
-
 def _code_model(coder: Coder, model: FeatureModel) -> FeatureModel:
-    count, width = model.matrix.values.shape
+    expansion, count = model.expansion, model.form.size
     size = coder.natural(model.order)
-    require(size <= min(width, count - 1, MAX_FEATURES), "a regression has too many columns")
-    columns = _code_subset(coder, width, size, model.columns)
-    grid, noise = code_grid(coder, model.grid), code_noise(coder, count, model.noise)
-    usual_step = max(noise.scale, 0.25) * math.sqrt(12 / count)
-    quantised = code_coefficients(
-        coder, size + 1, usual_step, None if coder.decoding else model.quantised
+    require(size <= min(expansion.width, count - 1, MAX_FEATURES), "there are too many columns")
+    columns = _code_subset(coder, expansion.width, size, model.columns)
+    grid, noise = code_grid(coder, model.grid), code_outcome(coder, Rows(count), model.noise)
+    shapings = {
+        at: expansion.code_shaping(coder, at, model.shapings.get(at, Shaping()), is_logged(noise))
+        for at in columns
+    }
+    regressors, known = sum(expansion.size(at, shapings) for at in columns), iter(model.weights)
+    weights = tuple(
+        code_weights(coder, noise, count, regressors, next(known, None))
+        for _ in range(noise.classes - 1 if isinstance(noise, Categorical) else 1)
     )
-    return FeatureModel(model.form, model.matrix, columns, grid, noise, quantised)
+    return FeatureModel(model.form, expansion, columns, shapings, grid, noise, weights)
 
 
 def _code_subset(coder: Coder, width: int, size: int, members: Sequence[int]) -> tuple[int, ...]:
@@ -178,17 +166,9 @@ class FeatureFamily(ModelReader):
     name = "features"
 
     def read_model(self, coder: Coder, setting: Setting) -> FeatureModel:
-        require(setting.form.is_numeric, "a regression is for numbers")
-        require(setting.given is not None, "it is a regression, and no given=X was passed")
-        try:
-            matrix = as_matrix(setting.given, "given")
-        except TypeError as error:
-            raise ValueError(f"the code is a regression, but {error}") from None
-        require(len(matrix.values) == setting.form.size, "it is for another number of rows")
-        blank = Quantised(np.zeros(1, np.int64))
-        return _code_model(
-            coder, FeatureModel(setting.form, matrix, (), Grid(1, 0), Noise(), blank)
-        )
+        expansion = Expansion(given_frame(setting), setting.observed)
+        blank = FeatureModel(setting.form, expansion, (), {}, Grid(1, 0), Categorical(1), ())
+        return _code_model(coder, blank)
 
 
 FEATURES = FeatureFamily()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kcomplex.coding.cells import Floats
 from kcomplex.families.linear.design import Design, Subset
-from kcomplex.families.linear.model import Floats
 from kcomplex.numerics.least_squares import first_best
 
 COLLINEAR = 1e-12  # Of a column's squared length: products cannot resolve less.

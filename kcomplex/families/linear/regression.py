@@ -1,50 +1,61 @@
-"""Least squares on chosen columns by QR, and its predictions for new rows."""
+"""Weighted least squares on chosen regressors by QR, and its predictions for new rows."""
 
 import math
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kcomplex.families.linear.design import Indices, least_variance, triangle_of
-from kcomplex.families.linear.model import Floats, standardise
+from kcomplex.coding.cells import Floats
+from kcomplex.families.linear.design import least_variance, triangle_of
+from kcomplex.model.regression import Scaling, standardise
+
+_RIDGE = 1e-9  # Of a regressor's length: groups may overlap.
 
 
-class Regression:
-    """A fit of grid steps to an intercept and the standardised `columns` of a matrix.
+class Weights(NamedTuple):
+    """The weights of an intercept and of standardised regressors, for one sum."""
 
-    Only `rows` are fitted. All set the columns' scaling, since a decoder knows no others.
-    """
+    scaling: Scaling
+    values: Floats
+    triangle: Floats  # The R of the least-squares problem that they solve, to round them by.
+    root: Floats  # root @ root.T is their covariance.
 
-    def __init__(
-        self,
-        values: Floats,
-        steps: NDArray[np.int64],
-        columns: Sequence[int],
-        rows: Indices | slice = slice(None),
-    ) -> None:
-        self.columns = list(columns)
-        standard, self._scaling = standardise(values[:, self.columns])
-        standard, steps = standard[rows], steps[rows]
-        y = (steps - steps[0]).astype(np.float64)
-        self.triangle = triangle_of(np.column_stack([np.ones(y.size), standard]), y)
-        self._root = np.linalg.inv(self.triangle[:-1, :-1])
-        self.weights = np.asarray(
-            np.linalg.solve(self.triangle[:-1, :-1], self.triangle[:-1, -1]), float
-        )
-        # The first value was taken out, so that a large offset costs the slopes no digits.
-        self.weights[0] += int(steps[0])
-        self.triangle[0, -1] += int(steps[0]) * self.triangle[0, 0]
-        self.squares = float(self.triangle[-1, -1]) ** 2
-        self.freedom = y.size - self.weights.size
-        self.variance = max(self.squares / max(self.freedom, 1), least_variance(y))
+    def sums(self, design: Floats) -> Floats:
+        """At any rows of the regressors."""
+        return np.asarray(self.values[0] + self.scaling.applied(design) @ self.values[1:])
 
-    def means(self, chosen: Floats) -> Floats:
-        """The predictions for new rows of the chosen columns."""
-        return np.asarray(self.weights[0] + self._scaling.applied(chosen) @ self.weights[1:])
+    def variances(self, design: Floats) -> Floats:
+        """Those of the sums."""
+        reach = self.root[0] + self.scaling.applied(design) @ self.root[1:]
+        return np.asarray(np.square(reach).sum(axis=1))
 
-    def variances(self, chosen: Floats) -> Floats:
-        """The squared scales of Student's law for new values there."""
-        reach = self._root[0] + self._scaling.applied(chosen) @ self._root[1:]
-        leverages = np.square(reach).sum(axis=1)
-        return np.asarray((self.variance if self.freedom else math.inf) * (1 + leverages))
+
+class Regression(NamedTuple):
+    """A fit to the rows that have weight. All set the scaling, since a decoder knows no others."""
+
+    weights: Weights
+    squares: float
+    freedom: int
+    variance: float  # The noise's, at a weight of 1.
+
+    @classmethod
+    def of(cls, design: Floats, response: Floats, weights: Floats) -> "Regression":
+        """Regress on an intercept and these regressors."""
+        standard, scaling = standardise(design)
+        table, level = np.column_stack([np.ones(len(design)), standard]), response[weights.argmax()]
+        # A level is taken out, so that a large offset costs the slopes no digits.
+        y, used, size = response - level, np.count_nonzero(weights), table.shape[1]
+        if weights.min() < weights.max():
+            table *= np.sqrt(weights)[:, None]
+            y *= np.sqrt(weights)
+        triangle = triangle_of(table, y)
+        if np.abs(triangle.diagonal()[:-1]).min() < _RIDGE * math.sqrt(used):
+            ridge = 1e3 * _RIDGE * math.sqrt(used) * np.eye(size + 1)[1:-1]
+            triangle = np.linalg.qr(np.vstack([triangle, ridge]), "r")
+        values = np.asarray(np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1]), float)
+        values[0] += level
+        triangle[0, -1] += level * triangle[0, 0]
+        squares, freedom = float(triangle[-1, -1]) ** 2, int(used) - size
+        variance = max(squares / max(freedom, 1), least_variance(y))
+        root = np.linalg.inv(triangle[:-1, :-1]) * math.sqrt(variance)
+        return cls(Weights(scaling, values, triangle, root), squares, freedom, variance)

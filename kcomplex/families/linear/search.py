@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.coding.cells import Floats
 from kcomplex.families.linear import branch_and_bound
 from kcomplex.families.linear.design import Design, Indices, Subset
-from kcomplex.families.linear.model import MAX_FEATURES, Floats
+from kcomplex.families.linear.model import MAX_FEATURES
 from kcomplex.families.linear.projection import COLLINEAR, NEARLY_EXACT, Projection
 from kcomplex.numerics.least_squares import TIE, first_best
 from kcomplex.runtime.progress import advance
 
 Cost = Callable[[int, float], float]  # The bits of a subset, from its size and sum of squares.
 
-_LEAST_MARGIN = 10  # Sizes that are searched beyond the best.
+LEAST_MARGIN = 10  # Sizes that are searched beyond the best.
 _MOST_WORK = 1 << 35  # Multiplications, with each visit's overhead counted as
 _VISIT_WORK = 1 << 22  # this many.
 _KEPT_SHARE = 0.75  # Of the columns, in each round of an elimination.
@@ -90,7 +91,7 @@ class LocalSearch:
     @property
     def _top(self) -> int:
         leader = self._leader
-        return min(self._most, leader + max(_LEAST_MARGIN, leader // 2))
+        return min(self._most, leader + max(LEAST_MARGIN, leader // 2))
 
     def _beats(self, subset: Subset) -> bool:
         size = len(subset.members)

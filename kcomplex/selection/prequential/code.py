@@ -8,29 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from kcomplex.bounds.explanation import Subject
-from kcomplex.coding.coder import Coder
-from kcomplex.coding.values import code_grid
-from kcomplex.data.reading import read_column
-from kcomplex.data.recorded import record
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.holdout import growing_blocks
-from kcomplex.selection.prequential.experts import ClassExperts, Mixture, NumberExperts
-from kcomplex.selection.prequential.inputs import as_classes, indexable, kind_of, name_of, row_order
+from kcomplex.selection.prequential.distributions import DistributionTrainer
+from kcomplex.selection.prequential.experts import Mixture
+from kcomplex.selection.prequential.inputs import name_of
 from kcomplex.selection.prequential.result import OnlineCode
-from kcomplex.selection.prequential.training import Trainer, seeded
+from kcomplex.selection.prequential.targets import task_of
+from kcomplex.selection.prequential.training import Trainer
 
 _MOST_GROWTH = 16
+_DOUBT = 1e-4  # The share of a stated distribution that goes to the code without it.
+_WARM_UP = 1 / 8  # Of the rows. After them a stated distribution stands alone, however poor.
 _MOST_FAILED_SHARE = 0.05  # Of the last block's rows: more would distort a comparison unannounced.
 
 
 def prequential(
     estimator: Any,
     X: object,
-    y: object,
+    y: object = None,
     *,
+    classes: bool | None = None,
     precision: float | None = None,
     shuffle: bool = True,
     growth: float = 1.25,
@@ -46,12 +46,16 @@ def prequential(
 
     Parameters
     ----------
-    estimator : scikit-learn classifier or regressor
-        It may be a pipeline or a search, and is not changed.
+    estimator : scikit-learn estimator, or function
+        A classifier or regressor, which may be a pipeline or a search, and is not changed. Or
+        ``f(X, y, X_new)``, which fits and returns the frozen SciPy distribution of y at `X_new`.
+        Without y, X itself is sent: give a density estimator, or ``f(X)`` that returns its law.
     X : whatever the estimator takes
         An array, DataFrame, sparse matrix or list, with a row for each label.
     y : array, list or Series
         Up to 2**24 labels: classes or numbers. The classes' names are taken as known.
+    classes : bool, optional
+        True if a function's y holds classes. Text reaches it as places among the sorted names.
     precision : float, optional
         For a regressor, the step that y was recorded at; by default it is found from y.
     shuffle : bool
@@ -77,46 +81,39 @@ def prequential(
     seed = check_count("seed", seed, most=2**32 - 1)
     if not (isinstance(growth, numbers.Real) and 1 <= growth <= _MOST_GROWTH):
         raise ValueError(f"growth is {growth!r}: give a number from 1 to {_MOST_GROWTH}")
-    classifies, pairwise = kind_of(estimator)
-    header, stated_bits, offset = Coder(), 0, 0.0
-    experts: ClassExperts | NumberExperts
-    if classifies:
-        targets, classes, labels = as_classes(y, precision)
-        rows = row_order(X, targets.size, shuffle, seed)
-        experts, unit = ClassExperts(labels[rows], classes.size), 1.0
-        header.natural(classes.size - 1)
-    else:
-        recorded = record(read_column(y, "y").require("amount"), precision)
-        targets, classes, grid = recorded.data.values, None, recorded.grid
-        rows = row_order(X, targets.size, shuffle, seed)
-        rows = rows[recorded.observed[rows]]  # Gaps and far values are stated beforehand.
-        experts, unit, offset = NumberExperts(recorded.steps[rows]), grid.precision, grid.offset
-        if abs(grid.origin) > grid.digits:  # So far from zero, floats would lose the differences.
-            targets, offset = recorded.steps * unit, 0.0
-        code_grid(header, grid)
-        subject = Subject(recorded.data)
-        stated_bits = subject.layer_bits + subject.remainder_bits
-    trainer = Trainer(seeded(estimator, seed), indexable(X), targets, classes, rows, pairwise)
+    task = task_of(estimator, X, y, precision, bool(classes), shuffle, seed)
+    trainer, rows = task.trainer, task.trainer.rows
     # The first two labels are blocks of their own, whatever the growth.
     blocks = [*growing_blocks(0, min(2, rows.size), 1), *growing_blocks(2, rows.size, growth)]
 
-    costs, baseline_costs = np.zeros((2, targets.size))
-    mixture, baseline, failures, failed = Mixture(), Mixture(), {}, np.ones(rows.size, np.bool_)
+    costs, baseline_costs = np.zeros((2, task.count))
+    baselines = [(each, Mixture()) for each in task.experts]
+    mixture, failures, failed = Mixture(), {}, np.ones(rows.size, np.bool_)
     with Tracker(progress, sum(each.stop for each in blocks), "Training") as tracker, _processes():
         found = parallel_map(
             trainer, blocks, n_jobs=n_jobs, tracker=tracker, units=_work, default_jobs=1
         )
         for block, (outputs, error) in zip(blocks, found, strict=True):
-            blind = experts.blind_costs(block)
-            with np.errstate(over="ignore"):
-                informed = experts.costs(block, (outputs - offset) / unit)
-            baseline_costs[rows[block]] = alone = baseline.costs(blind)
-            costs[rows[block]] = mixture.costs(np.vstack([informed, alone]))
+            alone = np.sum([own.costs(each.blind_costs(block)) for each, own in baselines], axis=0)
+            baseline_costs[rows[block]], informed = alone, task.informed_costs(block, outputs)
+            if isinstance(trainer, DistributionTrainer):  # It may rule out a value that occurs.
+                informed = np.where(np.isnan(informed), alone, informed)
+                informed = -np.logaddexp2(
+                    math.log2(1 - _DOUBT) - informed, math.log2(_DOUBT) - alone
+                )
+            costs[rows[block]] = (
+                informed[0]
+                if isinstance(trainer, DistributionTrainer) and block.start > _WARM_UP * rows.size
+                else mixture.costs(np.vstack([informed, alone]))
+            )
             failed[block] = np.isnan(outputs).reshape(len(outputs), -1)[:, 0]
             if block.start and failed[block].any():
                 failures[block.start] = error or "its outputs are not finite"
     share = failed[blocks[-1]].mean()
-    if share > _MOST_FAILED_SHARE and (classes is None or classes.size > 1):
+    one_class = (
+        isinstance(trainer, Trainer) and trainer.classes is not None and trainer.classes.size < 2
+    )
+    if share > _MOST_FAILED_SHARE and not one_class:
         trainer.check()
         if cause := failures.get(blocks[-1].start):
             warnings.warn(
@@ -126,14 +123,14 @@ def prequential(
             )
     return OnlineCode(
         name=name_of(estimator),
-        bits=header.ideal_bits + stated_bits + math.fsum(costs),
-        baseline_bits=header.ideal_bits + stated_bits + math.fsum(baseline_costs),
+        bits=task.stated_bits + math.fsum(costs),
+        baseline_bits=task.stated_bits + math.fsum(baseline_costs),
         costs=costs,
         baseline_costs=baseline_costs,
         order=rows,
         train_sizes=np.array([block.start for block in blocks]),
         failures=failures,
-        precision=None if classifies else unit,
+        precision=task.precision,
     )
 
 

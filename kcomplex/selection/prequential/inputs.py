@@ -11,6 +11,36 @@ MAX_LABELS = 1 << 24
 MAX_SCORES = 1 << 28  # Labels times classes.
 
 
+def is_classifier(estimator: Any) -> bool:
+    """Whether this is one of scikit-learn's."""
+    tagged = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    return tagged and estimator.__sklearn_tags__().estimator_type == "classifier"
+
+
+def is_function(estimator: Any) -> bool:
+    """Whether this is to be called, not fitted."""
+    return callable(estimator) and not hasattr(estimator, "fit")
+
+
+def check_density(estimator: Any) -> None:
+    """Refuse what gives no density of X itself."""
+    from sklearn.base import is_outlier_detector
+
+    if is_function(estimator):
+        return
+    if (
+        isinstance(estimator, type)
+        or not hasattr(estimator, "score_samples")
+        or is_outlier_detector(estimator)
+    ):
+        raise TypeError(
+            f"without y, estimator must give the density of X, and {name_of(estimator)} does not:"
+            " pass y, or an instance of a class such as GaussianMixture"
+        )
+    if hasattr(getattr(estimator, "estimator", estimator), "steps"):
+        raise TypeError("a pipeline gives the density of its transformed X: transform X beforehand")
+
+
 def kind_of(estimator: Any) -> tuple[bool, bool]:
     """Whether the estimator classifies, and whether it takes a kernel or distances for X."""
     from sklearn.utils import get_tags
@@ -21,14 +51,16 @@ def kind_of(estimator: Any) -> tuple[bool, bool]:
     if tags is None or tags.estimator_type not in ("classifier", "regressor"):
         raise TypeError(
             f"estimator is a {type(estimator).__name__}: give a scikit-learn classifier or"
-            " regressor; one of your own inherits ClassifierMixin or RegressorMixin, and then"
-            " BaseEstimator"
+            " regressor, or a function; a class of your own inherits ClassifierMixin or"
+            " RegressorMixin, and then BaseEstimator"
         )
     return tags.estimator_type == "classifier", tags.input_tags.pairwise
 
 
 def name_of(estimator: Any) -> str:
     """The estimator's class; for a pipeline or a search, that of the one inside."""
+    if hasattr(estimator, "__name__"):
+        return str(estimator.__name__)
     if hasattr(estimator, "steps"):
         return name_of(estimator.steps[-1][1])
     searches = hasattr(estimator, "refit") and hasattr(estimator, "estimator")

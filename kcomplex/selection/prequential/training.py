@@ -40,13 +40,13 @@ class Trainer:
         known, unseen = self.rows[: block.start], self.rows[block]
         shape = (unseen.size,) if self.classes is None else (unseen.size, self.classes.size)
         values, error = np.full(shape, np.nan), None
-        with _quiet():
+        with quiet():
             try:
                 model = self.fitted(known)
             except MemoryError:
                 raise  # A decoder could not foresee this failure, as it can the others.
             except Exception as failure:  # Too few rows or classes raise errors of every type.
-                return Outputs(values, _in_words(failure))
+                return Outputs(values, in_words(failure))
             pending, retries = [slice(0, unseen.size)], _MOST_RETRIES
             while pending:
                 part = pending.pop(0)
@@ -55,7 +55,7 @@ class Trainer:
                 except MemoryError:
                     raise
                 except Exception as failure:  # As when an encoder meets a new category.
-                    error, middle = _in_words(failure), (part.start + part.stop) // 2
+                    error, middle = in_words(failure), (part.start + part.stop) // 2
                     if middle > part.start and retries > 0:
                         pending += [slice(part.start, middle), slice(middle, part.stop)]
                         retries -= 2
@@ -89,7 +89,7 @@ class Trainer:
 
     def check(self) -> None:
         """Let the estimator raise its own error, if it cannot work even with all the rows."""
-        with _quiet():
+        with quiet():
             self.outputs(self.fitted(self.rows), self.rows, self.rows)
 
     def _features(self, rows: NDArray[np.intp], known: NDArray[np.intp]) -> Any:
@@ -128,11 +128,12 @@ def _scores(model: Any, features: Any, classes: int) -> Floats | None:
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Fits to a handful of rows warn of much that says nothing about the estimator."""
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         yield
 
 
-def _in_words(error: Exception) -> str:
+def in_words(error: Exception) -> str:
+    """Its type and first line."""
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"

@@ -2,7 +2,6 @@ import contextlib
 import itertools
 import json
 import pickle
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ import kcomplex as kc
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.value import as_data
 from kcomplex.families.linear.branch_and_bound import exact_subsets
-from kcomplex.families.linear.design import Design
+from kcomplex.families.linear.design import Design, Totals
 from kcomplex.families.linear.lengths import mixture_bits, subset_bits
 from kcomplex.families.linear.model import FEATURES
 from kcomplex.families.linear.search import LocalSearch
@@ -34,8 +33,12 @@ def least_squares(X, y, columns):
     return weights, squares[0] if squares.size else np.inf
 
 
+def totals_of(X, y):
+    return Totals(np.rint(y * 1e6), np.ones(y.size), X.shape[1])
+
+
 def design_of(X, y):
-    return Design(X, np.rint(y * 1e6).astype(np.int64))
+    return Design(X, totals_of(X, y))
 
 
 @pytest.mark.parametrize(("rows", "seed"), [*itertools.product([7, 12, 60], range(4))])
@@ -53,8 +56,12 @@ def test_the_exact_search_agrees_with_exhaustive_search(rows, seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_local_search_finds_the_exact_searchs_choice(seed):
-    design = design_of(*sparse_regression(80, 26, 8, correlation=0.95, noise=0.5, seed=seed)[:2])
-    cost = partial(mixture_bits, design)
+    problem = sparse_regression(80, 26, 8, correlation=0.95, noise=0.5, seed=seed)[:2]
+    design, totals = design_of(*problem), totals_of(*problem)
+
+    def cost(size, squares):
+        return mixture_bits(totals, size, size, squares)
+
     local, exact = LocalSearch(design, 26, cost).run(), exact_subsets(design, 26)[0]
     choices = [min(path, key=lambda each: cost(len(each[0]), each[1])) for path in (local, exact)]
     assert choices[0].members == choices[1].members
@@ -91,14 +98,15 @@ def test_noise_has_no_features(shape):
 
 @pytest.mark.parametrize(("size", "share"), [(1, 0.99), (3, 0.4), (8, 0.999), (2, 1e-4)])
 def test_the_mixture_is_the_integral_over_g(size, share):
-    design = design_of(X[:30], Y[:30])
+    totals = totals_of(X[:30], Y[:30])
 
     def bayes_factor(log_u):
         g = 31 / (size + 1) * np.exp(-2 * log_u) - 1
         return np.exp(log_u) * (1 + g) ** (-size / 2) * (share + (1 - share) / (1 + g)) ** -14.5
 
     def bits(size, share):
-        return mixture_bits(design, size, share * design.empty.squares) - subset_bits(design, size)
+        squares = share * totals.empty.squares
+        return mixture_bits(totals, size, size, squares) - subset_bits(totals, size)
 
     expected = np.log2(quad(bayes_factor, -30, 0, points=[-9, -6, -3])[0])
     assert bits(0, 1) - bits(size, share) == pytest.approx(expected, abs=0.01)
@@ -237,14 +245,12 @@ def test_the_plot_shows_the_data(columns):
 @pytest.mark.parametrize(
     ("X", "y", "error", "words"),
     [
-        ([[1, 2], [3, np.nan]], [1, 2], ValueError, r"X\[1, 1\] is nan"),
-        ([[1, 2], [3, None]], [1, 2], ValueError, r"X\[1, 1\] is nan"),
-        ([[1], [2]], [1, np.inf], ValueError, r"y\[1\] is inf"),
+        ([[1, 2], [3, np.inf]], [1, 2], ValueError, r"X\[:, 1\]\[1\] is inf"),
+        ([[1], [2]], [np.nan, np.inf], ValueError, "y has only missing"),
+        ([[1]] * 70, [f"class {at}" for at in range(70)], ValueError, "70 classes"),
         ([[1], [2]], [1, 2, 3], ValueError, "2 rows and y has 3"),
         ([[1, 2], [3]], [1, 2], ValueError, "ragged"),
         ({"a": [1, 2]}, [1, 2], TypeError, "X is a dict"),
-        (pd.DataFrame({"a": [1, None]}, dtype="Int64"), [1, 2], ValueError, "'a', row 1"),
-        (pd.DataFrame({"town": ["x", "y"]}), [1, 2], TypeError, "'town' holds 'x'.*get_dummies"),
     ],
 )
 def test_bad_input_is_named(X, y, error, words):
