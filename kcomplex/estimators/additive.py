@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PLACES, _PAIR_PLACES = 400, 40
+_SLIGHT_SHARE = 0.01  # Of the largest term.
 _UNUSED = marginal_of(np.zeros(1), False)
 
 
@@ -118,6 +119,8 @@ class AdditiveEstimator(StoredEstimator):
     def summary(self) -> str:
         """The model in words, with the size and standard error of each term."""
         terms = self.terms_
+        slight = terms["size"] < _SLIGHT_SHARE * terms["size"].max()
+        terms = terms[~slight].copy()
         names = [
             " & ".join(map(str, each)) if isinstance(each, tuple) else str(each)
             for each in terms["term"]
@@ -130,7 +133,11 @@ class AdditiveEstimator(StoredEstimator):
         used = f"{self.support_.sum():,} of {self.support_.size:,} columns"
         heading = {"model": f"{self._scale[0]} is a constant plus terms in {used}"} | self._facts()
         note = "the standard deviation, over the rows, of what the term adds" * bool(names)
-        return summary_text(heading, terms[["term", "size", "std_error"]], {"estimate": note})
+        footing = {
+            "estimate": note,
+            "not shown": f"{slight.sum():,} slight terms" * int(slight.any()),
+        }
+        return summary_text(heading, terms[["term", "size", "std_error"]], footing)
 
     def plot(self, terms: Sequence[Hashable] | None = None) -> "Figure":
         """Draw each of these `terms_`, by default the 12 largest, in a panel of its own."""

@@ -61,7 +61,7 @@ def _draw_column(ax: Axes, effect: "pandas.DataFrame", colour: str, name: str | 
     ax.errorbar(
         places, effect["effect"], 2 * effect["std_error"], fmt="o", color=colour, label=name
     )
-    ax.set_xticks(places, levels, rotation=90 * (sum(map(len, levels)) > 28), fontsize="small")
+    ax.set_xticks(places, levels, rotation=90 * (sum(map(len, levels)) > 16), fontsize="small")
     ax.set_xlim(-0.5, len(levels) - 0.5)
 
 
