@@ -1,5 +1,6 @@
 """`kcomplex estimate --window`: complexity by channel, along a file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
@@ -50,7 +51,10 @@ class WindowOptions(NamedTuple):
 
 
 def check_window(
-    window: int | None, paths: list[Path], needing: dict[str, object], barred: dict[str, object]
+    window: int | None,
+    paths: list[Path],
+    needing: Mapping[str, object],
+    barred: Mapping[str, object],
 ) -> None:
     """Refuse the options that need --window without it, and those that it bars with it."""
     for name, value in (barred if window else needing).items():
