@@ -87,6 +87,12 @@ def planted_pairs(rng: np.random.Generator) -> Iterator[Pair]:
     yield "cipher", letters, rng.permutation(40).astype("u1")[letters]
     yield "signs", smooth > 0, smooth + 2 * b > 0
     yield "running parity", a > 0, np.cumsum(a > 0) % 2 > 0
+    states = np.cumsum(a > 1.6) % 5
+    yield "a chain and its noisy reading", states, (states + (b > 1)) % 5
+    yield "mirror image", wide, wide[::-1]
+    rows, columns = np.mgrid[:64, :64]
+    field = np.sin(columns / 7 + rows / 11) * np.cos(rows / 5)
+    yield "computed fields", field.astype("f4"), (field + columns / 50).astype("f4")
 
 
 def real_pairs(rng: np.random.Generator, folder: Path | None) -> Iterator[Pair]:
