@@ -8,30 +8,46 @@ from kcomplex.runtime.jit import inlined, lean_kernel
 
 LN2 = 0.6931471805599453
 _SQRT_HALF = 0.7071067811865476
+_FRACTION_BITS, _BIAS, _LEAST_NORMAL = 52, 1023, 2.0**-1022  # Of IEEE doubles.
 
 
 @lean_kernel
 def exact_exp(x: float) -> float:
     """e^x to about 13 digits, the same bits on every machine; 0 below -700, and capped at e^700."""
-    if not x > -700.0:
-        return 0.0
-    twos = math.floor(min(x, 700.0) / LN2 + 0.5)
-    rest, series = min(x, 700.0) - twos * LN2, 1.0
-    for term in range(11, 0, -1):
-        series = 1.0 + series * rest * (1.0 / term)
-    return math.ldexp(series, twos)
+    return inlined_exp(x)
 
 
 @lean_kernel
 def exact_log(x: float) -> float:
     """The natural logarithm of x > 0 to about 13 digits, the same bits on every machine."""
-    fraction, twos = math.frexp(x)
-    if fraction < _SQRT_HALF:
-        fraction, twos = 2 * fraction, twos - 1
+    return inlined_log(x)
+
+
+@inlined
+def inlined_exp(x: float) -> float:
+    """`exact_exp` for a kernel's loop. With no calls or branches, that loop is vectorised."""
+    held = min(x, 700.0) if x > -700.0 else 0.0
+    twos = np.floor(held / LN2 + 0.5)
+    rest, series = held - twos * LN2, 1.0
+    for term in range(11, 0, -1):
+        series = 1.0 + series * rest * (1.0 / term)
+    power = np.int64(np.int64(twos) + _BIAS << _FRACTION_BITS).view(np.float64)
+    return series * power if x > -700.0 else 0.0  # type: ignore[return-value]
+
+
+@inlined
+def inlined_log(x: float) -> float:
+    """`exact_log` for a kernel's loop."""
+    tiny = x < _LEAST_NORMAL
+    bits = np.float64(x * 2.0**64 if tiny else x).view(np.int64)
+    twos = (bits >> _FRACTION_BITS) - (_BIAS - 1) - 64 * tiny
+    half = np.int64(bits & (1 << _FRACTION_BITS) - 1 | _BIAS - 1 << _FRACTION_BITS).view(np.float64)
+    low = half < _SQRT_HALF
+    fraction = 2 * half if low else half
     ratio, series = (fraction - 1) / (fraction + 1), 0.0
     for odd in range(15, 0, -2):
         series = 1.0 / odd + series * ratio * ratio
-    return twos * LN2 + 2 * ratio * series
+    return (twos - low) * LN2 + 2 * ratio * series  # type: ignore[no-any-return]
 
 
 @inlined

@@ -9,7 +9,13 @@ from kcomplex.compressors.compressor import Compressor
 from kcomplex.compressors.libraries import Own
 from kcomplex.model.model import ModelReader
 
-_OWN = OWN_COMPRESSOR, OWN_FAMILY, OWN_BASIS = "own compressor", "own family", "own basis"
+OWN_COMPRESSOR, OWN_FAMILY = "own compressor", "own family"
+OWN_BASIS, OWN_FUNCTION = "own basis", "own function"
+_OWN = OWN_COMPRESSOR, OWN_FAMILY, OWN_BASIS, OWN_FUNCTION
+_OWN_READERS = {
+    OWN_BASIS: "families.curves.basis:OWN_BASIS",
+    OWN_FUNCTION: "families.formulas.function:FUNCTION",
+}
 
 # Name: (weight, module:object). A method's name costs log2(total weight / its weight) bits, so the
 # weight goes to the methods that win on short data. Modules are imported when first needed.
@@ -53,6 +59,7 @@ _FAMILIES = {
     "fourier": (2, "families.curves.fourier:FOURIER"),
     "spline": (2, "families.curves.spline:SPLINE"),
     "wavelet": (2, "families.curves.wavelet:WAVELET"),
+    "formula": (4, "families.formulas.family:FORMULA"),
     "arma": (2, "families.arma.family:ARMA"),
     "predictor": (1, "families.predictor.family:PREDICTOR"),
     "histogram": (1, "families.histogram.family:HISTOGRAM"),
@@ -67,7 +74,7 @@ METHODS = {
     "composed pieces": (1, "families.segments.composed_model:COMPOSED_PIECES"),
     "additive": (1, "families.additive.model:ADDITIVE"),
     "split": (2, "witness.split:SPLIT"),
-    "own": (1, "families.curves.basis:OWN_BASIS"),  # The escape, and the reader of a user's basis.
+    "own": (1, _OWN_READERS[OWN_BASIS]),  # The escape to the user's own objects.
 }
 _NAMES = list(METHODS)
 _WEIGHTS = [weight for weight, _ in METHODS.values()]
@@ -77,15 +84,15 @@ FAMILIES = tuple(_FAMILIES)
 @functools.cache
 def method_named(name: str) -> Any:
     """The `Compressor` or `Family` of that name."""
-    module, _, attribute = METHODS[name][1].partition(":")
+    module, _, attribute = (_OWN_READERS.get(name) or METHODS[name][1]).partition(":")
     return getattr(importlib.import_module(f"kcomplex.{module}"), attribute)
 
 
 def code_method(coder: Coder, name: str = "stored") -> str:
-    """Code a name from the table, or OWN_COMPRESSOR, OWN_FAMILY or OWN_BASIS."""
+    """Code a name from the table, or that of one of the user's own objects."""
     own = name in _OWN
     coded = _NAMES[coder.choice(_NAMES.index("own" if own else name), _WEIGHTS)]
-    return _OWN[coder.uniform(_OWN.index(name) if own else 0, 3)] if coded == "own" else coded
+    return _OWN[coder.uniform(_OWN.index(name) if own else 0, len(_OWN))] if coded == "own" else coded
 
 
 def read_method(coder: Coder, using: object) -> Compressor | ModelReader:
@@ -98,7 +105,7 @@ def read_method(coder: Coder, using: object) -> Compressor | ModelReader:
             return using
         require(hasattr(using, "decompress"), "it asks for a compressor, and using= is not one")
         return Own(using)
-    reader = using if name == OWN_FAMILY else method_named("own" if name == OWN_BASIS else name)
+    reader = using if name == OWN_FAMILY else method_named(name)
     require(
         isinstance(reader, Compressor | ModelReader), "it asks for a family, and using= is not one"
     )

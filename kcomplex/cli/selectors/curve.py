@@ -21,6 +21,7 @@ def choose(table: Table, request: Request) -> Chosen:
         max_order="max_degree",
         precision="precision",
         robust="robust",
+        effort="effort",
     )
     sigma = table.column(request.sigma) if request.sigma else None
     others = replace(table, columns=[each for each in table.columns if each is not sigma])

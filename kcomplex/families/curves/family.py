@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from kcomplex.data.symbols import may_be_amounts
 from kcomplex.data.value import Data
 from kcomplex.families.curves.axis import Axis, Floats, read_x
 from kcomplex.families.curves.fitting import fit_curve
-from kcomplex.families.curves.model import CurveModel, code_numbers
+from kcomplex.families.curves.model import CurveModel, LinearCurve, code_numbers
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.points import Branch, Points, rows_of
 from kcomplex.families.curves.sample import Sample
@@ -42,6 +43,10 @@ class CurveFamily(Family):
     def read_shape(self, coder: Coder, axis: Axis, using: object) -> Shape:
         """Read what `Shape.write` wrote."""
 
+    def prepared(self, points: Points, effort: Effort, n_jobs: int | None) -> Self:
+        """The family for one selection, if its search needs more than a sample."""
+        return self
+
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:
         """The weighted fits to average, given the candidates' weights in some `nested_fits`."""
         return [(float(each.sum()), nested.posterior(each)) for nested, each in shares.items()]
@@ -55,7 +60,9 @@ class CurveFamily(Family):
         if values.ndim != 1 or not may_be_amounts(data) or (grid := exact_grid(data)) is None:
             return
         points = Points(Axis.index(values.size), data.form, grid, grid.steps(values))
-        branches = search(points, self._with_constant, Parts())
+        # Every family is asked about every signal, so each searches one effort lower.
+        family = self.prepared(points, "default" if effort == "best" else "fast", 1)
+        branches = search(points, family._with_constant, Parts())
         branch = min(branches, key=lambda each: each.composed.bits)
         ranked = sorted(
             (
@@ -88,13 +95,11 @@ class CurveFamily(Family):
         ]
 
     def read_model(self, coder: Coder, setting: Setting) -> CurveModel:
-        form = setting.form
-        require(form.is_numeric and len(form.shape) == 1, "a curve is asked to give no signal")
-        plain = _given(setting) if coder.flag() else Axis.index(form.size)
+        form, plain = setting.form, read_axis(coder, setting)
         axis = plain.code_transform(coder)
         shape = self.read_shape(coder, axis, setting.using)
         require(shape.size <= 4 * form.size + 4, "a curve has too many coefficients")
-        return CurveModel(form, axis, shape, *code_numbers(coder, rows_of(plain), shape))
+        return LinearCurve(form, axis, shape, *code_numbers(coder, rows_of(plain), shape))
 
 
 def thinned(orders: list[int], best: int) -> list[int]:
@@ -106,7 +111,12 @@ def thinned(orders: list[int], best: int) -> list[int]:
     return kept
 
 
-def _given(setting: Setting) -> Axis:
+def read_axis(coder: Coder, setting: Setting) -> Axis:
+    """Read whether a curve is against the given x or the index, and return that axis."""
+    form = setting.form
+    require(form.is_numeric and len(form.shape) == 1, "a curve is asked to give no signal")
+    if not coder.flag():
+        return Axis.index(form.size)
     require(setting.given is not None, "it refers to x, and none was passed as given=")
     x, kept = read_x(setting.given, "given"), setting.observed
     rows = setting.form.size if kept is None else kept.size

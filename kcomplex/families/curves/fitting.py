@@ -8,7 +8,7 @@ import numpy as np
 from kcomplex.coding.coefficients import Quantised, quantise, step_index_near
 from kcomplex.coding.laws import Law
 from kcomplex.families.curves.axis import Floats
-from kcomplex.families.curves.model import CurveModel, Estimates
+from kcomplex.families.curves.model import Estimates, LinearCurve
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior, leading
 from kcomplex.families.curves.points import Branch
 from kcomplex.families.curves.ridge import folded
@@ -46,8 +46,18 @@ def fit_curve(branch: Branch, nested: NestedFits, candidate: int) -> Fit:
 def _coded(
     branch: Branch, sample: Sample, shape: Shape, quantised: Quantised, estimates: Estimates
 ) -> Fit:
-    points, noise = branch.points, branch.noise
+    points = branch.points
     location = shape.values(sample.axis, quantised.values) + float(sample.level.steps)
+    noise, data_bits = noise_about(branch, location)
+    model = LinearCurve(
+        points.form, sample.axis, shape, points.grid, noise, sample.level, quantised, estimates
+    )
+    return Fit(model, parameter_bits(model), data_bits)
+
+
+def noise_about(branch: Branch, location: Floats) -> tuple[NoiseModel, float]:
+    """The branch's noise, scaled to a coded location, and the data's bits under it."""
+    points, noise = branch.points, branch.noise
     if white := noise.plain:
         residuals = noise.errors(location, points.steps)
         exact = np.abs(residuals).max() < 1  # Only rounding is left, and that has no tails.
@@ -57,10 +67,14 @@ def _coded(
         noise = NoiseModel(noise.rows, Continuous(*white))
     else:
         noise, data_bits = rescaled(noise, points.steps, location)
-    model = CurveModel(
-        points.form, sample.axis, shape, points.grid, noise, sample.level, quantised, estimates
-    )
-    return Fit(model, parameter_bits(model), data_bits)
+    return noise, data_bits
+
+
+def means_about(branch: Branch, location: Floats) -> tuple[Floats, Floats]:
+    """y's mean at each point that is no outlier, and its location there on y's scale."""
+    noise, kept = branch.estimated, branch.noise.outlier_places
+    means = Predictive.of(noise, location, shocks=branch.shocks).mean()
+    return np.delete(means, kept), np.delete(noise.centres(location), kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +109,4 @@ class _Refit(Estimates):
         return self.nested.shrunk(self.candidate)
 
     def means(self, location: Floats) -> tuple[Floats, Floats]:
-        noise, kept = self.branch.estimated, self.branch.noise.outlier_places
-        means = Predictive.of(noise, location, shocks=self.branch.shocks).mean()
-        return np.delete(means, kept), np.delete(noise.centres(location), kept)
+        return means_about(self.branch, location)

@@ -47,9 +47,6 @@ class CurveModel(Model):
     shape: Shape
     grid: Grid
     noise: NoiseModel  # Its rows are in the axis's order.
-    level: Level
-    quantised: Quantised
-    fit: Estimates | None = None
 
     def __post_init__(self) -> None:
         self.family = family_name(self.shape, self.axis, self.noise)
@@ -61,6 +58,64 @@ class CurveModel(Model):
     @property
     def order(self) -> int:
         return self.shape.order
+
+    @property
+    def padded(self) -> bool:
+        """Whether it is a lower order in disguise."""
+        return False
+
+    @property
+    @abstractmethod
+    def location(self) -> Floats:
+        """The curve on the noise's working scale, in the axis's order."""
+
+    @property
+    @abstractmethod
+    def curve(self) -> str:
+        """The curve in words, without its numbers or noise."""
+
+    @property
+    @abstractmethod
+    def formula(self) -> str:
+        """The mean of y as an expression, in your units, with the digits that it deserves."""
+
+    @property
+    @abstractmethod
+    def coefficients(self) -> dict[str, float]:
+        """The terms or constants of `formula`, and their values."""
+
+    @property
+    @abstractmethod
+    def standard_errors(self) -> Floats:
+        """Those of `coefficients`."""
+
+    @property
+    def centre(self) -> Data:
+        return self.grid.data(self.form, self._nearest)
+
+    def residuals(self, data: Data) -> Data:
+        return Data(Kind.ARRAY, self.grid.steps(data.values) - self._nearest)
+
+    @property
+    def _nearest(self) -> Integers:
+        return nearest_steps(self.axis.unsorted(self.noise.centres(self.location)))
+
+    def encode(self, coder: Coder, data: Data) -> None:
+        self.noise.encode(coder, self.location, self.axis.sorted(self.grid.steps(data.values)))
+
+    def decode(self, coder: Coder) -> Data:
+        return self.grid.data(
+            self.form, self.axis.unsorted(self.noise.decode(coder, self.location))
+        )
+
+
+@dataclass(eq=False, repr=False)
+class LinearCurve(CurveModel):
+    """A linear combination of a shape's functions, with quantised coefficients."""
+
+    level: Level
+    quantised: Quantised
+    fit: Estimates | None = None
 
     @property
     def padded(self) -> bool:
@@ -121,8 +176,7 @@ class CurveModel(Model):
         return self._spelling.errors((self._refined or self.fit.shrunk).root)
 
     @lazy
-    def formula(self) -> str:
-        """The mean of y as an expression, in your units, with the digits that it deserves."""
+    def formula(self) -> str:  # type: ignore[override]
         expression = self._spelling.expression
         if (
             self.noise.transform.power
@@ -149,30 +203,11 @@ class CurveModel(Model):
         level = self.level.steps + offset / factor
         return Spelling(self.shape, self.axis.frame, chosen, level, factor, self.noise.unit)
 
-    @property
-    def centre(self) -> Data:
-        return self.grid.data(self.form, self._nearest)
-
-    def residuals(self, data: Data) -> Data:
-        return Data(Kind.ARRAY, self.grid.steps(data.values) - self._nearest)
-
-    @property
-    def _nearest(self) -> Integers:
-        return nearest_steps(self.axis.unsorted(self.noise.centres(self.location)))
-
     def write(self, coder: Coder) -> None:
         coder.flag(self.axis.given)
         self.axis.code_transform(coder)
         self.shape.write(coder)
         code_numbers(coder, self.noise.rows, self.shape, self)
-
-    def encode(self, coder: Coder, data: Data) -> None:
-        self.noise.encode(coder, self.location, self.axis.sorted(self.grid.steps(data.values)))
-
-    def decode(self, coder: Coder) -> Data:
-        return self.grid.data(
-            self.form, self.axis.unsorted(self.noise.decode(coder, self.location))
-        )
 
 
 def family_name(shape: Shape, axis: Axis, noise: NoiseModel) -> str:
@@ -180,11 +215,11 @@ def family_name(shape: Shape, axis: Axis, noise: NoiseModel) -> str:
     x = axis.frame.transform._replace(shift=0.0).spelled("x")
     y = location_name(noise)
     changed = ", ".join(name for name in (y, x) if name not in ("x", "y"))
-    return f"{shape.family} [{changed}]" if changed else shape.family
+    return f"{shape.family} [{changed}]" if changed and not shape.direct else shape.family
 
 
 def code_numbers(
-    coder: Coder, rows: Rows, shape: Shape, model: CurveModel | None = None
+    coder: Coder, rows: Rows, shape: Shape, model: LinearCurve | None = None
 ) -> tuple[Grid, NoiseModel, Level, Quantised]:
     """Code all of a model that follows its shape."""
     grid = code_grid(coder, model.grid if model else None)

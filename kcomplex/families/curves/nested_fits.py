@@ -20,7 +20,7 @@ _FEW_POINTS = 1000  # Up to here QR costs little more than the normal equations.
 _JITTER = 1e-13  # Keeps rounding from making the normal equations indefinite.
 _MOST_CONDITION = 1e3  # Up to here they still give least squares to about ten digits.
 _DEPENDENT = 1e-13  # A column with less than this share of its own is the earlier ones again.
-_SCALE_NATS = 64 * LN2  # The prior of log σ is flat over this range.
+SCALE_NATS = 64 * LN2  # The prior of log σ is flat over this range.
 _SLIGHT_WEIGHT = 3e-3  # Of the heaviest prior's: lighter ones are left out of a posterior.
 
 
@@ -131,7 +131,7 @@ class NestedFits:
         levels = 2 * (abs(sample.level.steps) + np.abs(sample.y).max()) + 1
         shared = half * math.log(math.pi) - math.lgamma(half) - sample.log_weights / 2
         # A law that fixes the scale need not pay for finding it.
-        scales = math.sqrt(math.pi / sample.count) if sample.known else _SCALE_NATS
+        scales = math.sqrt(math.pi / sample.count) if sample.known else SCALE_NATS
         shared += math.log(2 * levels * scales)
         total = shared + least - np.log(np.exp(least - nats).sum(axis=0))
         return np.asarray(total / LN2 + self.shape_bits + sample.axis.transform_bits)

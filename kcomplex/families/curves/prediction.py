@@ -15,7 +15,8 @@ from kcomplex.model.predictive import Predictive
 from kcomplex.model.scales import Rows, Varying
 
 # How a curve may go beyond the data. The mean follows TAME; an interval also covers the next two.
-TAME, GOING_ON, LEVELLING, AS_IT_IS = range(4)
+# Where a formula wins, LAWFUL takes the place of TAME and LEVELLING: only formulas are not tamed.
+TAME, GOING_ON, LEVELLING, AS_IT_IS, LAWFUL = range(5)
 
 _PROBES = np.linspace(0, 1, 41)
 _STRAIGHT = 8.0  # A curve whose trend is this many times its bends goes on for one more range.
@@ -23,6 +24,7 @@ _MOST_REACHES = 4.0
 _MOST_LOG_DOUBT = 0.6  # In nats. More would make an interval of a logarithm boundless.
 _FURTHEST = 1e100
 _LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about this far.
+_FORMULA_RANGES = 0.5  # A formula that does not win is followed for about this far.
 _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
 _MOST_FOLLOWED_SIZE = 4  # Up to a cubic, going on means as the curve is.
 _BEND_SHARE = 0.15  # Of how far a curve has gone on: the doubt in that.
@@ -102,10 +104,16 @@ def averaged(
 def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: float) -> Floats:
     inside = np.clip(axis.places, 0, 1)
     beyond = axis.places - inside
+    if course == LAWFUL:
+        course = AS_IT_IS if curve.shape.direct else TAME
     if course == AS_IT_IS or not beyond.any():
         return curve.moments(axis, variance)
     if curve.shape.lawlike and (course != TAME or curve.shape.searched == 0 or growth == math.inf):
         return curve.moments(axis, variance)
+    if curve.shape.direct and course == TAME:
+        return curve.moments(
+            axis.moved(inside + _FORMULA_RANGES * np.tanh(beyond / _FORMULA_RANGES)), variance
+        )
     edges = curve.moments(axis.moved(inside), variance)
     if course == TAME:
         moments = _tamed(curve, axis, variance)

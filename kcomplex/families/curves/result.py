@@ -13,7 +13,7 @@ from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.candidates import CurveCandidates
 from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.model import CurveModel
-from kcomplex.families.curves.prediction import AS_IT_IS, GOING_ON, LEVELLING, TAME, Average
+from kcomplex.families.curves.prediction import AS_IT_IS, GOING_ON, LAWFUL, LEVELLING, TAME, Average
 from kcomplex.model.predictive import check_level, interval
 from kcomplex.model.scales import read_sigma
 from kcomplex.model.summary import TOSS_UP_BITS, listed, location_name, summary_text, terms_frame
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Name: TypeAlias = tuple[str, int]
 
 _MOST_LAW_TERMS = 8  # An exact fit with more is likely an approximation, and is not extrapolated.
+_OTHER_COURSES = {TAME: (GOING_ON, LEVELLING), LAWFUL: (GOING_ON,), AS_IT_IS: ()}
+_HANDOVER = 0.1  # In ranges of x: this far out, the mixture gives way to a formula that wins.
 _FITS = ("shrunk", "least-squares", "coded")
 _LONG_FORMULA = 160
 _SLIGHT_WEIGHT = 0.01  # A branch with less is left out of an interval.
@@ -183,18 +185,27 @@ class CurveSelection(Selection[CurveCandidates]):
             and the two-part code, and for the other criteria the least squares that they judge.
         tame : bool
             Beyond the data, level off a curve that bends, and straighten exponential growth;
-            lines, periodic curves and exact laws go on. False evaluates the functions as they are.
+            lines, periodic curves, exact laws and a formula that wins go on. False evaluates the
+            functions as they are.
         """
         axis, shape = self._new_axis(x)
         whole = candidate is None and fit is None
         averages = self._tempered if whole else self._single(candidate, fit)
-        course = TAME if tame and not (whole and self._goes_on) else AS_IT_IS
+        course = self._course if whole else TAME
+        if not tame or (not whole and averages[0].curves[0][1].shape.direct):
+            course = AS_IT_IS
         parts = [each.at(axis, course, return_std) for each in averages]
         weights, means = (
             [each.weight for each in averages],
             np.array([each.mean() for each in parts]),
         )
         mean = np.average(means, axis=0, weights=weights) if len(parts) > 1 else means[0]
+        beyond = axis.places - np.clip(axis.places, 0, 1)
+        if course == LAWFUL and beyond.any():
+            law = self._single(None, None)[0].at(axis, AS_IT_IS, False).mean()
+            mean = law + (mean - law) * np.exp(
+                -np.square(np.minimum(np.abs(beyond), 9) / _HANDOVER)
+            )
         if not return_std:
             return self._in_units(axis, mean, shape)
         variances = np.square([each.std() for each in parts]) + np.square(means - mean)
@@ -236,9 +247,9 @@ class CurveSelection(Selection[CurveCandidates]):
                 )
             )
 
-        low, high = ends(AS_IT_IS if self._goes_on else TAME)
+        low, high = ends(self._course)
         beyond = (axis.places < 0) | (axis.places > 1)
-        for course in (GOING_ON, LEVELLING) if beyond.any() and not self._goes_on else ():
+        for course in _OTHER_COURSES[self._course] if beyond.any() else ():
             lower, upper = ends(course, beyond)
             low[beyond], high[beyond] = np.fmin(low[beyond], lower), np.fmax(high[beyond], upper)
         return self._in_units(axis, low, shape), self._in_units(axis, high, shape)
@@ -254,7 +265,7 @@ class CurveSelection(Selection[CurveCandidates]):
         formula = model.formula if len(model.formula) <= _LONG_FORMULA else "long: see `formula`"
         name = location_name(model.noise, model.grid)
         heading = {"data": data, "curve": model.curve, "mean": formula}
-        heading["terms of"] = name * (name != "y")
+        heading["terms of"] = name * (name != "y" and not model.shape.direct)
         rival, best = self.toss_up, self.best
         choice = f"best of {len(self.candidates.names):,} by {self.criterion}"
         if rival:
@@ -300,8 +311,11 @@ class CurveSelection(Selection[CurveCandidates]):
         return bool(exact_fits(fit.nested)[fit.candidate])
 
     @property
-    def _goes_on(self) -> bool:
-        return self._is_exact and self._averages[0].curves[0][1].shape.size <= _MOST_LAW_TERMS
+    def _course(self) -> int:
+        """How the mean goes on beyond the data."""
+        if self._is_exact and self._averages[0].curves[0][1].shape.size <= _MOST_LAW_TERMS:
+            return AS_IT_IS
+        return LAWFUL if self.candidates.leader(self.best_index).nested.shape.direct else TAME
 
     @lazy
     def _averages(self) -> list[Average]:

@@ -125,7 +125,8 @@ def _searched(composed: Composed, judge: NoiseSearch, pilot: _PilotFits) -> Comp
         others = [
             each
             for each in known
-            if each.sample.axis is not sample.axis or least_bits(each) < least - _CLEAR_BITS
+            if (each.sample.axis is not sample.axis and not each.shape.direct)
+            or least_bits(each) < least - _CLEAR_BITS
         ]
         # An earlier search of the same problem may have counted from another level.
         found = found + (

@@ -1,7 +1,7 @@
 """`select_curve`: the curve through (x, y) that describes y most briefly."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -11,6 +11,7 @@ from kcomplex.data.recorded import record
 from kcomplex.families.curves.axis import Axis, read_x
 from kcomplex.families.curves.basis import Function, own_basis
 from kcomplex.families.curves.candidates import CurveCandidates
+from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.points import Points
@@ -19,9 +20,10 @@ from kcomplex.families.curves.result import CurveSelection
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.search import MOST_PASSES, search
 from kcomplex.families.curves.shape import MAX_ORDER
+from kcomplex.families.formulas.function import own_function
 from kcomplex.model.noise_fit import Parts
 from kcomplex.model.scales import read_sigma
-from kcomplex.runtime.options import check_choice, check_count
+from kcomplex.runtime.options import EFFORTS, Effort, check_choice, check_count
 from kcomplex.runtime.parallel import check_jobs, parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.criteria import CRITERIA
@@ -30,7 +32,7 @@ from kcomplex.witness.methods import method_named
 __all__ = ["CurveSelection", "select_curve"]
 
 MAX_POINTS = 1 << 24
-FAMILIES = ("polynomial", "fourier", "spline", "wavelet")
+FAMILIES = ("polynomial", "fourier", "spline", "wavelet", "formula")
 _COMPOSING = ("mixture", "two-part")  # The others judge least squares, and so choose no noise.
 _FEW_POINTS = 20_000  # With fewer, starting threads costs more than they save.
 
@@ -45,6 +47,8 @@ def select_curve(
     criterion: str = "mixture",
     precision: float | None = None,
     basis: Iterable[Function] | Mapping[str, Function] | None = None,
+    function: Callable[..., ArrayLike] | None = None,
+    effort: Effort = "default",
     robust: bool = True,
     transform: bool | None = None,
     progress: Progress = False,
@@ -62,8 +66,8 @@ def select_curve(
         The standard error of each y. As in SciPy's `curve_fit`, they weight the points, and their
         overall size is estimated.
     families : str or list of str, optional
-        Any of "polynomial", "fourier", "spline", "wavelet" and, with `basis`, "basis".
-        By default, all.
+        Any of "polynomial", "fourier", "spline", "wavelet" and "formula"; with `basis`, "basis";
+        and with `function`, "function". By default, all.
     max_degree : int, optional
         The highest degree of the polynomials, up to 200. The default is 60.
     criterion : str
@@ -74,6 +78,11 @@ def select_curve(
     basis : list or dict of functions, optional
         Your own functions of an array of x, each acting value by value; a dict names them. Order k
         is a constant plus k of them. Decode such a model's witness with ``using=basis``.
+    function : callable, optional
+        Your own ``f(x, a, b, ...)``, as for SciPy's `curve_fit`. It needs no starting values, and
+        competes as the family "function". Decode its witness with ``using=function``.
+    effort : {"fast", "default", "best"}
+        How far to search for formulas, and for the parameters of `function`. "best" takes seconds.
     robust : bool
         Whether outliers may be set aside, and far points given less weight, if that is shorter.
     transform : bool, optional
@@ -82,7 +91,7 @@ def select_curve(
     progress : bool or callable
         True shows a bar; a function is called with (done, total).
     n_jobs : int, optional
-        Threads for large samples. The result does not depend on it.
+        Threads for large samples, and for ``effort="best"``. The result does not depend on it.
 
     Returns
     -------
@@ -102,8 +111,9 @@ def select_curve(
     array([ 1,  3,  5,  7,  9, 11, 13, 15, 17, 19])
     """
     check_choice("criterion", criterion, CRITERIA)
+    check_choice("effort", effort, EFFORTS)
     check_jobs(n_jobs)
-    chosen = _families(families, max_degree, basis)
+    chosen = _families(families, max_degree, basis, function)
     across, up = read_x(x), read_column(y, "y").require("amount")
     if len(across) != len(up):
         raise ValueError(
@@ -121,6 +131,7 @@ def select_curve(
     composed = criterion in _COMPOSING
     bends = composed and (families is None if transform is None else transform)
     parts = Parts(bends, bends, composed, composed, composed, robust and composed)
+    chosen = [family.prepared(points, effort, n_jobs) for family in chosen]
     n_jobs = 1 if len(up) < _FEW_POINTS else n_jobs
     with Tracker(progress, MOST_PASSES * len(chosen), "Fitting curves") as tracker:
         passes: list[Sample] = []
@@ -152,11 +163,19 @@ def _fit_all(
         ]
 
     passes.append(sample)
-    found = parallel_map(scored, families, n_jobs=n_jobs, tracker=tracker)
+    by_family = parallel_map(scored, families, n_jobs=n_jobs, tracker=tracker)
+    found = _without_near_misses([each for some in by_family for each in some])
     constant = NestedFits(families[0].constant(sample.axis), sample, [0])
-    return [constant] * (not sample.axis.frame.transform.power) + [
-        each for some in found for each in some
-    ]
+    return [constant] * (not sample.axis.frame.transform.power) + found
+
+
+def _without_near_misses(found: list[NestedFits]) -> list[NestedFits]:
+    """Of so many formulas some pass within the rounding of y, but none rivals an exact fit so."""
+    others = [each for each in found if each.shape.family != "formula"]
+    if not (sizes := [size for each in others for size in each.sizes[exact_fits(each)]]):
+        return found
+    smaller = (each for each in found if each not in others and each.shape.size < min(sizes))
+    return others + [each for each in smaller if exact_fits(each)[0]]
 
 
 def _pilot_fits(family: Polynomials, sample: Sample, most: int) -> list[NestedFits]:
@@ -166,13 +185,15 @@ def _pilot_fits(family: Polynomials, sample: Sample, most: int) -> list[NestedFi
 
 
 def _families(
-    names: str | Iterable[str] | None, max_degree: int | None, basis: object
+    names: str | Iterable[str] | None, max_degree: int | None, basis: object, function: object
 ) -> list[CurveFamily]:
     known: dict[str, CurveFamily] = {name: method_named(name) for name in FAMILIES}
     if max_degree is not None:
         known["polynomial"] = Polynomials(check_count("max_degree", max_degree, most=MAX_ORDER))
     if basis is not None:
         known["basis"] = own_basis(basis)
+    if function is not None:
+        known["function"] = own_function(function)
     wanted = list(known) if names is None else [names] if isinstance(names, str) else list(names)
     if not wanted:
         raise ValueError(f"families is empty: choose from {', '.join(map(repr, known))}")

@@ -30,6 +30,7 @@ class Shape(ABC):
     stride: ClassVar[int] = 1  # The functions that each order adds; 0 if orders are not nested.
     banded: ClassVar[bool] = False  # Whether `products` is far quicker than `columns`.
     transforms: ClassVar[bool] = True  # Whether it is also fitted to transforms of x and y.
+    direct: ClassVar[bool] = False  # Whether it gives y itself from x itself, under any transforms.
     order: int
 
     @property

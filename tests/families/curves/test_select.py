@@ -70,7 +70,7 @@ def test_formulas_evaluate_to_as_good_a_fit(offset):
         (T, 2 * T + 1, "y = 1 + 2*x"),
         (T[:21], np.polyval([1] * 6, T[:21]), "y = 1 + x + x**2 + x**3 + x**4 + x**5"),
         (X, X * X, "y = x**2"),
-        (X, np.sin(3 * X), "y = sin(3.0*x)"),
+        (X, np.sin(3 * X), "y = sin(3*x)"),
         (T, abs(T - 20), "y = 20 - x + 2*(x >= 20)*(x - 20)"),
         (T, T >= 31, "y = 1*(x >= 30.5)"),
         (DAYS, 5 - T, "y = 5 - t, where t is the days since 2024-01-01"),
@@ -132,7 +132,7 @@ def test_units_and_order_do_not_change_the_choice(name):
 )
 def test_kinds_of_input(x, y):
     result = kc.select_curve(x, y)
-    assert choice(result) == ("polynomial", 1)
+    assert choice(result) in (("polynomial", 1), ("formula", 1))  # A line, or one through 0.
     assert np.std(result.predict(x) - np.asarray(y, float)) == pytest.approx(NOISE.std(), rel=0.05)
     decoded = result.best.witness.decode(given=x)
     assert np.asarray(decoded, float) == pytest.approx(np.asarray(y, float), rel=1e-11)

@@ -1,0 +1,1 @@
+"""Short formulas: laws through noisy points, and expressions that generate arrays exactly."""
