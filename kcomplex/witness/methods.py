@@ -92,7 +92,9 @@ def code_method(coder: Coder, name: str = "stored") -> str:
     """Code a name from the table, or that of one of the user's own objects."""
     own = name in _OWN
     coded = _NAMES[coder.choice(_NAMES.index("own" if own else name), _WEIGHTS)]
-    return _OWN[coder.uniform(_OWN.index(name) if own else 0, len(_OWN))] if coded == "own" else coded
+    if coded != "own":
+        return coded
+    return _OWN[coder.uniform(_OWN.index(name) if own else 0, len(_OWN))]
 
 
 def read_method(coder: Coder, using: object) -> Compressor | ModelReader:

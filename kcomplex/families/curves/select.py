@@ -34,6 +34,7 @@ __all__ = ["CurveSelection", "select_curve"]
 MAX_POINTS = 1 << 24
 FAMILIES = ("polynomial", "fourier", "spline", "wavelet", "formula")
 _COMPOSING = ("mixture", "two-part")  # The others judge least squares, and so choose no noise.
+_NEAR_MISS = 1e-15  # Of y's sum of squares: a formula that leaves more is not exact.
 _FEW_POINTS = 20_000  # With fewer, starting threads costs more than they save.
 
 
@@ -175,7 +176,8 @@ def _without_near_misses(found: list[NestedFits]) -> list[NestedFits]:
     if not (sizes := [size for each in others for size in each.sizes[exact_fits(each)]]):
         return found
     smaller = (each for each in found if each not in others and each.shape.size < min(sizes))
-    return others + [each for each in smaller if exact_fits(each)[0]]
+    least = _NEAR_MISS * found[0].sample.total_squares
+    return others + [each for each in smaller if each.evidence.squares.min() < least]
 
 
 def _pilot_fits(family: Polynomials, sample: Sample, most: int) -> list[NestedFits]:
