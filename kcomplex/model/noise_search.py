@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.cells import LOG, Floats
 from kcomplex.data.grid import Grid
@@ -29,6 +30,7 @@ _SETTLED_SHARE = 1e-4  # Of a bit for each row.
 _SLACK_BITS = 4.0  # With a share of the location's bits: the lag at which a branch is given up.
 _SLACK_SHARE = 0.25
 _SURE = 5.0  # In standard deviations. A nearer outlier gets another chance.
+_DOUBTED = 0.05  # A row with less than this share of the usual weight is all but left out.
 _FAR = 8.0  # In ranges of the middle half of y. A value beyond this starts as an outlier.
 
 
@@ -108,11 +110,11 @@ def choose_noise(
 
     found = [opening if exact else search.continued(opening)]
     if parts.robust:
-        tried = {found[0].noise.outlier_places.tobytes(), b""}
         for start in [*starts, *_without_far_values(steps)]:
             guess = fit_noise_model(plain, steps, start, 0.0, parts._replace(scales=False)).noise
-            if guess.outlier_places.tobytes() not in tried:
-                tried.add(guess.outlier_places.tobytes())
+            weights = guess.working(start, steps).weights
+            doubted = weights < _DOUBTED * np.median(weights)
+            if doubted.any() and not any(_doubts(each, doubted, steps) for each in found):
                 found.append(search.settled(guess, start))
     leader = min(found, key=_bits)
     slack = _SLACK_BITS + _SLACK_SHARE * leader.located.bits
@@ -197,6 +199,12 @@ class NoiseSearch(NamedTuple):
             if gain < _SETTLED_BITS + _SETTLED_SHARE * weights.size or best.bits - 3 * gain > hope:
                 break
         return best
+
+
+def _doubts(composed: Composed, rows: NDArray[np.bool_], steps: Steps) -> bool:
+    """Whether a fit already gives little weight to just these rows."""
+    weights = composed.noise.working(composed.located.location, steps).weights
+    return np.array_equal(weights < _DOUBTED * np.median(weights), rows)
 
 
 def _without_far_values(steps: Steps) -> Iterator[Floats]:

@@ -3,12 +3,14 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.elementary import LN2
+from kcomplex.coding.laws import Law
 from kcomplex.families.curves import criteria
 from kcomplex.families.curves.axis import Floats
 from kcomplex.families.curves.family import CurveFamily
@@ -126,9 +128,10 @@ class CurveCandidates(Candidates):
         }
         totals, branches = np.array([*map(_total, lengths.values())]), list(groups)
         best = branches[int(totals.argmin())]
-        # A chance or a count's mean is all there is to their laws.
-        tempered = tempered and isinstance(best.noise.law, Continuous)
-        white = not tempered or (best.noise.plain is not None and best is self.branches[0])
+        # A count's mean is all there is to its law, and the tails of t(2) would bend other fits.
+        law = best.noise.law
+        tempered = tempered and isinstance(law, Continuous) and law.tails is not Law.STUDENT2
+        white = not tempered or replace(best.noise, outliers=None).plain is not None
         # A fit that an outlier has bent deserves no second chance.
         clean = [
             np.isin(best.noise.outlier_places, each.noise.outlier_places).all() for each in branches
