@@ -93,7 +93,8 @@ class Profile(NamedTuple):
     def describe(self, rows: Rows, rising: str, falling: str) -> str:
         """Its course in words, such as "grows with x"."""
         rises = np.diff(self.levels)
-        verb = rising if rises.min() >= 0 else falling if rises.max() <= 0 else "varies"
+        steady = abs(rises.sum()) > 0.6 * np.abs(rises).sum()
+        verb = "varies" if not steady else rising if rises.sum() > 0 else falling
         if self.driver == LOCATION:
             return f"{verb} with the prediction"
         return f"{verb} with {rows.names[self.driver] if rows.names else f'column {self.driver}'}"

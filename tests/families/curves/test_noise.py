@@ -61,7 +61,7 @@ def test_rare_outcomes_are_level_with_logistic_regression():
     assert np.abs(kc.select_curve(X[:2000], y).predict(X) - peer).mean() < 0.1 * y.mean()
 
 
-@pytest.mark.parametrize(("period", "repeats"), [(24, 100), (7, 40), (52, 12)])
+@pytest.mark.parametrize(("period", "repeats"), [(24, 100), (7, 40), (52, 40)])
 def test_a_peak_that_recurs_is_predicted(period, repeats):
     x = np.arange(period * repeats)
     y = np.round(50 * (x % period == 5) + np.random.default_rng(4).normal(size=x.size), 2)
