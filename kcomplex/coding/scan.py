@@ -89,7 +89,7 @@ class Scan(NamedTuple):
         """
         sides = np.array(self.sides)
         strides = np.append(np.cumprod(sides[:0:-1])[::-1], 1)
-        found = positions[:, None] + offsets @ strides
+        found: NDArray[np.int64] = positions[:, None] + offsets @ strides
         places = np.stack(np.unravel_index(positions, self.sides), axis=-1)
         low, high = -offsets.min(axis=0, initial=0), sides - offsets.max(axis=0, initial=0)
         edge = np.flatnonzero(((places < low) | (places >= high)).any(axis=1))

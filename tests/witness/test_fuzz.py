@@ -18,7 +18,7 @@ from kcomplex.witness.proof import whole_block
 ROUNDS = int(os.environ.get("KCOMPLEX_FUZZ_ROUNDS", 150))
 MAX_BYTES = 1 << 16
 # Noise is next to never a payload of these formats. Their damaged codes are in test_proof.py.
-CHECKED = ("lz4", "zstd", "zlib", "bz2", "lzma", "unpacking")
+CHECKED = ("lz4", "zstd", "zlib", "bz2", "lzma", "brotli", "unpacking")
 BLANKS = [b"a", bytes(300), "a" * 70, np.zeros(5, bool), np.zeros(400, np.int64), np.zeros(90)]
 BLANKS += [np.zeros((24, 20), np.uint8), np.zeros((9, 9, 3), np.uint16), np.zeros((50, 2), "f4")]
 BLANKS += [np.zeros((), "f2"), np.zeros(20, "U2"), np.zeros(20, "M8[s]"), np.zeros(33, "u8")]

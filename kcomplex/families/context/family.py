@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.distribution import quantise
@@ -28,15 +30,15 @@ _CELLS_PER_SYMBOL = 4
 class Contexts(Family):
     """For arrays of few symbols with two or three long sides; for a string, only beside another."""
 
-    given: Data | None = None
+    given: NDArray[Any] | None = None
 
     name = "context"
 
     def conditioned(self, given: Data) -> "Contexts":
-        return Contexts(given)
+        return Contexts(given.values)
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterable[Fit]:
-        shape, given = data.form.shape, self.given and self.given.values
+        shape, given = data.form.shape, self.given
         axes = len(long_sides(shape))
         if axes > 3 or (axes == 1 and (given is None or Scan(shape, (0,)).beside(given) is None)):
             return ()
@@ -50,7 +52,7 @@ class Contexts(Family):
         return code_tree(coder, read_alphabet(coder, setting.form), None, given)
 
     def _trees(self, alphabet: Alphabet, indices: Indices) -> Iterator[Fit]:
-        lattice, order = chosen_lattice(alphabet, indices, self.given and self.given.values)
+        lattice, order = chosen_lattice(alphabet, indices, self.given)
         canvas, cells = lattice.canvas(indices), np.arange(lattice.seed_cells, indices.size)
         size, seed_bits = alphabet.size, lattice.seed_cells * float(np.log2(alphabet.size))
         near = [canvas[lattice.places([each], cells)[:, 0]].astype(np.int8) for each in order]

@@ -59,9 +59,10 @@ class CellLattice:
 
 def given_planes(scan: Scan, given: NDArray[Any] | None, size: int) -> Indices:
     """Given data of the same shape as ranks, by their leading digits in the alphabet's base."""
-    table = None if given is None else scan.beside(given)
+    if given is None or (table := scan.beside(given)) is None:
+        return np.zeros((0, scan.positions), np.int32)
     planes = []
-    for column in () if table is None else table.T[:_MOST_PLANES]:
+    for column in table.T[:_MOST_PLANES]:
         distinct, ranks = np.unique(column, return_inverse=True)
         digits = 1
         while size**digits < distinct.size and digits < _MOST_PLANES // table.shape[1]:

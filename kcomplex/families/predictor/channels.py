@@ -44,12 +44,15 @@ class Units(NamedTuple):
     """How a channel's steps become numbers of about 1, so that channels can share a precision."""
 
     unit: int  # A power of two.
-    origin: int  # A multiple of the unit.
+    origin: int  # A multiple of the unit, unless the ends imply it.
     ends: Ends | None
 
     @staticmethod
     def of(steps: NDArray[np.int64], ends: Ends | None) -> "Units":
-        """By the values' mean and spread."""
+        """By the ends if there are any, which saves stating more; else by the mean and spread."""
+        if ends:
+            unit = 1 << max(0, (ends.high - ends.low).bit_length() - 2)
+            return Units(unit, ends.low + (ends.high - ends.low) // 4, ends)
         unit = 1 << max(0, int(steps.std()).bit_length() - 1)
         return Units(unit, round(float(steps.mean()) / unit) * unit, ends)
 
@@ -86,11 +89,7 @@ def code_channel(
     coder: Coder, count: int, own: int, candidates: int, channel: ChannelModel | None
 ) -> ChannelModel:
     """Code a channel of `count` values. The first `own` of its candidates are its own past."""
-    unit, origin, ends = channel.units if channel else Units(1, 0, None)
-    digits = coder.natural(unit.bit_length() - 1)
-    origin = coder.integer(origin // unit) << min(digits, _MAX_ORIGIN_BITS)
-    require(max(digits, origin.bit_length()) <= _MAX_ORIGIN_BITS, "a channel's unit is too large")
-    units, known = Units(1 << digits, origin, code_ends(coder, ends)), channel and channel.inputs
+    units, known = _code_units(coder, channel and channel.units), channel and channel.inputs
     inputs = _code_places(coder, 0, own, known) + _code_places(coder, own, candidates, known)
     root = code_node(coder, count, len(inputs), channel.root if channel else None)
     return ChannelModel(units, inputs, root)
@@ -114,6 +113,16 @@ def code_node(coder: Coder, count: int, inputs: int, node: Node | None, depth: i
     for place in np.flatnonzero(used):
         coded[place] = code_scale(coder, digits, 4 * terms[place]) / 4
     return Leaf(law, weights, coded)
+
+
+def _code_units(coder: Coder, units: Units | None) -> Units:
+    unit, origin, ends = units or Units(1, 0, None)
+    if ends := code_ends(coder, ends):
+        return Units.of(np.zeros(0, np.int64), ends)
+    digits = coder.natural(unit.bit_length() - 1)
+    origin = coder.integer(origin // unit) << min(digits, _MAX_ORIGIN_BITS)
+    require(max(digits, origin.bit_length()) <= _MAX_ORIGIN_BITS, "a channel's unit is too large")
+    return Units(1 << digits, origin, None)
 
 
 def _term_digits(count: int, terms: int) -> int:

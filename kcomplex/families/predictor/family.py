@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.scan import MAX_CHANNELS, Scan, long_sides
@@ -14,7 +16,8 @@ from kcomplex.data.value import Data
 from kcomplex.families.predictor.levels import possible_levels
 from kcomplex.families.predictor.model import LEAST_POSITIONS, Predictor, code_predictor
 from kcomplex.families.predictor.neighbourhood import Neighbourhood
-from kcomplex.families.predictor.search import ScannedData, predictor_fits
+from kcomplex.families.predictor.scanned import ScannedData
+from kcomplex.families.predictor.search import predictor_fits
 from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import Effort
 
@@ -25,17 +28,17 @@ _DEPTHS = {"fast": 2, "default": 5, "best": 7}
 class Predictors(Family):
     """Predictors for series, channels, pictures and volumes of numbers."""
 
-    given: Data | None = None
+    given: NDArray[Any] | None = None
 
     name = "predictor"
 
     def conditioned(self, given: Data) -> "Predictors":
-        return Predictors(given)
+        return Predictors(given.values)
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[Fit]:
         if not may_be_amounts(data):
             return
-        given, levels = self.given and self.given.values, list(possible_levels(data))
+        given, levels = self.given, list(possible_levels(data))
         arounds = [Neighbourhood.of(scan, given) for scan in _scans(data.form.shape)]
         if readings := [ScannedData(data, each, around) for each in levels for around in arounds]:
             best = min(readings, key=ScannedData.probe_bits) if readings[1:] else readings[0]

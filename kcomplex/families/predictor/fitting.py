@@ -44,8 +44,8 @@ class Cases(NamedTuple):
 
     def take(self, columns: NDArray[np.int64]) -> "Cases":
         """Only these."""
-        inputs, features, steps = (each.take(columns, axis=-1) for each in self[:3])
-        return Cases(inputs, features, steps, self.unit, self.ends)
+        inputs, features = self.inputs.take(columns, axis=1), self.features.take(columns, axis=1)
+        return Cases(inputs, features, self.steps[columns], self.unit, self.ends)
 
     def scales(self, terms: Floats) -> Floats:
         """In steps."""

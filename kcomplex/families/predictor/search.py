@@ -6,14 +6,11 @@ the next model's scale is fitted to.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.clipping import UNCLIPPED, Ends, piled_ends
 from kcomplex.coding.coder import Coder
-from kcomplex.data.value import Data
 from kcomplex.families.predictor.channels import (
     MAX_DEPTH,
     ChannelModel,
@@ -32,19 +29,18 @@ from kcomplex.families.predictor.fitting import (
     fit_leaf,
     triangle_of,
 )
-from kcomplex.families.predictor.kernel import FEATURES, RING, ROUGHNESS
-from kcomplex.families.predictor.levels import Levels, code_levels
+from kcomplex.families.predictor.kernel import RING, ROUGHNESS
 from kcomplex.families.predictor.model import Predictor
-from kcomplex.families.predictor.neighbourhood import Neighbourhood
+from kcomplex.families.predictor.scanned import ScannedData
 from kcomplex.model.model import Fit, parameter_bits
 from kcomplex.numerics.least_squares import forward_order
 from kcomplex.runtime.progress import advance
 
 _LEAST_SAMPLE, _MOST_SAMPLE = 1 << 15, 1 << 17  # Between these, a third of the positions.
-_PROBE_SAMPLE = 1 << 12
 _INPUT_BITS = 3  # What naming an input costs, about. Its weight costs half the count's logarithm.
 # The most inputs of each model before the first test, and whether its scale may vary.
 _STAGES = ((0, False), (1, False), (2, False), (2, True), (6, True), (1000, False), (1000, True))
+_FEW, _ROUNDS, _SETTLED_BITS = 2048, 6, 0.2
 _HOPEFUL_SHARE = 0.25  # Of a leaf's own bits: a test that promises less is not tried.
 
 
@@ -76,8 +72,11 @@ class ChannelSearch:
             cases = cases._replace(features=cases.features.copy())
             cases.features[RING:ROUGHNESS] *= start[2][0] / (self._error_size or 1)
         fit = fit_leaf(cases, start, self.count, varying=varying)
-        if len(inputs) == len(self._order):  # Smaller models need not be fitted as finely.
-            fit = self._refitted(cases, fit.leaf, 0)
+        # Clipped values draw a fit on only slowly, but a small sample has the time for that.
+        for _ in range(_ROUNDS if cases.steps.size < _FEW else len(inputs) == len(self._order)):
+            before, fit = fit, self._refitted(cases, fit.leaf, 0)
+            if fit.data_bits > before.data_bits - _SETTLED_BITS:
+                break
         if varying and not fit.leaf.scale_terms[1:].any() and inputs == known:
             return
         self.root: Node = fit.leaf
@@ -146,7 +145,7 @@ class ChannelSearch:
         triangle, size = triangle[1:, 1:], self.cases.steps.size  # The intercept is always in.
         least = 1e-5 * np.linalg.norm(triangle[:, :-1], axis=0) + 1e-5
         order, count = forward_order(triangle, least, size // 4)
-        parts = np.linalg.qr(triangle[:, [*order[:count], -1]], "r")[:, -1]
+        parts = np.asarray(np.linalg.qr(triangle[:, [*order[:count], -1]], "r"))[:, -1]
         squares = np.cumsum(parts[::-1] ** 2)[::-1] + 1e-300
         bits = size / 2 * np.log2(squares) + np.arange(count + 1) * (
             math.log2(size) / 2 + _INPUT_BITS
@@ -157,55 +156,6 @@ class ChannelSearch:
 def _sides(cases: Cases, feature: int, threshold: float) -> tuple[Cases, Cases]:
     above = cases.features[feature] > threshold
     return cases.take(np.flatnonzero(~above)), cases.take(np.flatnonzero(above))
-
-
-@dataclass(frozen=True, eq=False)
-class ScannedData:
-    """One way to read the data: its levels and its scan."""
-
-    data: Data
-    levels: Levels
-    around: Neighbourhood
-
-    def probe_bits(self) -> float:
-        """A rough length, by least squares on a small sample, to compare readings by."""
-        sample, bits = self.sample(_PROBE_SAMPLE), 0.0
-        for cases, _ in self.cases(sample):
-            errors = cases.steps - cases.unit * first_leaf(cases)[1]
-            bits += float(np.log2(np.abs(errors) + 0.25).mean()) * self.around.scan.positions
-            bits += len(cases.inputs) * self.around.scan.positions / sample.size
-        code_levels(coder := Coder(), self.data.form, self.levels)
-        return bits + coder.ideal_bits
-
-    def sample(self, most: int) -> NDArray[np.int64]:
-        """Rising positions, without the first, which lack neighbours."""
-        count = self.around.scan.positions
-        first = min(self.around.own_inputs, count // 16) if self.around.is_series else 1
-        if count - first <= most:
-            return np.arange(first, count)
-        return first + np.sort(np.random.default_rng(0).choice(count - first, most, replace=False))
-
-    def cases(self, sample: NDArray[np.int64]) -> Iterator[tuple[Cases, Units]]:
-        """Each channel at these positions, with all its candidates."""
-        around, steps = self.around, self.around.scan.arranged(self.levels.steps(self.data))
-        ranked = Ends(0, int(steps.max())) if self.levels.grid is None else None
-        all_units = [Units.of(column, ranked or piled_ends(column)) for column in steps.T]
-        own = [
-            (column - each.origin) / each.unit
-            for column, each in zip(steps.T, all_units, strict=True)
-        ]
-        values = np.pad([*own, *around.given.T], ((0, 0), (0, 1)))
-        near = around.slots(sample).T.copy()
-        for channel, units in enumerate(all_units):
-            candidates = around.candidates(channel)
-            inputs = np.ones((1 + len(candidates), sample.size))
-            for row, (slot, column) in zip(inputs[1:], candidates, strict=True):
-                values[column].take(near[slot], out=row, mode="wrap")
-            features = np.zeros((FEATURES, sample.size))
-            features[0] = 1
-            unit, origin, ends = units
-            ends = Ends(ends.low - origin, ends.high - origin) if ends else UNCLIPPED
-            yield Cases(inputs, features, steps[sample, channel] - origin, unit, ends), units
 
 
 def predictor_fits(reading: ScannedData, depth: int) -> Iterator[Fit]:

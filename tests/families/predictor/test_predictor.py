@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import zoom
 from sklearn.datasets import load_digits, load_sample_image
 
 import kcomplex as kc
@@ -70,9 +71,11 @@ def test_a_photograph_is_a_model_of_neighbourhoods_whichever_way_it_lies():
         assert np.diff(sample, axis=axis).std() < sample.std()
 
 
-def test_handwritten_digits_are_models_of_neighbourhoods():
-    found = [kc.structure_function(each).best for each in load_digits().images[:10]]
-    assert sum(each.family in ("predictor", "context", "ball") for each in found) >= 8
+@pytest.mark.parametrize("digit", [0, 3, 7])
+def test_a_handwritten_digit_is_a_model_of_neighbourhoods(digit):
+    enlarged = np.pad(zoom(24 * load_digits().images[digit] - 60, 2.5), 4)
+    best = kc.structure_function(np.clip(enlarged, 0, 255).astype(np.uint8)).best
+    assert (best.family, best.order > 2) == ("predictor", True)
 
 
 def test_the_bits_are_charged_to_the_values_in_the_arrays_own_order():
