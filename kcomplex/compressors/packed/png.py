@@ -17,6 +17,10 @@ _FRAME_BYTES = 12  # A chunk's length, name and checksum.
 _NAMES = [b"", b"IDAT", b"IEND", b"pHYs", b"tEXt", b"PLTE", b"tRNS", b"sBIT", b"gAMA", b"sRGB"]
 _NAMES += [b"bKGD", b"cHRM", b"tIME", b"iCCP", b"zTXt", b"iTXt", b"eXIf"]
 _DEFLATED = (b"iCCP", b"zTXt")  # A keyword, two zeros and a zlib stream.
+_SRGB = {  # What the standard tells writers of sRGB pictures to add.
+    b"gAMA": struct.pack(">I", 45455),
+    b"cHRM": struct.pack(">8I", 31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000),
+}
 _PALETTE_BYTES = range(48, 769, 3)  # So many colours are worth coding as an array.
 _LABEL_BYTES = 1024  # A longer chunk is content.
 
@@ -62,6 +66,8 @@ def _chunk(recipe: Recipe, name: bytes) -> None:
     if name in _DEFLATED and recipe.flag("PNG inflated", found.blocks and sound):
         keyword, header = recipe.label("PNG keyword", body[:start]), body[start:][:HEADER_BYTES]
         body = keyword + wrapped(recipe, header, recipe.content(found.content), found)
+    elif name in _SRGB and recipe.flag("PNG sRGB values", body == _SRGB[name]):
+        body = _SRGB[name]
     elif name == b"PLTE" and recipe.flag("PNG colours", len(body) in _PALETTE_BYTES):
         colours = recipe.count("PNG palette", len(body) // 3)
         check(colours)

@@ -24,10 +24,10 @@ _CLASSES = np.minimum(np.log2(np.maximum(np.arange(MAX_LENGTH + 1) - 1, 1)), 7).
 _CLASSES[3:] += np.minimum(np.arange(MAX_LENGTH - 2), 2)  # 0 for a literal; 3, 4 and 5 apart.
 _SITUATIONS = 2 * (int(_CLASSES.max()) + 1)
 # Where the counts for each question begin.
-_MISSED, _IS_LITERAL, _LONGER = (16 * _SITUATIONS * each for each in range(3))
-_CHANGE, _HOPS = (48 * _SITUATIONS + 2 * COUNT_CELLS * _SITUATIONS * each for each in range(2))
+_MISSED, _IS_LITERAL, _LONGER, _LONGEST = (16 * _SITUATIONS * each for each in range(4))
+_CHANGE, _HOPS = (64 * _SITUATIONS + 2 * COUNT_CELLS * _SITUATIONS * each for each in range(2))
 TOKEN_CELLS = _HOPS + 3 * COUNT_CELLS * _SITUATIONS
-TOKEN_STEPS = 4 + 2 * COUNT_STEPS
+TOKEN_STEPS = 5 + 2 * COUNT_STEPS
 AT, MISSES, _RECENT = range(3)
 
 
@@ -82,8 +82,11 @@ def _code_miss(
     length, usual = token >> 16, max(found >> 16, 3)
     longer = code_flag(tape, counts, _LONGER + 2 * situation, signed(length > usual))
     cell = _CHANGE + COUNT_CELLS * (2 * situation + longer)
-    change = code_count(tape, counts, cell, abs(length - usual) - longer)
-    length = usual + change + 1 if longer else usual - change
+    if longer and code_flag(tape, counts, _LONGEST + 2 * situation, signed(length == MAX_LENGTH)):
+        length = MAX_LENGTH
+    else:
+        change = code_count(tape, counts, cell, abs(length - usual) - longer)
+        length = usual + change + 1 if longer else usual - change
     if not 3 <= length <= min(MAX_LENGTH, walk.content.size - at):
         return -1
     cell = _HOPS + COUNT_CELLS * (3 * situation + longer + (length >= usual))

@@ -58,7 +58,7 @@ def follow(recipe: Recipe) -> None:
 
 def _separate(raw: bytes, at: int) -> tuple[bytes, list[bytes]]:
     """The segments up to the end mark, joined, and the data of each scan."""
-    segments, scans = [], []
+    segments, scans = list[bytes](), list[bytes]()
     for _ in range(MOST_SEGMENTS):
         check(raw[at : at + 1] == b"\xff" and at + 1 < len(raw))
         if (marker := raw[at + 1]) == END:

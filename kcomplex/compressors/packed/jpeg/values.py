@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit
 from kcomplex.coding.elementary import exact_exp, exact_log
-from kcomplex.runtime.jit import inlined, lean_kernel
+from kcomplex.runtime.jit import inlined, lean_kernel, signed
 
 MEAN_CLUES, SPREAD_CLUES, CONTEXTS = 12, 16, 5
 CONTEXT_VALUES = 512
@@ -93,9 +93,9 @@ def _spell(tape: Tape, model: ValueModel, value: int, mean: float, sharpness: fl
     terms, contexts = model.terms, model.contexts
     above, below = _tail(0.5, mean, sharpness), _tail(0.5, -mean, sharpness)
     odds = (above + below) / max(1 - above - below, 1e-9)
-    if not _decide(tape, terms, contexts, np.int64(_ZERO), np.int64(value != 0), odds):
+    if not _decide(tape, terms, contexts, signed(_ZERO), signed(value != 0), odds):
         return 0
-    positive = _decide(tape, terms, contexts, np.int64(_SIGN), np.int64(value > 0), above / below)
+    positive = _decide(tape, terms, contexts, signed(_SIGN), signed(value > 0), above / below)
     mean, upper, lower = (mean, above, 0.0) if positive else (-mean, below, 0.0)
     low, high, digits = 1, 1 << _MOST_DIGITS, 0  # Its size lies in low..high - 1.
     while high - low > 1:
@@ -104,7 +104,7 @@ def _spell(tape: Tape, model: ValueModel, value: int, mean: float, sharpness: fl
         decision = min(_LENGTH + digits, _DECISIONS - 1) if open_ended else _LOW_DIGITS
         split = _tail(middle - 0.5, mean, sharpness)
         odds = (split - lower) / max(upper - split, 1e-18)
-        if _decide(tape, terms, contexts, decision, np.int64(abs(value) >= middle), odds):
+        if _decide(tape, terms, contexts, decision, signed(abs(value) >= middle), odds):
             low, upper, digits = middle, split, digits + 1
         else:
             high, lower = middle, split
