@@ -205,11 +205,17 @@ class RegressionModel(Model):
     def location(self) -> Floats:
         """On the law's working scale. Every machine must compute the same bits."""
 
+    @property
+    def ranks(self) -> NDArray[np.intp] | None:
+        """Where each row of `location` stands in the data, if they are in another order."""
+        return None
+
     def encode(self, coder: Coder, data: Data) -> None:
-        self.noise.encode(coder, self.location, self.grid.steps(data.values))
+        steps = self.grid.steps(data.values)
+        self.noise.encode(coder, self.location, steps if self.ranks is None else steps[self.ranks])
 
     def decode(self, coder: Coder) -> Data:
-        return self.grid.data(self.form, self.noise.decode(coder, self.location))
+        return self.grid.data(self.form, self._in_order(self.noise.decode(coder, self.location)))
 
     @property
     def centre(self) -> Data:
@@ -220,5 +226,12 @@ class RegressionModel(Model):
 
     def _nearest(self) -> NDArray[np.int64]:
         if isinstance(self.noise, Categorical):
-            return np.asarray(self.location.argmax(axis=1), np.int64)
-        return nearest_steps(self.noise.centres(self.location))
+            return self._in_order(np.asarray(self.location.argmax(axis=1), np.int64))
+        return self._in_order(nearest_steps(self.noise.centres(self.location)))
+
+    def _in_order(self, steps: NDArray[np.int64]) -> NDArray[np.int64]:
+        if self.ranks is None:
+            return steps
+        restored = np.empty_like(steps)
+        restored[self.ranks] = steps
+        return restored

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from kcomplex.coding.cells import LOG
 from kcomplex.families.curves.model import CurveModel
 from kcomplex.families.curves.result import CurveSelection
 from kcomplex.plots.canvas import BLUE, GREY, RED, axes_for, label
@@ -21,10 +22,11 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     ax, x, y = axes_for(ax), selection.x, selection.y.astype(np.float64)
     usual = np.isfinite(y)
     usual[wild := selection.outliers] = False
-    logs = [f"log({name})" in selection.best.family for name in "xy"]
-    log_x, log_y = (
-        chosen and _is_wide(each[usual]) for chosen, each in zip(logs, (x, y), strict=True)
-    )
+    model = selection.best.model
+    assert isinstance(model, CurveModel)
+    log_y = model.noise.transform.power == LOG and _is_wide(y[usual])
+    log_x = log_y or model.axis.frame.transform.power == LOG
+    log_x = log_x and x.dtype.kind not in "Mm" and _is_wide(x) and np.median(x) < x.max() / 10
     along = _spread(np.sort(x), log_x)
     mean, (low, high) = selection.predict(along), selection.interval(along)
     if x.dtype.kind == "m":  # Matplotlib draws no durations.
@@ -46,13 +48,11 @@ def plot_curve(selection: CurveSelection, ax: Axes | None = None) -> Axes:
     ax.plot(along, mean, color=BLUE, marker="o" if along.size == 1 else "", label="predicted mean")
     if wild:
         mark_outliers(ax, x[wild], y[wild])
-    model = selection.best.model
-    assert isinstance(model, CurveModel)
     lines = (
         model.curve + "; a toss-up" * bool(selection.toss_up),
         model.noise.describe(model.grid),
     )
-    ax.set_title("\n".join(label(each, 90, keep_end=False) for each in lines), fontsize="medium")
+    ax.set_title("\n".join(label(each, 75, keep_end=False) for each in lines), fontsize="medium")
     across, up = selection.names
     ax.set(xlabel=label(across), ylabel=label(up))
     ax.legend(fontsize="small")

@@ -5,20 +5,20 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients, step_index_near
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import MAX_STEPS, Grid
-from kcomplex.data.typed import Data, Form, Kind
-from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.data.typed import Form
+from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.formula import Spelling
 from kcomplex.families.curves.nested_fits import Posterior
 from kcomplex.families.curves.sample import Level
 from kcomplex.families.curves.shape import Shape
 from kcomplex.model.composed import NoiseModel, read_noise_model
-from kcomplex.model.model import Model
-from kcomplex.model.residuals import nearest_steps
+from kcomplex.model.regression import RegressionModel
 from kcomplex.model.scales import Rows
 from kcomplex.model.summary import location_name, mean_expression
 from kcomplex.runtime.lazy import lazy
@@ -39,7 +39,7 @@ class Estimates(ABC):
 
 
 @dataclass(eq=False, repr=False)
-class CurveModel(Model):
+class CurveModel(RegressionModel):
     """A curve through data of one form, against x or against the index."""
 
     form: Form
@@ -90,23 +90,8 @@ class CurveModel(Model):
         """Those of `coefficients`."""
 
     @property
-    def centre(self) -> Data:
-        return self.grid.data(self.form, self._nearest)
-
-    def residuals(self, data: Data) -> Data:
-        return Data(Kind.ARRAY, self.grid.steps(data.values) - self._nearest)
-
-    @property
-    def _nearest(self) -> Integers:
-        return nearest_steps(self.axis.unsorted(self.noise.centres(self.location)))
-
-    def encode(self, coder: Coder, data: Data) -> None:
-        self.noise.encode(coder, self.location, self.axis.sorted(self.grid.steps(data.values)))
-
-    def decode(self, coder: Coder) -> Data:
-        return self.grid.data(
-            self.form, self.axis.unsorted(self.noise.decode(coder, self.location))
-        )
+    def ranks(self) -> NDArray[np.intp] | None:
+        return self.axis.ranks
 
 
 @dataclass(eq=False, repr=False)

@@ -35,6 +35,7 @@ MAX_POINTS = 1 << 24
 FAMILIES = ("polynomial", "fourier", "spline", "wavelet", "formula")
 _COMPOSING = ("mixture", "two-part")  # The others judge least squares, and so choose no noise.
 _NEAR_MISS = 1e-15  # Of y's sum of squares: a formula that leaves more is not exact.
+_MANY_POINTS, _SHORT_LAW = 5000, 4
 _FEW_POINTS = 20_000  # With fewer, starting threads costs more than they save.
 
 
@@ -164,7 +165,12 @@ def _fit_all(
         ]
 
     passes.append(sample)
-    by_family = parallel_map(scored, families, n_jobs=n_jobs, tracker=tracker)
+    by_family = list(parallel_map(scored, families[:1], n_jobs=1, tracker=tracker))
+    # Among many points, nothing can rival a short exact law by enough to be worth its search.
+    exact = (each.sizes[exact_fits(each)] for each in by_family[0] if sample.count > _MANY_POINTS)
+    rest = () if any((sizes <= _SHORT_LAW).any() for sizes in exact) else families[1:]
+    by_family += parallel_map(scored, rest, n_jobs=n_jobs, tracker=tracker)
+    tracker.add(len(families) - len(by_family))
     found = _without_near_misses([each for some in by_family for each in some])
     constant = NestedFits(families[0].constant(sample.axis), sample, [0])
     return [constant] * (not sample.axis.frame.transform.power) + found
