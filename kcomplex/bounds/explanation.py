@@ -18,7 +18,6 @@ from kcomplex.witness.header import begin_block
 from kcomplex.witness.proof import Witness, two_part_witness, whole_block
 
 END_BITS = 2  # The most that ending an arithmetic code adds to its unrounded length.
-_SETTLED_MODELS, _SETTLED_BITS = 4, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,8 +160,6 @@ class Explanation:
             return 0.0
         shared_bits = _form_bits(data) + subject.layer_bits + subject.remainder_bits
         plain_bits = min(subject.estimate.bits, self.bound_bits) - shared_bits
-        if data_bits - plain_bits > _SETTLED_MODELS * self.model_bits + _SETTLED_BITS:
-            return data_bits - plain_bits  # The other codes would add little but time.
         lengths = [plain_bits, self.model.refined_bits(data) + END_BITS]
         if (residuals := self.model.residuals(data)) is not None:
             residuals = _narrowed(residuals)

@@ -32,8 +32,9 @@ from kcomplex.witness.symmetric import symmetric_fit, triangle_of
 MAX_VALUES = 1 << 24
 _FEW_FLOATS = 16  # Floats with no more distinct values are symbols, and are left as they are.
 _HUGE_INTEGER = 1 << 44  # Larger integers leave too few digits for a fit in floats.
-_DEFICIENCY_VALUES = 1 << 20  # The work of measuring β: values times models,
-_LEAST_MEASURED, _MOST_MEASURED = 6, 64  # but for no fewer models than this, and no more.
+_DEFICIENCY_VALUES = 1 << 20  # The work of measuring β: values times models.
+_MOST_MEASURED = 64
+_FAR = 5  # Times its own size, by which a model's total exceeds K.
 
 
 def structure_function(
@@ -161,9 +162,13 @@ def _deficiencies(
 ) -> tuple[tuple[float, float], ...]:
     """Measure `best`, and as many models along the frontier as the work allows and can lower β."""
     subject = best.subject
-    most = min(max(_DEFICIENCY_VALUES // subject.data.values.size, _LEAST_MEASURED), _MOST_MEASURED)
-    places = np.linspace(0, len(frontier) - 1, min(most, len(frontier))).round()
-    chosen = sorted({best, *(frontier[int(place)] for place in places)}, key=_size)
+    count = _DEFICIENCY_VALUES // subject.data.values.size
+    far = [each for each in frontier if each.bits - each.bound_bits > _FAR * each.model_bits]
+    near = [each for each in frontier if each not in far]
+    # Far from the sufficiency line, measuring tells little that λ does not.
+    chosen = sorted(
+        {best, *_spread(far, max(count // 4, 1)), *_spread(near, max(count, 3))}, key=_size
+    )
     found, least = [], math.inf
     for model in chosen:
         if model is best or max(0.0, model.data_bits - model.bound_bits - END_BITS) < least:
@@ -171,6 +176,11 @@ def _deficiencies(
             least = min(least, model.deficiency)
         advance(1 / len(chosen))
     return tuple(found)
+
+
+def _spread(models: list[Explanation], count: int) -> list[Explanation]:
+    places = np.linspace(0, len(models) - 1, min(count, len(models), _MOST_MEASURED)).round()
+    return [models[int(place)] for place in places]
 
 
 def _check_own(model: Explanation, family: object) -> None:
