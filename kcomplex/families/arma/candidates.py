@@ -55,7 +55,7 @@ class ArmaCandidates(Candidates):
 
     def specification(self, order: Order) -> Specification:
         """The form with these orders."""
-        return self.form.having(p=order[0], q=order[1])
+        return self.form.with_order(*order)
 
     @lazy
     def maxima(self) -> dict[Order, Solution]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.kalman import FilterSetup, predictions
-from kcomplex.families.arma.likelihood import nudge
+from kcomplex.families.arma.likelihood import nudge, run_at
 from kcomplex.families.arma.process import Floats
 from kcomplex.model.composed import NoiseModel
 from kcomplex.model.predictive import Predictive, interval
@@ -97,17 +97,14 @@ def _variances(fitted: Fitted, steps: int) -> Floats:
         recent = recent - np.nan_to_num(recent[np.isnan(recent).argmin()])
     seen, (weights, start_variance, gaps, _) = recent.size, series.setup
     values = np.concatenate([recent, np.full(steps, np.nan)])
+    (means, variances), orders = np.empty((2, values.size)), solution.orders
     setup = FilterSetup(weights, start_variance, gaps, seen)
-    means, variances = predictions(process, setup, values)
+    state = run_at(orders, point, setup, values, means, variances)
     # Every later innovation spreads as the first does, so following that one gives them all.
-    _, followed = predictions(
-        process, FilterSetup(weights, start_variance, gaps + 1, seen + 1), values
-    )
+    _, followed = predictions(process, setup._replace(gaps=gaps + 1, end=seen + 1), values)
     noise = variances[seen:] + np.cumsum(np.maximum(followed - variances, 0)[seen:])
-
-    (shifts, widenings), chain = np.empty((2, size, values.size)), np.empty((size, size))
-    nudge(values, setup, solution.orders, point, means, variances, shifts, widenings, chain)
-    doubt = np.square(np.linalg.solve(series.root_at(solution), shifts[:, seen:])).sum(axis=0)
+    shifts = nudge(orders, point, state, values, means, variances)[0][:size, seen:]
+    doubt = np.square(np.linalg.solve(series.root_at(solution), shifts)).sum(axis=0)
     unbiased = series.counted / (series.counted - size) if series.counted > size else math.inf
     return np.asarray(unbiased * series.spread**2 * (solution.variance * noise + doubt))
 

@@ -37,23 +37,31 @@ class FitSample(NamedTuple):
 
 
 @kernel
-def filter_at(orders: Orders, point: Floats, setup: FilterSetup) -> Filter:
-    """The filter of the process that a point stands for."""
+def run_at(
+    orders: Orders,
+    point: Floats,
+    setup: FilterSetup,
+    values: Floats,
+    means: Floats,
+    variances: Floats,
+) -> Filter:
+    """Fill in the predictions of the process that a point stands for, and return its filter."""
     reflections = np.zeros(point.size - orders.constant)
     for at in range(reflections.size):
         reflections[at] = math.tanh(point[at])
-    return start_filter(orders, reflections, point[-1] if orders.constant else 0.0, setup)
+    state = start_filter(orders, reflections, point[-1] if orders.constant else 0.0, setup)
+    run_filter(
+        state, values, 0 * point.size, math.inf, means, variances
+    )  # A literal compiles anew.
+    return state
 
 
 @lean_kernel
 def likelihood(
     sample: FitSample, state: Filter, means: Floats, variances: Floats
 ) -> tuple[float, float]:
-    """Run a new filter; return the best variance of the noise, and -ln of the likelihood there."""
+    """For a filter that has run: the noise's best variance, and -ln of the likelihood there."""
     values = sample.values
-    run_filter(
-        state, values, 0 * values.size, math.inf, means, variances
-    )  # A literal compiles anew.
     squares, logs, product = 0.0, 0.0, 1.0
     for at in range(sample.setup.differences.size, values.size):
         error = values[at] - means[at]
@@ -65,30 +73,33 @@ def likelihood(
     variance = max(squares / sample.counted, sample.least_variance)
     nats = sample.counted * math.log(2 * math.pi * variance) + squares / variance
     nats = (nats + logs + math.log(product)) / 2
-    return variance, nats if nats < math.inf and state.registers[
-        CONDITION
-    ] < _MOST_CONDITION else math.inf
+    sound = nats < math.inf and state.registers[CONDITION] < _MOST_CONDITION
+    return variance, nats if sound else math.inf
+
+
+@lean_kernel
+def unsettled(sample: FitSample, orders: Orders, state: Filter) -> Floats:
+    """The first values, up to those whose predictions are a plain recursion."""
+    if sample.setup.gaps or orders.seasonal_p or orders.seasonal_q:
+        return sample.values
+    return sample.values[: max(int(min(state.registers[SETTLED], _MOST_NUDGED)), state.ma.size)]
 
 
 @kernel
 def nudge(
-    values: Floats,
-    setup: FilterSetup,
-    orders: Orders,
-    point: Floats,
-    means: Floats,
-    variances: Floats,
-    shifts: Floats,
-    widenings: Floats,
-    chain: Floats,
-) -> None:
-    """Fill in, by coordinate, the derivatives of the means, the log variances, and φ and θ."""
-    base, moved = filter_at(orders, point, setup), np.zeros(point.size)
-    for row in range(point.size):
-        for at in range(point.size):
+    orders: Orders, point: Floats, base: Filter, values: Floats, means: Floats, variances: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """By coordinate, the derivatives of the means, the log variances, and φ and θ; and a spare row.
+
+    The rest of the arguments are what `run_at` took and gave, or the start of that.
+    """
+    size, moved = point.size, np.zeros(point.size)
+    shifts, widenings = np.zeros((size + 1, values.size)), np.zeros((size + 1, values.size))
+    chain = np.zeros((size + 1, size + 1))
+    for row in range(size):
+        for at in range(size):
             moved[at] = point[at] + (_NUDGE if at == row else 0.0)
-        state = filter_at(orders, moved, setup)
-        run_filter(state, values, 0 * row, math.inf, shifts[row], widenings[row])
+        state = run_at(orders, moved, base.setup, values, shifts[row], widenings[row])
         for at in range(values.size):
             shifts[row, at] = (shifts[row, at] - means[at]) * (1 / _NUDGE)
             widenings[row, at] = (widenings[row, at] / variances[at] - 1) * (1 / _NUDGE)
@@ -96,6 +107,7 @@ def nudge(
             chain[row, lag] = (state.ar[-1, lag] - base.ar[-1, lag]) / _NUDGE
         for lag in range(orders.q):
             chain[row, orders.p + lag] = (state.ma[lag] - base.ma[lag]) / _NUDGE
+    return shifts, widenings, chain
 
 
 @kernel
@@ -107,19 +119,20 @@ def score(
     means: Floats,
     variances: Floats,
     variance: float,
+    nudged: tuple[Floats, Floats, Floats],
 ) -> Floats:
     """The Fisher information, with the gradient of the log likelihood as a last row.
 
-    Until the filter settles the derivatives are differences. After that they are lagged copies
+    Until the filter settles the derivatives are those of `nudge`. After that they are lagged copies
     of two series, so a long series costs one pass instead of one for each parameter.
     """
-    values, setup, size = sample.values, sample.setup, point.size
-    head = values.size
-    if not (setup.gaps or orders.seasonal_p or orders.seasonal_q):
-        head = min(head, max(int(min(state.registers[SETTLED], _MOST_NUDGED)), state.ma.size))
-    shifts, widenings = np.zeros((size + 1, head)), np.zeros((size + 1, head))
-    chain, found = np.zeros((size + 1, size + 1)), np.zeros((size + 1, size))
-    nudge(values[:head], setup, orders, point, means, variances, shifts, widenings, chain)
+    values, setup, size, (shifts, widenings, chain) = (
+        sample.values,
+        sample.setup,
+        point.size,
+        nudged,
+    )
+    head, found = shifts.shape[1], np.zeros((size + 1, size))
     for at in range(head):
         skipped = sample.held <= at < sample.resumed or at < setup.differences.size
         skipped = skipped or math.isnan(values[at])

@@ -96,7 +96,7 @@ class ArmaMixture:
             (p, q)
             for p, q in self.space.orders
             if p + q <= most
-            and (not few or max(p, q) <= _SEASONAL_LAGS or form.having(p=p, q=q) in self.found)
+            and (not few or max(p, q) <= _SEASONAL_LAGS or form.with_order(p, q) in self.found)
         ]
 
     def _search(self) -> None:
@@ -199,7 +199,7 @@ class ArmaMixture:
             yield here.having(constant=1 - constant)
         for order in ((p - 1, q), (p, q - 1), (p + 1, q), (p, q + 1)):
             if max(order) <= _SMALL_LAGS:
-                yield here.having(p=order[0], q=order[1])
+                yield here.with_order(*order)
         for each in self.periods if period == 1 else [period]:
             yield here.having(seasonal_p=1 - seasonal_p, period=each)
             yield here.having(seasonal_q=1 - seasonal_q, period=each)
@@ -236,7 +236,7 @@ class ArmaMixture:
         series, orders = self.observed.working(form), self.orders_of(form)
         found = fit_orders(series, form.orders, orders, guesses, burg=self._burg.get(form))
         for (p, q), solution in found.items():
-            self._keep(form.having(p=p, q=q), solution)
+            self._keep(form.with_order(p, q), solution)
 
     def _keep(self, specification: Specification, solution: Solution) -> None:
         known = self.found.get(specification)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.families.arma.kalman import step_work
-from kcomplex.families.arma.likelihood import FitSample, filter_at, likelihood, score
+from kcomplex.families.arma.likelihood import FitSample, likelihood, nudge, run_at, score, unsettled
 from kcomplex.families.arma.process import Floats, Orders, Process
 from kcomplex.runtime.jit import kernel, lean_kernel
 from kcomplex.runtime.progress import advance
@@ -84,7 +84,7 @@ def _fit(
     size, damping, done = point.size, 0.1, False
     means, variances = np.empty(sample.values.size), np.empty(sample.values.size)
     for _ in range(_MOST_ROUNDS):  # A start too near the unit circle is drawn in.
-        state = filter_at(orders, point, sample.setup)
+        state = run_at(orders, point, sample.setup, sample.values, means, variances)
         variance, nats = likelihood(sample, state, means, variances)
         if nats < math.inf or not rounds:
             break
@@ -93,7 +93,8 @@ def _fit(
     cost, step, there = nats + prior_nats(prior, point), np.zeros(size), np.zeros(size)
     occam = 0.0
     for _ in range(rounds if cost < math.inf else 0):
-        curvature = score(sample, orders, point, state, means, variances, variance)
+        nudged = nudge(orders, point, state, unsettled(sample, orders, state), means, variances)
+        curvature = score(sample, orders, point, state, means, variances, variance, nudged)
         downhill, gained = curvature[size], 0.0
         for at in range(size):
             above, below, precision = prior[at, 0], prior[at, 1], prior[at, 2]
@@ -116,7 +117,7 @@ def _fit(
             promised = (slope - bend / (2 * longest)) / longest
             if not promised > tolerance:
                 break
-            state = filter_at(orders, there, sample.setup)
+            state = run_at(orders, there, sample.setup, sample.values, means, variances)
             new_variance, new_nats = likelihood(sample, state, means, variances)
             gained = max(0.0, cost - new_nats - prior_nats(prior, there))
             if gained > 0:

@@ -165,6 +165,8 @@ class OrderSearch:
     def _improve(
         self, order: Order, starts: list[Floats], followed: int = 1, only_better: bool = False
     ) -> None:
+        if not starts:
+            return
         shape = self._shape(order)
         trials = [evaluate(self.sample, *shape, start) for start in starts]
         trials.sort(key=lambda each: each.cost)

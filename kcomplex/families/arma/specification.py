@@ -80,7 +80,11 @@ class Specification(NamedTuple):
     @property
     def form(self) -> "Specification":
         """The same without p and q."""
-        return self.having(p=0, q=0)
+        return self.with_order(0, 0)
+
+    def with_order(self, p: int, q: int) -> "Specification":
+        """The same form with these lags."""
+        return Specification(*self[:3], Orders(p, q, *self.orders[2:]))
 
     def having(self, **orders: int) -> "Specification":
         """The same but for these orders. The period is 1 if nothing is left that uses it."""
@@ -90,6 +94,7 @@ class Specification(NamedTuple):
         return Specification(self.transform, self.differences, self.seasonal_differences, changed)
 
     @property
+    @functools.lru_cache(4096)  # noqa: B019
     def choice_bits(self) -> float:
         """The length of naming it, but for its period and whether it has one."""
         (p, q, *_), transform = self.orders, self.transform

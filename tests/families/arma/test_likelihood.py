@@ -10,7 +10,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from kcomplex.data.linear_sources import arma_series
 from kcomplex.families.arma.burg import autoregressions
 from kcomplex.families.arma.kalman import FilterSetup, differencing, predictions
-from kcomplex.families.arma.likelihood import FitSample, filter_at, likelihood, score
+from kcomplex.families.arma.likelihood import FitSample, likelihood, nudge, run_at, score, unsettled
 from kcomplex.families.arma.process import Orders, Process, coefficients_of, reflections_of
 from kcomplex.families.arma.scoring import evaluate
 from kcomplex.families.arma.specification import prior_of
@@ -77,9 +77,11 @@ def test_predictions_multiply_to_the_joint_density_of_what_is_seen(orders):
 
 
 def derivatives(sample, orders, point):
-    state, (means, variances) = filter_at(orders, point, sample.setup), np.empty((2, 400))
+    means, variances = np.empty((2, 400))
+    state = run_at(orders, point, sample.setup, sample.values, means, variances)
+    nudged = nudge(orders, point, state, unsettled(sample, orders, state), means, variances)
     variance, _ = likelihood(sample, state, means, variances)
-    return score(sample, orders, point, state, means, variances, variance)
+    return score(sample, orders, point, state, means, variances, variance, nudged)
 
 
 @pytest.mark.parametrize("held", [slice(0, 0), slice(0, 80), slice(150, 230)])

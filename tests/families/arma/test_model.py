@@ -107,3 +107,9 @@ def test_the_specifications_of_one_period_have_a_quarter_of_the_prior_or_less():
 def test_the_structure_function_has_seasons():
     best = kc.structure_function(months()).best
     assert (best.family, best.model.specification.orders.period) == ("arma", 12)
+
+
+def test_degrees_of_either_kind_have_the_same_family():
+    celsius = (15 + 2 * arma_series(600, [0.8])).round(1)
+    found = [kc.structure_function(each).best for each in (celsius, celsius * 1.8 + 32)]
+    assert [(each.family, each.order) for each in found] == [("arma", (1, 0))] * 2
