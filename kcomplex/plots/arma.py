@@ -18,13 +18,15 @@ _TITLE_LETTERS = 64
 
 def plot_arma(selection: ArmaSelection, ax: Axes | None = None, steps: int | None = None) -> Axes:
     """The last values with their one-step predictions, then a forecast with its interval."""
-    ax, values, period = axes_for(ax), selection.values, selection.period
+    ax, values, period = axes_for(ax), selection.values.astype(np.float64), selection.period
     first = max(0, values.size - max(_MOST_SHOWN, _SEASONS_SHOWN * period))
     steps = max(2, (values.size - first) // 8, period) if steps is None else steps
     mean, lower, upper = selection.forecast(steps, level=_LEVEL)
     times, ahead = np.arange(values.size), values.size + np.arange(steps)
     if selection.index is not None:
         times, ahead = _drawable(selection.index), _drawable(mean.index)
+    outliers = [each for each in selection.outliers if each >= first]
+    left_out, values[outliers] = values[outliers], np.nan
     name = f"last {values.size - first:,} values" if first else "series"
     ax.plot(
         times[first:], values[first:], ".-", color=GREY, linewidth=0.7, markersize=3, label=name
@@ -33,8 +35,6 @@ def plot_arma(selection: ArmaSelection, ax: Axes | None = None, steps: int | Non
     start = max(first, selection.differences + selection.seasonal_order[1] * period)
     predicted = selection.fitted[start:]
     ax.plot(times[start:], predicted, color=BLUE, linewidth=1, label="one-step prediction")
-    if outliers := [each for each in selection.outliers if each >= first]:
-        ax.plot(times[outliers], values[outliers], "x", color=ORANGE, label="left out")
     ax.fill_between(ahead, lower, upper, color=ORANGE, alpha=0.25, linewidth=0)
     ax.plot(ahead, np.asarray(mean), color=ORANGE, label=f"forecast, {_LEVEL:.0%} interval")
     if times.dtype.kind == "M":
@@ -46,6 +46,9 @@ def plot_arma(selection: ArmaSelection, ax: Axes | None = None, steps: int | Non
     )
     ax.set_title(textwrap.fill(selection.best.description, _TITLE_LETTERS))
     bottom, top = ax.get_ylim()
+    if outliers:  # Those that would flatten the rest are drawn at the edge.
+        heights = np.clip(np.nan_to_num(left_out, nan=top), bottom, top)
+        ax.plot(times[outliers], heights, "x", color=ORANGE, clip_on=False, label="left out")
     ax.set_ylim(bottom, top + 0.12 * (top - bottom))
     ax.legend(loc="upper left", ncols=2 if outliers else 3, fontsize="small", frameon=False)
     return ax

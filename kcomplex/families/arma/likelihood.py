@@ -78,11 +78,11 @@ def likelihood(
 
 
 @lean_kernel
-def unsettled(sample: FitSample, orders: Orders, state: Filter) -> Floats:
-    """The first values, up to those whose predictions are a plain recursion."""
+def unsettled(sample: FitSample, orders: Orders, state: Filter) -> int:
+    """How many values come before those whose predictions are a plain recursion."""
     if sample.setup.gaps or orders.seasonal_p or orders.seasonal_q:
-        return sample.values
-    return sample.values[: max(int(min(state.registers[SETTLED], _MOST_NUDGED)), state.ma.size)]
+        return sample.values.size
+    return max(int(min(state.registers[SETTLED], _MOST_NUDGED)), state.ma.size)
 
 
 @kernel

@@ -93,7 +93,8 @@ def _fit(
     cost, step, there = nats + prior_nats(prior, point), np.zeros(size), np.zeros(size)
     occam = 0.0
     for _ in range(rounds if cost < math.inf else 0):
-        nudged = nudge(orders, point, state, unsettled(sample, orders, state), means, variances)
+        head = sample.values[: unsettled(sample, orders, state)]
+        nudged = nudge(orders, point, state, head, means, variances)
         curvature = score(sample, orders, point, state, means, variances, variance, nudged)
         downhill, gained = curvature[size], 0.0
         for at in range(size):

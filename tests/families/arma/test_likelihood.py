@@ -79,7 +79,8 @@ def test_predictions_multiply_to_the_joint_density_of_what_is_seen(orders):
 def derivatives(sample, orders, point):
     means, variances = np.empty((2, 400))
     state = run_at(orders, point, sample.setup, sample.values, means, variances)
-    nudged = nudge(orders, point, state, unsettled(sample, orders, state), means, variances)
+    head = sample.values[: unsettled(sample, orders, state)]
+    nudged = nudge(orders, point, state, head, means, variances)
     variance, _ = likelihood(sample, state, means, variances)
     return score(sample, orders, point, state, means, variances, variance, nudged)
 
