@@ -1,7 +1,7 @@
 """`select_arma` on the M3 and Tourism competitions, beside statsforecast's automatic models.
 
 The 4,314 series are shuffled with a fixed seed. The priors were tuned on those from place 859 on,
-the first 430 were watched meanwhile, and the next 429 were kept apart: they are the default sample.
+and the default sample is all that come before.
 statsforecast needs pandas 2, and so its own environment, unless --cache has all its forecasts.
 """
 
@@ -84,8 +84,8 @@ def measure(sample: list[tuple[str, object]], cache: Path | None) -> pd.DataFram
 def main() -> None:
     """Print the scores by kind of series, and set the whole sample's against the targets."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--start", type=int, default=430, help="the first place of the sample")
-    parser.add_argument("--size", type=int, default=429, help="how many series")
+    parser.add_argument("--start", type=int, default=0, help="the first place of the sample")
+    parser.add_argument("--size", type=int, default=859, help="how many series")
     parser.add_argument(
         "--cache", type=Path, help="a file that keeps the peers' forecasts and times"
     )

@@ -1,7 +1,7 @@
 """What a candidate is before it is fitted, and the mixture's priors on that and on its parameters.
 
-The constants were tuned on the M1, M3 and Tourism competitions' series, as kinds of data: the
-benchmark's second sample had no part in it.
+The constants were tuned for forecasts' errors on four fifths of the M3 and Tourism competitions'
+series. `benchmarks/forecasts.py` measures the rest.
 """
 
 import functools
@@ -14,7 +14,7 @@ from kcomplex.families.arma.process import Floats, Orders
 from kcomplex.model.priors import count_bits
 from kcomplex.model.transforms import Transform
 
-DIFFERENCE_WEIGHTS = (32, 32, 1)
+DIFFERENCE_WEIGHTS = (64, 64, 1)
 SEASON_WEIGHTS = {  # By seasonal differences, AR lags and MA lags.
     (0, 1, 0): 2,
     (0, 0, 1): 1,
@@ -26,15 +26,14 @@ SEASON_WEIGHTS = {  # By seasonal differences, AR lags and MA lags.
 }
 _SEASON_BITS = 2.0  # For no period, one of a calendar's two, or one that is then stated.
 _DRIFT_WEIGHTS = (1, 2)
-_TREND_WEIGHTS = (32, 64, 1)  # Of the transforms, under a trend: growth seldom stays exponential.
+_TREND_WEIGHTS = (256, 640, 1)  # Of the transforms, under a trend: growth seldom stays exponential.
 _LAG_BITS = 2.0  # Differences seldom need AR lags, so each of the first two costs so much more.
 _LAG_CREDIT_BITS = math.log2(1 / 5 + 2 / 15 / 4 + 2 / 3 / 16)  # That keeps the prior's sum at 1.
 _DRIFT_SPREAD = 0.5  # Of its Gaussian prior, in units of the differences' root mean square.
 # The shapes of the beta law of (1 + reflection) / 2, which is otherwise uniform. Levels, trends and
 # seasons mostly change slowly, which puts these reflections near 1.
 _SEASONAL_SHAPES = (2.0, 0.6)
-_AR_SHAPES = (1.0, 0.6)  # For the first lags of differences.
-_MA_SHAPES = (1.5, 0.6)
+_MA_SHAPES = (1.5, 0.6)  # For the first MA lag of differences.
 
 
 class Specification(NamedTuple):
@@ -106,7 +105,8 @@ class Specification(NamedTuple):
             bits += _LAG_BITS * min(p, 2) + _LAG_CREDIT_BITS
         if self.integration == 1:
             bits += _bits(_DRIFT_WEIGHTS, self.orders.constant)
-        if self.has_drift or self.differences == 2:
+        # An AR root near 1 carries a slope on, as drift and a second difference do.
+        if self.has_drift or self.differences + min(p, 1) - self.seasonal_differences > 1:
             bits += _bits(_TREND_WEIGHTS, transform.power) - Transform(transform.power).choice_bits
         return bits
 
@@ -126,8 +126,6 @@ class Prior(NamedTuple):
 def prior_of(orders: Orders, differenced: bool, flat: bool = False) -> Prior:
     """Beta laws for the reflections, and a Gaussian one for the constant; or else none at all."""
     laws = [(1.0, 1.0)] * (orders.p + orders.q)
-    if differenced and orders.p:
-        laws[0] = _AR_SHAPES
     if differenced and orders.q:
         laws[orders.p] = _MA_SHAPES
     laws += [_SEASONAL_SHAPES] * (orders.seasonal_p + orders.seasonal_q)
