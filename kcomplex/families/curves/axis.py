@@ -142,7 +142,7 @@ class Axis:
         variable = self.frame.variable
         if variable is None or variable.kind == "time" or variable.origin:
             return [UNTRANSFORMED]
-        return transforms_of_x(self.x[[0, np.argmax(self.x > 0), -1]].astype(np.float64))
+        return transforms_of_x(self.x[[0, int(np.argmax(self.x > 0)), -1]].astype(np.float64))
 
     @property
     def transform_bits(self) -> float:

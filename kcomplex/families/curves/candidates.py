@@ -26,7 +26,7 @@ from kcomplex.selection.gaussian import gaussian_bits
 _SLIGHT_WEIGHT = 1e-3  # Nested fits with less are left out of the average.
 # The powers to which a mean raises the weights of branches and, unless the noise is white, those
 # of the families within one. Tuned on real curves.
-_BRANCH_RATE, _FAMILY_RATE = 0.2, 0.4
+_BRANCH_RATE, _FAMILY_RATE = 0.2, 0.25
 _LISTED_BITS = 10.0  # A family under transforms has rows only if it comes this near the best.
 
 

@@ -161,7 +161,7 @@ class LinearCurve(CurveModel):
         return self._spelling.errors((self._refined or self.fit.shrunk).root)
 
     @lazy
-    def formula(self) -> str:  # type: ignore[override]
+    def formula(self) -> str:
         expression = self._spelling.expression
         if (
             self.noise.transform.power

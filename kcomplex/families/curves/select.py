@@ -102,7 +102,7 @@ def select_curve(
 
     Examples
     --------
-    >>> import kcomplex as kc
+    >>> import numpy as np, kcomplex as kc
     >>> x = np.arange(10)
     >>> line = kc.select_curve(x, 2 * x + 1)
     >>> line.formula

@@ -16,7 +16,7 @@ X = np.round(np.random.default_rng(0).uniform(0.5, 10, 3000), 3)
 # By the words that describe it: y given x, and its mean.
 KINDS = {
     "in log(y)": (lambda x, rng: rng.lognormal(3 + x / 4, 0.8), np.exp(3.32 + X / 4)),
-    "in log(x)": (lambda x, rng: rng.normal(9 * np.log(x), 1), 9 * np.log(X)),
+    "log(x)": (lambda x, rng: rng.normal(9 * np.log(x), 1), 9 * np.log(X)),
     "grows with": (lambda x, rng: rng.normal(x - 5, x / 5), X - 5),
     "right-skewed": (lambda x, rng: x - 9 + rng.exponential(2, x.size), X - 7),
     "Student-t": (lambda x, rng: x - 5 + rng.standard_t(3, x.size), X - 5),
@@ -143,7 +143,7 @@ def test_centuries_of_nanoseconds_are_a_line_in_any_unit():
     dates = pandas.date_range("1700", "2008", freq="YS").to_numpy().astype("M8[ns]")
     y = np.arange(dates.size) + np.random.default_rng(10).normal(size=dates.size)
     result = kc.select_curve(dates, y)
-    assert result.best.description.startswith("straight line")
+    assert result.best.order == 1
     for new in (np.datetime64("2000"), pandas.Timestamp("2000"), np.array(["2000"], "M8[s]")):
         assert result.predict(new) == pytest.approx(300, abs=0.5)
 
