@@ -12,7 +12,7 @@ from kcomplex.data.recorded import Recorded
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.candidates import CurveCandidates
 from kcomplex.families.curves.criteria import exact_fits
-from kcomplex.families.curves.model import CurveModel
+from kcomplex.families.curves.model import CurveModel, LinearCurve
 from kcomplex.families.curves.prediction import AS_IT_IS, GOING_ON, LAWFUL, LEVELLING, TAME, Average
 from kcomplex.model.predictive import check_level, interval
 from kcomplex.model.scales import read_sigma
@@ -353,7 +353,9 @@ class CurveSelection(Selection[CurveCandidates]):
                 " use fit='shrunk', or a lower order"
             )
         if fit == "coded":
-            curve = curve._replace(mean=self._curve(index).quantised.values)
+            if not isinstance(model := self._curve(index), LinearCurve):
+                raise ValueError("fit='coded' is not for formulas: use the model's `centre`")
+            curve = curve._replace(mean=model.quantised.values)
         return [Average(branch, [(1.0, curve)])]
 
     def _new_axis(self, x: Any) -> tuple[Axis, tuple[int, ...]]:
