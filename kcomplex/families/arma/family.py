@@ -51,11 +51,11 @@ class ArmaFamily(Family):
         observed = ObservedSteps(steps, timeline.times)
         whole, fitted = GridSeries(form, grid, timeline, observed), _first(observed, _FITTED)
         least_gain = _LEAST_GAIN * fitted.steps.size if steps.size > _SHORT else 0.0
-        least_nats, patience = math.inf, 2 if steps.size <= 2 * _SEARCHED else 0
+        least_nats = math.inf
         for nats, specification, solution in _solutions(observed, fitted, effort, not grid.origin):
             if nats < least_nats - least_gain:
                 least_nats, series = nats, fitted.working(specification)
-                yield whole.two_part(series, specification, solution, patience)
+                yield whole.two_part(series, specification, solution)
 
     def read_model(self, coder: Coder, setting: Setting) -> ArmaModel:
         return read_arma(coder, setting)

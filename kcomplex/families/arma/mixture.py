@@ -30,7 +30,7 @@ _TOLERANCE = 0.03  # Nats.
 _SMALL_LAGS = 3  # Of either part, in a specification that has neighbours.
 _SEASONAL_LAGS = 2  # Of either part, in the table of a seasonal form unless more are asked for.
 _LEAST_DIFFERENCES = 4
-_UNIT_ROOT = 150.0  # The squared t statistic past which a unit root is not worth trying.
+_UNIT_ROOT = 100.0  # The squared t statistic past which a unit root is not worth trying.
 
 # Usual models: differences, seasonal differences, and the reflections of φ, θ, Φ and Θ to start at.
 _Seed = tuple[int, int, list[float], list[float], list[float], list[float]]

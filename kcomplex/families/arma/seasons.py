@@ -95,6 +95,8 @@ def _fixed_period(values: Floats, costs: Floats) -> list[int]:
     if not periods.size:
         return []
     rough = _phase_gains(_phase_squares(_products(values), periods), centred, periods)
+    if values.size > _SHORT and (rough - costs[: periods.size]).max() < 0:
+        return []
     # The autocorrelations ignore that phases differ in size, and so may suggest a multiple.
     parts = periods[periods[(rough - costs[: periods.size]).argmax()] % periods == 0]
     phases = [np.arange(values.size) % period for period in parts]

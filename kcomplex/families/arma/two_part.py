@@ -23,6 +23,7 @@ from kcomplex.model.named_outliers import NamedOutliers
 from kcomplex.model.noise import Noise, fit_noise, rounded_scale
 from kcomplex.model.scales import Rows
 
+_SEARCHED = 1 << 13  # On more values the Fisher information alone chooses the lattice.
 _SAMPLE = 1 << 11  # Errors that choose the noise's law,
 _SCALE_SAMPLE = 1 << 13  # and its scale where the grid is coarse, since that takes a search.
 _COARSE_SCALE = 2.5
@@ -43,11 +44,11 @@ class GridSeries:
         series: WorkingSeries,
         specification: Specification,
         solution: Solution,
-        patience: int = 2,
         estimator: Estimator | None = None,
     ) -> Fit:
         """The model nearest to a solution of `series`, which is this one or a part of it."""
         observed, transform = self.observed, specification.transform
+        patience = 2 if observed.steps.size <= _SEARCHED else 0
         lattice = on_lattice(series, specification, solution, patience)
         steps, wild, used_up = observed.steps, observed.outliers, specification.used_up
         kept = np.delete(np.arange(steps.size), wild) if wild.size else slice(None)
