@@ -27,6 +27,7 @@ _LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about 
 _FORMULA_RANGES = 0.5  # A formula that does not win is followed for about this far.
 _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
 _MOST_FOLLOWED_SIZE = 4  # Up to a cubic, going on means as the curve is.
+_CLEAR_RATIO = 10.0  # But only if its variance is this many times the noise's.
 _BEND_SHARE = 0.15  # Of how far a curve has gone on: the doubt in that.
 
 
@@ -128,13 +129,16 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
     if course == LEVELLING:
         edges[0] += slopes * _LEVELLING_RANGES * np.tanh(beyond / _LEVELLING_RANGES)
         return edges
-    if curve.shape.size <= _MOST_FOLLOWED_SIZE:
+    values = curve.shape.values(axis.moved(_PROBES), curve.mean)
+    clear = values.var() > _CLEAR_RATIO * curve.noise
+    if not clear:  # Its bends and the slope at its end may be noise.
+        slopes = np.clip(slopes, -np.ptp(values), np.ptp(values))
+    if curve.shape.size <= (_MOST_FOLLOWED_SIZE if clear else 2):
         moments = curve.moments(axis.moved(np.clip(axis.places, -1e20, 1e20)), variance)
     else:
         moments = edges + np.array([slopes * beyond, 0 * beyond])
     if growth < math.inf:  # A logarithm goes on no faster than it rose over the data.
-        rise = np.ptp(curve.shape.values(axis.moved(_PROBES), curve.mean))
-        moments[0] = np.minimum(moments[0], edges[0] + rise * np.abs(beyond))
+        moments[0] = np.minimum(moments[0], edges[0] + np.ptp(values) * np.abs(beyond))
     moments[1] += np.square(
         _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)
     )
