@@ -30,6 +30,7 @@ _SETTLED_BITS = 1.0
 _MOST_MOVE = 4.0  # Of a working log odds. Newton's step overshoots where a label surprises.
 _SHARPNESS_SPREAD = 0.3  # The prior's, on the log of the factor that calibrates all scores.
 _LEAST_HEAP = 0.1  # Of the rows. The odds of a rarer point mass cannot be learnt well enough.
+_MOST_MEDIANS = 5.0  # The most that an error counts for. Tuned on real tables.
 _MANY_OUTLIERS = 5
 _MUCH_BITS = 0.2  # For each row.
 
@@ -107,9 +108,15 @@ def _evenly(found: Composed, steps: Steps, robust: bool) -> Working:
     No model of a real table is true, and the rows that weights would pass over are those with the
     largest errors in y.
     """
-    law = found.noise.law
-    robust = robust and isinstance(law, Continuous) and law.tails is Law.STUDENT2
-    return replace(found.noise, scale=None).working(found.located.location, steps, robust)
+    law, location = found.noise.law, found.located.location
+    heavy = robust and isinstance(law, Continuous) and law.tails
+    working = replace(found.noise, scale=None).working(location, steps, heavy is Law.STUDENT2)
+    if not heavy or heavy is Law.STUDENT2:
+        return working
+    # A wild row must not be able to pay for a term of its own.
+    sizes = np.abs(working.response - location)
+    reach = _MOST_MEDIANS * float(np.median(sizes[working.weights > 0])) + 1
+    return working._replace(weights=working.weights / np.square(np.maximum(sizes / reach, 1)))
 
 
 def fit_labels(
@@ -134,8 +141,16 @@ def fit_labels(
             before = law.data_bits(scores, labels)
             for label, search in searches.items():
                 working = _working(law, scores, labels, label)
-                latest[label] = working, search.fit(working, boost, thorough)
-                scores[:, label] = latest[label][1].location
+                variances, held = search.variances, law.data_bits(scores, labels)
+                located = search.fit(working, boost, thorough)
+                scores[:, label] = located.location
+                # Where classes lie apart, the quadratic underrates what dropping a term loses.
+                lost = law.data_bits(scores, labels) - held
+                if label in latest and lost > max(latest[label][1].bits - located.bits, 0) + 1:
+                    search.variances = variances
+                    located = search.fit(working, boost, tune=False)
+                    scores[:, label] = located.location
+                latest[label] = working, located
             if abs(before - law.data_bits(scores, labels)) < min(_SETTLED_BITS, before / 50):
                 break
 

@@ -66,11 +66,11 @@ class TermSearch:
         self._design: Floats | None = np.zeros((0, table.shape[1]))
         self._hold(term for pool in self._pools for term in pool)
 
-    def fit(self, working: Working, boost: float = 1.0, thorough: bool = False) -> Located:
+    def fit(self, working: Working, boost: float = 1.0, thorough: bool = False, tune: bool = True) -> Located:
         """Choose the variances, starting from the present ones, and fit the coefficients.
 
         `boost` multiplies what the rows are worth against the variances' cost. A `thorough` fit
-        also asks whether the terms do better without each pool.
+        also asks whether the terms do better without each pool. Without `tune` the variances stay.
         """
         response, weights, scale, known = working
         mass, freedom = float(weights.sum()), max(working.used - 1, 1)
@@ -80,7 +80,8 @@ class TermSearch:
         def tuned(variances: dict[Group, float], barred: Group = ()) -> tuple[float, GroupEvidence]:
             noise = scale**2 / boost if known else None
             evidence = GroupEvidence(gram, self._spread(variances), mass, freedom, noise)
-            self._tune(evidence, variances, barred)
+            if tune:
+                self._tune(evidence, variances, barred)
             return evidence.nats + self._naming_nats(variances), evidence
 
         variances = dict(self.variances)

@@ -66,6 +66,7 @@ def select_features(
 
     Examples
     --------
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(200, 12))
     >>> result = select_features(X, 3 * X[:, 2] - X[:, 7] + rng.normal(size=200))
