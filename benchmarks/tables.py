@@ -152,6 +152,24 @@ def others(data: Path) -> None:
     contest(OTHER_LABELS, True)
 
 
+def growth(data: Path) -> None:
+    """Friedman's first function in 20 columns; the processor's seconds"""
+    for labels in (False, True):
+        ours, seconds = kc.MDLClassifier if labels else kc.MDLRegressor, []
+        theirs = HistGradientBoostingClassifier if labels else HistGradientBoostingRegressor
+        for rows in (100, 10_000, 100_000, 1_000_000):
+            X, y = datasets.make_friedman1(rows, 20, noise=1, random_state=0)
+            y = y > 15 if labels else y.round(2)
+            clock = [time.process_time()]
+            clock += [model().fit(X, y) and time.process_time() for model in (ours, theirs)]
+            seconds.append(np.diff(clock))
+            if rows > 100:  # The first fit loads the kernels.
+                name = f"{ours.__name__}, {rows:,} rows"
+                report(f"{name}: time over boosting's", np.divide(*seconds[-1]), at_most=5)
+        report(f"{name}: seconds", seconds[-1][0])
+        report(f"{name}: over those for a tenth", seconds[-1][0] / seconds[-2][0], at_most=12)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # The peers often fail to converge, and say so.
-    run_parts(__doc__, amounts, labels, others)
+    run_parts(__doc__, amounts, labels, others, growth)

@@ -31,7 +31,6 @@ _LABEL_ODDS = 15
 _MOST_SHOCK = 4.0  # In scales. One wild error would otherwise multiply every row's mean.
 _TRIAL_SHIFT = 0.1
 _GROSS_MEDIANS = 9.0  # Six deviations of Gaussian noise.
-_HEADROOM = 0.1  # Of the range of the fitted locations.
 
 
 class Scaling(NamedTuple):
@@ -152,11 +151,6 @@ def median_start(steps: NDArray[np.int64], location: Floats) -> list[Floats]:
     errors = steps - location
     sizes = np.abs(errors - (middle := np.median(errors)))
     return [location + middle] * bool(sizes.max() > _GROSS_MEDIANS * np.median(sizes))
-
-
-def ceiling_of(location: Floats) -> float:
-    """A little above the fitted locations."""
-    return float(location.max() + _HEADROOM * np.ptp(location))
 
 
 def straightened(noise: NoiseModel, location: Floats, ceiling: float) -> Floats:

@@ -18,7 +18,7 @@ from kcomplex.model.composed import NoiseModel, Steps, Working
 from kcomplex.model.laws import LINK_STEPS, Continuous
 from kcomplex.model.noise_fit import Parts, fit_noise_model
 from kcomplex.model.noise_search import Composed, Located, choose_noise, plain_working
-from kcomplex.model.regression import median_start
+from kcomplex.model.regression import is_logged, median_start
 from kcomplex.model.scales import Rows
 
 CHANCE = "other columns"  # What descriptions call the score that a point mass's odds may follow.
@@ -30,7 +30,7 @@ _SETTLED_BITS = 1.0
 _MOST_MOVE = 4.0  # Of a working log odds. Newton's step overshoots where a label surprises.
 _SHARPNESS_SPREAD = 0.3  # The prior's, on the log of the factor that calibrates all scores.
 _LEAST_HEAP = 0.1  # Of the rows. The odds of a rarer point mass cannot be learnt well enough.
-_MOST_MEDIANS = 5.0  # The most that an error counts for. Tuned on real tables.
+_MOST_MEDIANS = 8.0  # The most that an error counts for. Tuned on real tables.
 _MANY_OUTLIERS = 5
 _MUCH_BITS = 0.2  # For each row.
 
@@ -73,7 +73,12 @@ def fit_amounts(
         search.narrow(best.located.fitted)
         return best
 
-    best = grown(first := chosen())
+    first = chosen()
+    if is_logged(first.noise):  # A line in a long-tailed column would make the mean explode.
+        search.narrow(first.located.fitted)
+        search.without_plain_lines()
+        first = refitted(first, some, parts)
+    best = grown(first)
     if best.noise.outlier_places.size >= _MANY_OUTLIERS:
         # Rows that are set aside suggest no terms, though a term may be what they need.
         whole = best._replace(noise=replace(best.noise, outliers=None))

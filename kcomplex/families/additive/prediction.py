@@ -12,7 +12,7 @@ from kcomplex.families.additive.sums import TermSum
 from kcomplex.model.categorical import Categorical
 from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.predictive import Predictive, Shocks
-from kcomplex.model.regression import balanced_shocks, ceiling_of, straightened
+from kcomplex.model.regression import balanced_shocks, straightened
 from kcomplex.model.scales import Rows
 
 
@@ -33,7 +33,7 @@ class AmountPredictor(NamedTuple):
         table, marginals = given
         sums = tuple(TermSum.of(each, marginals, table) for each in fit[:2] if each)
         noise, usual = fit.noise, fit.located[fit.noise.law_shares(fit.located, steps) > 0]
-        ceiling = ceiling_of(usual)
+        ceiling = float(usual.max())
         bare = replace(noise, rows=noise.rows._replace(covariates=None), outliers=None)
         shocks, freedom = (
             balanced_shocks(noise, fit.located, steps),

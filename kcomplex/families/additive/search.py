@@ -137,6 +137,13 @@ class TermSearch:
         lines = [term for term in self._places if term in self._first]
         self._hold([*lines, *fitted.terms, *more])
 
+    def without_plain_lines(self) -> None:
+        """Give up their pool, if the logarithms have one. Each may still pay for itself."""
+        if any(term[0].effect is Effect.LOG for pool in self._pools[1:] for term in pool):
+            lines = self._pools.pop(0)
+            self.variances = {group: v for group, v in self.variances.items() if group != lines}
+            self._hold(self._places)
+
     def move_to(self, table: Floats, fitted: TermFit) -> None:
         """Go on from this fit with other rows, which may be many."""
         self.table, self._design = table, None

@@ -18,7 +18,6 @@ from kcomplex.model.noise_fit import unrounded
 from kcomplex.model.predictive import Predictive, check_level, interval
 from kcomplex.model.regression import (
     balanced_shocks,
-    ceiling_of,
     location_of,
     read_covariates,
     straightened,
@@ -274,7 +273,7 @@ class FeatureSelection(Selection[FeatureCandidates]):
             noise = unrounded(noise.bound(location), steps, location, variances)
         shocks = balanced_shocks(noise, location, steps)
         powers = all(each.power == 2 for each in model.shapings.values())  # A power law goes on.
-        ceiling = np.inf if powers else ceiling_of(np.delete(location, noise.outlier_places))
+        ceiling = np.inf if powers else np.delete(location, noise.outlier_places).max()
         return Predictive.of(noise, location, None, 0.0, fit.freedom, shocks), ceiling
 
     def _predictive(self, X: object, sigma: object) -> Predictive:
