@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from kcomplex.data.classes import record_classes
 from kcomplex.estimators.additive import AdditiveEstimator, Training
 from kcomplex.families.additive.basis import Floats, GivenTable
-from kcomplex.families.additive.fitting import fit_labels
+from kcomplex.families.additive.labels import fit_labels
 from kcomplex.families.additive.prediction import LabelPredictor
 from kcomplex.families.additive.screening import Repertoire
 from kcomplex.families.additive.sums import TermSum

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,7 +28,8 @@ from kcomplex.runtime.jit import lean_kernel
 Outcome: TypeAlias = NoiseModel | Categorical  # The law of y, given its location.
 
 MAX_CLASSES = 256
-_LABEL_ODDS = 15
+LEAST_HEAP = 0.1  # Of the rows. The odds of a rarer point mass are not worth a sum of their own.
+_OUTCOME_WEIGHTS = (14, 1, 1)
 _MOST_SHOCK = 4.0  # In scales. One wild error would otherwise multiply every row's mean.
 _TRIAL_SHIFT = 0.1
 _GROSS_MEDIANS = 9.0  # Six deviations of Gaussian noise.
@@ -122,16 +124,24 @@ def given_frame(setting: Setting) -> Frame:
     return frame
 
 
-def code_outcome(coder: Coder, rows: Rows, noise: Outcome | None) -> Outcome:
-    """Code a number of classes, or else a noise model."""
-    if coder.flag(isinstance(noise, Categorical), _LABEL_ODDS):
+def code_outcome(coder: Coder, count: int, noise: Outcome) -> tuple[Outcome, bool]:
+    """Code a number of classes, or else a noise model and whether it is `with_chances`."""
+    chances = isinstance(noise, NoiseModel) and noise.rows.width > 0
+    kind = coder.choice(2 if isinstance(noise, Categorical) else int(chances), _OUTCOME_WEIGHTS)
+    if kind == 2:
         classes = 1 + coder.natural(noise.classes - 1 if isinstance(noise, Categorical) else 0)
-        require(classes <= min(MAX_CLASSES, rows.size), "there are too many classes")
-        return Categorical(classes)
+        require(classes <= min(MAX_CLASSES, count), "there are too many classes")
+        return Categorical(classes), False
     if isinstance(noise, NoiseModel) and not coder.decoding:
         noise.write(coder)
-        return noise
-    return read_noise_model(coder, rows)
+        return noise, chances
+    return read_noise_model(coder, Rows(count, np.zeros((count, 1)) if kind else None)), bool(kind)
+
+
+def with_chances(noise: NoiseModel, scores: Floats) -> NoiseModel:
+    """The same noise, whose point mass may follow a second sum: the log odds of lying on it."""
+    rows = noise.rows._replace(covariates=scores[:, None], names=("a second sum",))
+    return replace(noise, rows=rows)
 
 
 def unit_of(noise: Outcome) -> float:

@@ -25,8 +25,8 @@ def plot_terms(model: Any, terms: Sequence[Hashable] | None, scale: str) -> Figu
     figure = new_figure(3 * across + 0.6, 2.5 * down + 0.4, shown=True)
     figure.suptitle(label(f"What {'each term adds' if terms else 'no term adds'} to {scale}", 90))
     first: Axes | None = None
-    colours = dict.fromkeys(table.get("class", [None]))
-    colours = {each: COLOURS[at % len(COLOURS)] for at, each in enumerate(colours)}
+    classes = dict.fromkeys(table.get("class", [None]))
+    colours = {each: COLOURS[at % len(COLOURS)] for at, each in enumerate(classes)}
     for at, term in enumerate(terms):
         own = table[[each == term for each in table["term"]]]
         effects = {each: model.effect(term, each) for each in [*own.get("class", [])] or [None]}

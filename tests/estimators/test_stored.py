@@ -44,3 +44,14 @@ def test_reordered_columns_are_refused():
     model = pickle.loads(pickle.dumps(kc.CompressionClassifier().fit(ROWS, [0, 1] * 3)))
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(ROWS[["b", "a"]])
+
+
+@pytest.mark.parametrize("name", ["claims", "counts", "labels"])
+def test_format_2_predicts_as_it_did_and_names_no_inner_class(name):
+    path = FOLDER.with_name("format2") / name
+    model = pickle.loads(path.with_suffix(".pickle").read_bytes())
+    case = json.loads(path.with_suffix(".json").read_text())
+    predicted = getattr(model, "predict_proba", model.predict)(case["X"])
+    assert predicted == pytest.approx(np.array(case["expected"]))
+    assert pickle.dumps(model, 2).count(b"kcomplex") == 1
+    assert "constant plus terms" in model.summary()

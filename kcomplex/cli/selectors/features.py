@@ -36,7 +36,7 @@ def choose(table: Table, request: Request) -> Chosen:
 def _formula(found: "kcomplex.FeatureSelection") -> str:
     if found.classes is not None and found.classes.size != 2:
         return "one for each class but the first (see --json)"
-    (_, intercept, _), *rest = found.terms.itertuples(index=False)
+    (_, intercept, _), *rest = found.terms[: 1 + found.coefficients.size].itertuples(index=False)
     terms = (
         f" {'-' if factor < 0 else '+'} {abs(factor):.6g}*{f'[{name}]' if ' ' in name else name}"
         for name, factor, _ in rest

@@ -77,7 +77,7 @@ class Marginal(NamedTuple):
         low, high = self.knots[0] / 2, self.knots[-1] / 2
         with np.errstate(over="ignore"):
             scaled = (values / 2 - low) / (high - low)
-        return scaled.clip(0, 1) if self.fenced else scaled.clip(-_FURTHEST, _FURTHEST)
+        return np.asarray(scaled.clip(*((0, 1) if self.fenced else (-_FURTHEST, _FURTHEST))))
 
     def warped(self, values: Floats) -> Floats:
         """The logarithm, scaled likewise, where one is offered."""

@@ -63,7 +63,7 @@ class GroupEvidence:
         precision = self.gram[np.ix_(members, members)]
         precision[np.diag_indices(members.size)] += 1 / self.variances[members]
         precision[np.diag_indices(members.size)] *= 1 + 1e-13  # Rounding must not make it singular.
-        root = np.linalg.cholesky(precision)
+        root = np.asarray(np.linalg.cholesky(precision), np.float64)
         means = cho_solve((root, True), self.gram[members, -1], check_finite=False)
         return WeightPosterior(members, means, root)
 

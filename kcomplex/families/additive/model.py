@@ -25,7 +25,6 @@ from kcomplex.families.additive.basis import (
     size_of,
     spans_of,
 )
-from kcomplex.families.additive.fitting import CHANCE
 from kcomplex.families.additive.screening import WAVE_BITS
 from kcomplex.families.additive.search import TermFit
 from kcomplex.model.categorical import Categorical
@@ -43,8 +42,8 @@ from kcomplex.model.regression import (
     standardise,
     unit_of,
     weighted_sum,
+    with_chances,
 )
-from kcomplex.model.scales import Rows
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import chunks
 
@@ -141,8 +140,7 @@ def _scaling(given: GivenTable, terms: Sequence[Term]) -> Scaling:
 def _with_chances(model: AdditiveModel) -> AdditiveModel:
     if isinstance(model.noise, Categorical) or len(model.sums) == 1:
         return model
-    rows = Rows(model.form.size, model.sums[1].values(model.given)[:, None], (CHANCE,))
-    return replace(model, noise=replace(model.noise, rows=rows))
+    return replace(model, noise=with_chances(model.noise, model.sums[1].values(model.given)))
 
 
 def _template(term: Term) -> list[tuple[Effect, int]]:
@@ -152,8 +150,7 @@ def _template(term: Term) -> list[tuple[Effect, int]]:
 
 def _code_model(coder: Coder, model: AdditiveModel) -> AdditiveModel:
     count, given, known = model.form.size, model.given, iter(model.sums)
-    grid, chances = code_grid(coder, model.grid), coder.flag(len(model.sums) == 2, odds_against=7)
-    noise = code_outcome(coder, Rows(count, np.zeros((count, 1)) if chances else None), model.noise)
+    grid, (noise, chances) = code_grid(coder, model.grid), code_outcome(coder, count, model.noise)
     sums = []
     for _ in range(1 + chances if isinstance(noise, NoiseModel) else _scored(noise.classes)):
         wanted = next(known, None)

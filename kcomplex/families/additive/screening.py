@@ -5,7 +5,7 @@ A score here ignores what the model's other terms could make up for, so it only 
 
 import math
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -231,7 +231,7 @@ class Screen:
             return []
         # A spike's harmonics are all as strong, and the lowest is wanted.
         first = int(np.argmax(power > 0.7 * power.max()))
-        cycles = _LEAST_CYCLES + (first + power[first : first + 4].argmax(keepdims=True)) / 4
+        cycles = _LEAST_CYCLES + np.array([first + power[first : first + 4].argmax()]) / 4
         errors = left.pulls / np.maximum(left.weights, 1e-300)
         seen = Observations(places - 0.5, errors, np.ones((1, places.size)), left.weights, 1e-9)
         for harmonics in (1, int(np.clip(most / cycles[0] - 1, 1, _FITTED_HARMONICS))):
@@ -268,7 +268,7 @@ def _step_scores(pulls: Floats, weights: Floats, pull: float, weight: float, row
     return np.asarray((pulls - pull * shares) ** 2 / (shares * (1 - shares) + _LEAST_ROWS / rows))
 
 
-def _quadrants(cells: Floats) -> Floats:
+def _quadrants(cells: NDArray[Any]) -> Floats:
     """The sums of a table's corners, by the side of the row, that of the column, and the two."""
     sums = cells.cumsum(axis=0).cumsum(axis=1)
     both, rows, columns = sums[:-1, :-1], sums[:-1, -1:], sums[-1:, :-1]

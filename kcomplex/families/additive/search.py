@@ -66,7 +66,9 @@ class TermSearch:
         self._design: Floats | None = np.zeros((0, table.shape[1]))
         self._hold(term for pool in self._pools for term in pool)
 
-    def fit(self, working: Working, boost: float = 1.0, thorough: bool = False, tune: bool = True) -> Located:
+    def fit(
+        self, working: Working, boost: float = 1.0, thorough: bool = False, tune: bool = True
+    ) -> Located:
         """Choose the variances, starting from the present ones, and fit the coefficients.
 
         `boost` multiplies what the rows are worth against the variances' cost. A `thorough` fit
@@ -110,7 +112,8 @@ class TermSearch:
         coefficients = np.zeros(len(gram) - 1)
         coefficients[members] = means
         location = np.concatenate([coefficients @ design for _, design in self._parts()])
-        nats = evidence.volume + self._naming_nats(variances) + means**2 @ (0.5 / priors) / noise
+        nats = evidence.volume + self._naming_nats(variances)
+        nats += float(means**2 @ (0.5 / priors)) / noise
         nats += math.log1p(gram[-1, -1] / noise) / 2  # The intercept, within y's spread.
         doubts = fitted.freedom / working.used * noise / np.where(weights > 0, weights, 1.0)
         return Located(location + fitted.intercept, nats / LN2, doubts, fitted)
@@ -154,7 +157,7 @@ class TermSearch:
         members = [at for term in fitted.terms for at in self._places[term]]
         parts = (design[members] - fitted.centres[:, None] for _, design in self._parts())
         squares = [np.square(fitted.root @ part).sum(axis=0) for part in parts]
-        return np.concatenate(squares) + 1 / fitted.mass
+        return np.asarray(np.concatenate(squares) + 1 / fitted.mass)
 
     def _hold(self, terms: Iterable[Term]) -> None:
         wanted = dict.fromkeys(filter(self._repertoire.allows, terms))

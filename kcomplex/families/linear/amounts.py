@@ -10,20 +10,20 @@ from kcomplex.data.recorded import Recorded
 from kcomplex.families.linear.design import Design, Totals
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings
 from kcomplex.families.linear.lengths import fitted_bits, guiding_bits, mixture_bits
+from kcomplex.families.linear.logistic import Columns, LogisticSearch
 from kcomplex.families.linear.model import MAX_FEATURES
 from kcomplex.families.linear.regression import Regression
 from kcomplex.families.linear.search import best_subsets
 from kcomplex.families.linear.shaping import best_shapings, window_around
 from kcomplex.families.linear.wholes import MAX_REGRESSORS, GroupSearch, within_reach
 from kcomplex.model.composed import NoiseModel, Working
+from kcomplex.model.laws import LINK_STEPS
 from kcomplex.model.named_outliers import MOST_SHARE
-from kcomplex.model.noise_fit import Parts, white_noise
+from kcomplex.model.noise_fit import Parts, fit_noise_model, white_noise
 from kcomplex.model.noise_search import Composed, Located, choose_noise, plain_working
 from kcomplex.model.priors import frame_bits
-from kcomplex.model.regression import is_logged, median_start
+from kcomplex.model.regression import LEAST_HEAP, is_logged, median_start, with_chances
 from kcomplex.model.scales import Rows
-
-Columns = tuple[int, ...]
 
 WHOLE_PATH = "every size"  # In place of a criterion, to be given all sizes up to the most.
 _MOST_ROUNDS = 4
@@ -45,6 +45,15 @@ class Subsets(NamedTuple):
     def leader(self) -> Columns:
         """The shortest by the mixture."""
         return self.columns[int(self.mixture.argmin())]
+
+    def taken(self, places: list[int]) -> "Subsets":
+        """Some of them."""
+        return self._replace(
+            columns=[self.columns[at] for at in places],
+            sizes=[self.sizes[at] for at in places],
+            squares=[self.squares[at] for at in places],
+            mixture=self.mixture[places],
+        )
 
 
 def subsets_for(
@@ -84,7 +93,7 @@ def subsets_for(
         groups, spare = [np.flatnonzero(owners == at) for at in pool], max(totals.count - 2, 0)
         most = MAX_FEATURES if most is None else most
         path = GroupSearch(table.T @ table, groups, most, spare, cost).run()
-        path = path._replace(exact=path.exact and kept[np.repeat(gains >= 0, sizes)].all())
+        path = path._replace(exact=path.exact and len(pool) == np.count_nonzero(gains >= 0))
     chosen = [tuple(pool[at] for at in each.members) for each in path.subsets]
     counts = [sum(expansion.size(at, shapings) for at in each) for each in chosen]
     squares = [max(each.squares, totals.floor) for each in path.subsets]
@@ -106,8 +115,8 @@ class AmountSearch:
         self._most, self._criterion = most, criterion
         self.plain = self._subsets({}, plain_working(y.steps, rows))
 
-    def run(self, parts: Parts) -> tuple[Subsets, Composed]:
-        """The shortest noise found, and the subsets under it."""
+    def run(self, parts: Parts) -> tuple[Subsets, Composed, Columns]:
+        """The shortest noise found, the subsets under it, and any columns for a point mass."""
         found = [self._settled(self.plain, parts)]
         remote = self._expansion.remote_rows
         if parts.robust and 0 < remote.size <= MOST_SHARE * self._expansion.count:
@@ -125,13 +134,36 @@ class AmountSearch:
                 shapings = {**subsets.shapings, column: Shaping(0, window)}
                 start = self._subsets(shapings, self.plain.working)
                 found.append(self._settled(start, parts))
-        return min(found, key=lambda each: each[1].bits)
+        subsets, best = min(found, key=lambda each: each[1].bits)
+        return subsets, *self._with_chances(best, subsets.leader, parts)
 
-    def usual(self) -> tuple[Subsets, Composed]:
+    def _with_chances(
+        self, best: Composed, leader: Columns, parts: Parts
+    ) -> tuple[Composed, Columns]:
+        """Whether there is a claim may depend on other columns than how large it is."""
+        (noise, located, bits, _), steps = best, self._y.steps
+        if not noise.atom or (heaped := steps == noise.atom.value).mean() < LEAST_HEAP:
+            return best, ()
+        search = LogisticSearch(self._expansion, 1 * heaped, 2, np.arange(steps.size))
+        most = (MAX_FEATURES if self._most is None else self._most) - len(leader)
+        columns = min(search.run(max(most, 0)), key=search.bits)
+        fit = search.fit(columns)
+        like = with_chances(
+            noise, LINK_STEPS * fit.scores(self._expansion.design(columns, {}))[:, 0]
+        )
+        found = fit_noise_model(like, steps, located.location, located.variance, parts)
+        total = found.bits + located.bits + search.bits(columns) - fit.data_bits
+        return (
+            (Composed(found.noise, located, total), columns)
+            if columns and total < bits
+            else (best, ())
+        )
+
+    def usual(self) -> tuple[Subsets, Composed, Columns]:
         """Least squares on X and y as they are."""
         first = self._located(self.plain, self.plain.working, NoiseModel(self._rows), False)
         noise, bits = white_noise(self._rows, self._y.steps, first.location, first.variance)
-        return self.plain, Composed(noise, first, bits + first.bits)
+        return self.plain, Composed(noise, first, bits + first.bits), ()
 
     def _subsets(self, shapings: Shapings, working: Working) -> Subsets:
         return subsets_for(self._expansion, shapings, working, self._most, self._criterion)

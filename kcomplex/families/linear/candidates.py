@@ -12,11 +12,11 @@ from kcomplex.coding.cells import Floats
 from kcomplex.coding.coefficients import quantise
 from kcomplex.coding.elementary import LN2
 from kcomplex.data.recorded import Recorded
-from kcomplex.families.linear.amounts import WHOLE_PATH, Columns, Subsets, subsets_for
+from kcomplex.families.linear.amounts import WHOLE_PATH, Subsets, subsets_for
 from kcomplex.families.linear.design import Indices
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings
 from kcomplex.families.linear.lengths import fitted_bits, nml_bits
-from kcomplex.families.linear.logistic import LogisticSearch, label_nats
+from kcomplex.families.linear.logistic import Columns, Logistic, LogisticSearch, label_nats
 from kcomplex.families.linear.model import FeatureModel
 from kcomplex.families.linear.regression import Regression, Weights
 from kcomplex.model.composed import NoiseModel
@@ -58,6 +58,7 @@ class FeatureCandidates(Candidates):
     ) -> None:
         self.subject, self.expansion, self.y = Subject(y.data, conditional=True), expansion, y
         self.columns, self._n_jobs = columns, n_jobs
+        self._sizes = [len(each) for each in columns]  # Of the subsets that the search found.
         self.names = [("features", len(each)) for each in columns]
 
     shapings: Shapings
@@ -88,7 +89,8 @@ class FeatureCandidates(Candidates):
         shapings = {at: self.shapings.get(at, Shaping()) for at in columns}
         fields = self.y.data.form, self.expansion, columns, shapings, self.y.grid, self.noise
         model = FeatureModel(*fields, weights, (np.array([each.values for each in sums]), scale))
-        noise, location = self.noise, model.location
+        model = model.completed()
+        noise, location = model.noise, model.location
         if not isinstance(noise, NoiseModel):
             return Fit(model, parameter_bits(model), noise.data_bits(location, steps))
         noise, data_bits = rescaled(noise, steps, location)
@@ -116,7 +118,7 @@ class FeatureCandidates(Candidates):
 
     def _loss_bits(self, split: Split) -> Floats:
         """A size that the known rows cannot support takes the largest that they can."""
-        sizes, (known, unseen, most) = [len(each) for each in self.columns], split
+        sizes, (known, unseen, most) = self._sizes, split
         bits = np.zeros(len(sizes))
         with np.errstate(over="ignore", invalid="ignore"):  # An unseen row may lie far out.
             losses = self._losses((known, unseen, min(most, sizes[-1])))
@@ -136,16 +138,23 @@ class AmountCandidates(FeatureCandidates):
         y: Recorded,
         found: Subsets,
         chosen: Composed,
+        also: Columns,
         n_jobs: int | None,
     ) -> None:
-        super().__init__(expansion, y, found.columns, n_jobs)
+        # The columns that the odds of a point mass need are in every candidate.
+        wholes = [tuple(sorted({*each, *also})) for each in found.columns]
+        ranked = np.argsort(-found.mixture, kind="stable").tolist()
+        kept = [at for _, at in sorted({len(wholes[at]): at for at in ranked}.items())]
+        found = found.taken(kept)
+        super().__init__(expansion, y, [wholes[at] for at in kept], n_jobs)
+        self._sizes = [len(each) for each in found.columns]
         self.shapings, self.noise, self.exact = found.shapings, chosen.noise, found.exact
         self._found, self._rows, totals = found, np.flatnonzero(found.working.weights), found.totals
         self._fitted = np.array([fitted_bits(totals, each) for each in found.squares])
         self._frame_bits = frame_bits(totals.level, math.sqrt(totals.empty.squares / totals.count))
         prices = {
             at: expansion.shaping_bits(at, self.shapings.get(at, Shaping()), is_logged(self.noise))
-            for at in set().union(*found.columns)
+            for at in set().union(*self.columns)
         }
         self._shaping_bits = np.array([sum(map(prices.__getitem__, each)) for each in self.columns])
         if (plain := self.noise.plain) is None or plain.law:
@@ -154,10 +163,14 @@ class AmountCandidates(FeatureCandidates):
 
     def unrounded(self, index: int) -> Unrounded:
         fit = Regression.of(self.design(index), *self._found.working[:2])
+        sums, steps = [fit.weights], self.y.steps
+        if self.noise.atom and self.noise.rows.width:
+            heaped = 1 * (steps == self.noise.atom.value)
+            sums += Logistic.of(self.design(index), heaped, 2).weights(steps.size)
         if not isinstance(self.noise.law, Continuous):
-            return Unrounded([fit.weights])
+            return Unrounded(sums)
         scale = math.sqrt(fit.squares / self._rows.size)
-        return Unrounded([fit.weights], scale, math.sqrt(fit.variance), fit.freedom)
+        return Unrounded(sums, scale, math.sqrt(fit.variance), fit.freedom)
 
     def likelihoods(self) -> Likelihoods:
         bits = (

@@ -182,7 +182,9 @@ class Expansion:
             filled = np.maximum(transform.apply(filled), 0 if transform.power == 1 else -np.inf)
         found = [filled]
         if shaping.window:
-            found.append(((shaping.window[0] < values) & (values <= shaping.window[1])) * 1.0)
+            found.append(
+                ((shaping.window[0] < values) & (values <= shaping.window[1])).astype(float)
+            )
         return found + [missing * 1.0] * (column in self.gaps)
 
     def _levels(self, column: int) -> Floats:

@@ -115,7 +115,8 @@ class LogisticSearch:
 
     def __init__(self, expansion: Expansion, labels: Steps, classes: int, rows: Indices) -> None:
         self._expansion, self._labels, self._classes = expansion, labels[rows], classes
-        self._rows, self._naming = rows, naming_bits(expansion.width)
+        self._rows = rows
+        self._naming: list[float] = naming_bits(expansion.width).tolist()
         self._fits: dict[Columns, Logistic] = {}
         self.shapings: Shapings = {}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from kcomplex.model.model import ModelReader
 from kcomplex.model.regression import (
     Outcome,
     RegressionModel,
+    Scaling,
     code_outcome,
     code_weights,
     given_frame,
@@ -30,8 +31,8 @@ from kcomplex.model.regression import (
     location_of,
     standardise,
     weighted_sum,
+    with_chances,
 )
-from kcomplex.model.scales import Rows
 from kcomplex.runtime.lazy import lazy
 
 MAX_FEATURES = 1000
@@ -43,7 +44,7 @@ class FeatureModel(RegressionModel):
     """y's location is an intercept plus a multiple of each regressor of the chosen columns.
 
     Weights are for the standardised regressors, on the working scale, the intercept first. Among
-    three or more classes, each but the first has its own.
+    three or more classes, each but the first has its own. A point mass may follow a second sum.
     """
 
     form: Form
@@ -94,14 +95,27 @@ class FeatureModel(RegressionModel):
 
     @lazy
     def location(self) -> Floats:
-        standard = standardise(self.expansion.design(self.columns, self.shapings))[0]
-        sums = [weighted_sum(standard, each.values) for each in self.weights]
-        return location_of(sums, self.noise, self.form.size)
+        return location_of(self._sums, self.noise, self.form.size)
+
+    def completed(self) -> "FeatureModel":
+        """The same, with the second sum handed to the noise if there is one."""
+        if isinstance(self.noise, Categorical) or len(self.weights) == 1:
+            return self
+        return replace(self, noise=with_chances(self.noise, self._sums[1]))
+
+    @property
+    def _standard(self) -> tuple[Floats, Scaling]:
+        return standardise(self.expansion.design(self.columns, self.shapings))
+
+    @property
+    def _sums(self) -> list[Floats]:
+        standard = self._standard[0]
+        return [weighted_sum(standard, each.values) for each in self.weights]
 
     @lazy
     def to_units(self) -> tuple[Floats, float]:
         """The matrix and the offset of the intercept that turn weights into your units."""
-        twos, centres, spreads = standardise(self.expansion.design(self.columns, self.shapings))[1]
+        twos, centres, spreads = self._standard[1]
         noise = self.noise
         unit, offset = (
             noise.in_units(self.grid) if isinstance(noise, NoiseModel) else (1 / LINK_STEPS, 0.0)
@@ -118,7 +132,7 @@ class FeatureModel(RegressionModel):
     def _in_units(self, weights: Floats, scale: float | None) -> dict[str, Any]:
         matrix, offset = self.to_units
         values = weights.reshape(-1, len(matrix)) @ matrix.T
-        values = values[0] if len(values) == 1 else values
+        values = values[0] if isinstance(self.noise, NoiseModel) else values
         return {
             "features": self.expansion.frame.labels(self.columns),
             "coefficients": values[..., 1:],
@@ -132,7 +146,7 @@ def _code_model(coder: Coder, model: FeatureModel) -> FeatureModel:
     size = coder.natural(model.order)
     require(size <= min(expansion.width, count - 1, MAX_FEATURES), "there are too many columns")
     columns = _code_subset(coder, expansion.width, size, model.columns)
-    grid, noise = code_grid(coder, model.grid), code_outcome(coder, Rows(count), model.noise)
+    grid, (noise, chances) = code_grid(coder, model.grid), code_outcome(coder, count, model.noise)
     shapings = {
         at: expansion.code_shaping(coder, at, model.shapings.get(at, Shaping()), is_logged(noise))
         for at in columns
@@ -140,7 +154,7 @@ def _code_model(coder: Coder, model: FeatureModel) -> FeatureModel:
     regressors, known = sum(expansion.size(at, shapings) for at in columns), iter(model.weights)
     weights = tuple(
         code_weights(coder, noise, count, regressors, next(known, None))
-        for _ in range(noise.classes - 1 if isinstance(noise, Categorical) else 1)
+        for _ in range(noise.classes - 1 if isinstance(noise, Categorical) else 1 + chances)
     )
     return FeatureModel(model.form, expansion, columns, shapings, grid, noise, weights)
 
@@ -168,7 +182,7 @@ class FeatureFamily(ModelReader):
     def read_model(self, coder: Coder, setting: Setting) -> FeatureModel:
         expansion = Expansion(given_frame(setting), setting.observed)
         blank = FeatureModel(setting.form, expansion, (), {}, Grid(1, 0), Categorical(1), ())
-        return _code_model(coder, blank)
+        return _code_model(coder, blank).completed()
 
 
 FEATURES = FeatureFamily()

@@ -8,6 +8,7 @@ import numpy as np
 from kcomplex.coding.cells import Floats
 from kcomplex.families.linear.design import least_variance, triangle_of
 from kcomplex.model.regression import Scaling, standardise
+from kcomplex.numerics.least_squares import qr_update
 
 _RIDGE = 1e-9  # Of a regressor's length: groups may overlap.
 
@@ -51,7 +52,7 @@ class Regression(NamedTuple):
         triangle = triangle_of(table, y)
         if np.abs(triangle.diagonal()[:-1]).min() < _RIDGE * math.sqrt(used):
             ridge = 1e3 * _RIDGE * math.sqrt(used) * np.eye(size + 1)[1:-1]
-            triangle = np.linalg.qr(np.vstack([triangle, ridge]), "r")
+            triangle = qr_update(triangle, ridge)
         values = np.asarray(np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1]), float)
         values[0] += level
         triangle[0, -1] += level * triangle[0, 0]

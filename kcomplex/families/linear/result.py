@@ -13,7 +13,7 @@ from kcomplex.families.linear.candidates import FeatureCandidates, Unrounded
 from kcomplex.families.linear.model import FeatureModel
 from kcomplex.model.categorical import Categorical
 from kcomplex.model.composed import NoiseModel
-from kcomplex.model.laws import Continuous
+from kcomplex.model.laws import LINK_STEPS, Continuous
 from kcomplex.model.noise_fit import unrounded
 from kcomplex.model.predictive import Predictive, check_level, interval
 from kcomplex.model.regression import (
@@ -21,6 +21,7 @@ from kcomplex.model.regression import (
     location_of,
     read_covariates,
     straightened,
+    with_chances,
 )
 from kcomplex.model.scales import Rows, read_sigma
 from kcomplex.model.summary import TOSS_UP_BITS, listed, location_name, summary_text, terms_frame
@@ -95,6 +96,12 @@ class FeatureSelection(Selection[FeatureCandidates]):
         estimates = np.column_stack([np.ravel(self.intercept), np.atleast_2d(self.coefficients)])
         with np.errstate(over="ignore"):
             errors = [np.hypot.reduce(model.to_units[0] @ each.root, 1) for each in self._fit.sums]
+        if self.classes is None and len(errors) > 1 and (atom := self._noise.atom):
+            value, matrix = model.grid.in_units(atom.value), model.to_units[0]
+            factor = 1 / (LINK_STEPS * matrix[0, 0])
+            names += [f"[log odds of {value:.12g}] {name}" for name in names]
+            estimates = np.append(estimates, matrix @ self._fit.sums[1].values * factor)
+            errors[1] *= factor
         return terms_frame(names, estimates.ravel(), np.abs(np.ravel(errors)))
 
     @property
@@ -267,6 +274,7 @@ class FeatureSelection(Selection[FeatureCandidates]):
         noise, fit, model, steps = self._noise, self._fit, self._model, self.candidates.y.steps
         design = self.candidates.design(self.best_index)
         location, variances = fit.sums[0].sums(design), fit.sums[0].variances(design)
+        noise = with_chances(noise, fit.sums[1].sums(design)) if fit.sums[1:] else noise
         if noise.plain and not noise.plain.law and fit.deviation:
             noise = replace(noise, law=Continuous(scale=fit.deviation))
         else:
@@ -282,6 +290,8 @@ class FeatureSelection(Selection[FeatureCandidates]):
         rows = Rows(
             count, sigma=None if sigma is None else read_sigma(sigma, count) / self.precision
         )
+        if noise.rows.width:
+            rows = rows._replace(covariates=self._fit.sums[1].sums(design)[:, None])
         location = straightened(noise, weights.sums(design), ceiling)
         variances = weights.variances(design) if known.freedom else np.inf
         return Predictive.of(noise, location, rows, variances, known.freedom, known.shocks)

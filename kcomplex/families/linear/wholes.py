@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from kcomplex.coding.cells import Floats
@@ -95,7 +97,9 @@ class GroupSearch:
         return min(fewer)[1]
 
 
-def within_reach(gains: Floats, sizes: Sequence[int], first: Sequence[int], most: int) -> list[int]:
+def within_reach(
+    gains: NDArray[Any], sizes: Sequence[int], first: Sequence[int], most: int
+) -> list[int]:
     """The groups to search among, rising: `first`, and those that gain most for their size."""
     gains = gains / np.maximum(sizes, 1)
     gains[list(first)] = np.inf

@@ -86,7 +86,7 @@ def prequential(
     # The first two labels are blocks of their own, whatever the growth.
     blocks = [*growing_blocks(0, min(2, rows.size), 1), *growing_blocks(2, rows.size, growth)]
 
-    costs, baseline_costs = np.zeros((2, task.count))
+    costs, baseline_costs = np.zeros((2, task.size))
     baselines = [(each, Mixture()) for each in task.experts]
     mixture, failures, failed = Mixture(), {}, np.ones(rows.size, np.bool_)
     with Tracker(progress, sum(each.stop for each in blocks), "Training") as tracker, _processes():

@@ -30,7 +30,7 @@ class Task(NamedTuple):
 
     trainer: Trainer | DistributionTrainer
     experts: Sequence[ClassExperts | NumberExperts]  # One for each column that is sent.
-    count: int  # Of the user's rows. Gaps and far values are stated, and not in `trainer.rows`.
+    size: int  # The user's rows. Gaps and far values are stated, and not in `trainer.rows`.
     stated_bits: float
     precision: float | None = None
     offset: float = 0.0
