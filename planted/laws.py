@@ -61,6 +61,18 @@ HELD_OUT = {
     "catenary": ("1.5*(exp(x/3) + exp(-x/3))", -6, 8),
     "chirp": ("2*sin(0.3*x**2)", 0, 7),
 }
+# Mean distance from the Sun in astronomical units, and sidereal period in years.
+PLANETS = {
+    "Mercury": (0.3871, 0.2408),
+    "Venus": (0.7233, 0.6152),
+    "Earth": (1.0, 1.0),
+    "Mars": (1.5237, 1.8808),
+    "Jupiter": (5.2029, 11.862),
+    "Saturn": (9.5367, 29.457),
+    "Uranus": (19.189, 84.011),
+    "Neptune": (30.07, 164.79),
+    "Pluto": (39.482, 247.94),
+}
 
 
 def evaluated(expression, x):

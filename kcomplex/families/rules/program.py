@@ -10,8 +10,10 @@ from kcomplex.coding.coder import Coder
 from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.families.rules.automaton import Automaton
+from kcomplex.families.rules.computed import ComputedFloats
 from kcomplex.families.rules.digits import Digits
 from kcomplex.families.rules.exceptions import Exceptions
+from kcomplex.families.rules.holonomic import HolonomicSequence
 from kcomplex.families.rules.polynomial import PolynomialSequence
 from kcomplex.families.rules.recurrence import Recurrence
 from kcomplex.families.rules.register import ShiftRegister
@@ -34,6 +36,8 @@ _WEIGHTS: dict[type[Generator], int] = {
     Substitution: 4,
     Automaton: 2,
     Digits: 5,
+    HolonomicSequence: 1,
+    ComputedFloats: 1,
 }
 _KINDS = list(_WEIGHTS)
 

@@ -46,6 +46,7 @@ class Sense(Flag):
     REPEATS = auto()  # Only whether two are equal matters.
     SYMBOLS = auto()  # They are letters or digits of a small alphabet.
     NUMBERS = auto()
+    FLOATS = auto()  # They are the bits of doubles.
     ALL = REPEATS | SYMBOLS | NUMBERS
 
 
@@ -165,7 +166,8 @@ def _of_array(plain: Representation, values: NDArray[Any]) -> Iterator[Reading]:
         if enough.any():
             yield Reading(plain.then(Scaled(denominators[enough.argmax()])), Sense.ALL)
     for dtype in Words.types(plain.form):
-        yield Reading(plain.then(Words(dtype)), Sense.REPEATS if kind in "fc" else Sense.ALL)
+        sense = Sense.REPEATS | Sense.FLOATS if values.dtype == np.float64 else Sense.REPEATS
+        yield Reading(plain.then(Words(dtype)), sense if kind in "fc" else Sense.ALL)
     if kind != "b":
         yield from _of_symbols(plain, values, Sense.ALL)
 

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, integer_bits, natural_bits
 from kcomplex.data.value import Data, Kind
 from kcomplex.families.rules.automaton import Automaton
+from kcomplex.families.rules.computed import ComputedFloats
 from kcomplex.families.rules.digits import Digits
 from kcomplex.families.rules.exceptions import MAX_EXCEPTIONS, find_exceptions
+from kcomplex.families.rules.holonomic import HolonomicSequence
 from kcomplex.families.rules.polynomial import PolynomialSequence
 from kcomplex.families.rules.probes import LEAST_TERMS, MAX_PERIOD, may_repeat_or_mirror
 from kcomplex.families.rules.program import Program, code_rule
@@ -35,6 +37,8 @@ _SOLVERS: dict[type[Generator], Sense] = {
     Substitution: Sense.SYMBOLS,
     ShiftRegister: Sense.SYMBOLS,
     Recurrence: Sense.NUMBERS,
+    HolonomicSequence: Sense.NUMBERS,
+    ComputedFloats: Sense.FLOATS,
     RegisterStates: Sense.NUMBERS,
     Xorshift: Sense.NUMBERS,
     Repetition: Sense.REPEATS,
