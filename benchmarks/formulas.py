@@ -158,6 +158,7 @@ def peer(_data: Path) -> None:
         if kept:
             Path(kept).write_text(printed, "utf-8")
     answers = [json.loads(each) for each in printed.splitlines()]
+    laws = laws[: len(answers)]
     theirs = sum(is_the_law(formula, law) for (formula, _), law in zip(answers, laws, strict=True))
     our_answer(laws[0], 0, False)
     hits, seconds, _ = zip(

@@ -163,7 +163,9 @@ class CurveCandidates(Candidates):
         return self.points.steps.size * (math.log(grid.digits) + grid.exponent * math.log(10)) / LN2
 
     def _header(self, nested: NestedFits) -> float:
-        return self.subject.header_bits(nested.shape.method)
+        # The escape to a user's function is long, but one who passes it thinks it no less likely.
+        shape = nested.shape
+        return self.subject.header_bits("formula" if shape.direct else shape.method)
 
     def _by_plain(self, measure: Callable[[NestedFits], Floats]) -> Floats:
         measured, fits = functools.cache(measure), map(self.plain, range(len(self.names)))

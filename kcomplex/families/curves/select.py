@@ -171,7 +171,7 @@ def _fit_all(
     rest = () if any((sizes <= _SHORT_LAW).any() for sizes in exact) else families[1:]
     by_family += parallel_map(scored, rest, n_jobs=n_jobs, tracker=tracker)
     tracker.add(len(families) - len(by_family))
-    found = _without_near_misses([each for some in by_family for each in some])
+    found = _without_copies(_without_near_misses([each for some in by_family for each in some]))
     constant = NestedFits(families[0].constant(sample.axis), sample, [0])
     return [constant] * (not sample.axis.frame.transform.power) + found
 
@@ -184,6 +184,19 @@ def _without_near_misses(found: list[NestedFits]) -> list[NestedFits]:
     smaller = (each for each in found if each not in others and each.shape.size < min(sizes))
     least = _NEAR_MISS * found[0].sample.total_squares
     return others + [each for each in smaller if each.evidence.squares.min() < least]
+
+
+def _without_copies(found: list[NestedFits]) -> list[NestedFits]:
+    """A formula that is the user's function in other words is left out."""
+    for own in [each for each in found if each.shape.family == "function"]:
+        squares = own.evidence.squares.min()
+        found = [
+            each
+            for each in found
+            if (each.shape.family, each.shape.size) != ("formula", own.shape.size)
+            or abs(each.evidence.squares.min() - squares) > 0.01 * squares / own.sample.count
+        ]
+    return found
 
 
 def _pilot_fits(family: Polynomials, sample: Sample, most: int) -> list[NestedFits]:

@@ -17,7 +17,7 @@ _FIRST_WEIGHTS = (30, 18, 12, 10, 8, 7, 6, 5, 4)  # Benford's law.
 _LAST_WEIGHTS = (1, 1, 1, 1, 4, 1, 1, 1, 1)  # A last 5 halves the step before it.
 _MOST_DECADE = 300
 _DENOMINATORS = {1: 12, 2: 6, 3: 2, 4: 1}
-_ROUND_BITS = 3.0  # A decimal that is this much shorter than its error calls for is no accident.
+_ROUND_ERRORS = 50.0  # A last digit that is worth so many standard errors is no accident.
 _SHOWN_STIFFNESS = 400.0  # A printed constant is rounded this many times more finely, in variance.
 
 # The simple exponents, with their weights.
@@ -77,6 +77,11 @@ def _figures(value: float) -> tuple[str, int]:
     return "".join(map(str, number.as_tuple().digits)).rstrip("0"), number.adjusted()
 
 
+def like(value: float, other: float) -> float:
+    """A value to as many digits as another has, and at least four."""
+    return float(f"{value:.{max(len(_figures(other)[0]), 4)}g}")
+
+
 def roundings(value: float) -> Iterator[float]:
     """0, and the value to ever more digits, of which the last may be a 5."""
     yield 0.0
@@ -101,8 +106,8 @@ def rounded(values: Floats, upper: Floats, decades: Sequence[int], shown: bool =
         moved = upper[at, at + 1 :] @ (result - values)[at + 1 :]
         wanted = float(values[at] - moved / upper[at, at])
         best = _shortest(wanted, pivot, decades[at])
-        usual = decimal_bits(decades[at], _shortest(wanted * 1.0731, pivot, decades[at]))
-        if shown and decimal_bits(decades[at], best) > usual - _ROUND_BITS:
+        figures, decade = _figures(best)
+        if shown and not (best and 10.0 ** (decade + 1 - len(figures)) * pivot > _ROUND_ERRORS):
             best = _shortest(wanted, pivot * math.sqrt(_SHOWN_STIFFNESS), decades[at])
         result[at] = best
     return result

@@ -150,7 +150,9 @@ class Formula(Equation):
     def title(self) -> str:
         bare = self.skeleton.expression.removesuffix(ex.OFFSET)
         tied = LAW_NAMES.get(bare[1:]) if bare[0] == ex.ONE_MINUS else None
-        return f"{tied} saturation" if tied == "exponential" else LAW_NAMES.get(bare, "formula")
+        if tied == "exponential":
+            return "exponential saturation" if self.values[1] < 0 else tied
+        return LAW_NAMES.get(bare, "formula")
 
     @lazy
     def names(self) -> list[str]:  # type: ignore[override]

@@ -25,7 +25,7 @@ from kcomplex.witness.methods import OWN_FUNCTION
 
 MOST_PARAMETERS = 16
 _POINTS = 256
-_PATIENCE = {"fast": 1, "default": 3, "best": 20}
+_PATIENCE = {"fast": 1, "default": 4, "best": 20}
 _LOG_WIDTH = 3.0  # Of a parameter's prior about 1, in nats. Nothing tells us its unit.
 _STEPS = 100
 

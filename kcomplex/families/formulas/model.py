@@ -11,7 +11,7 @@ from kcomplex.families.curves.axis import Floats
 from kcomplex.families.curves.fitting import means_about, noise_about
 from kcomplex.families.curves.model import CurveModel
 from kcomplex.families.curves.points import Branch
-from kcomplex.families.formulas.constants import decimal_bits, rounded
+from kcomplex.families.formulas.constants import decimal_bits, like, rounded
 from kcomplex.families.formulas.fit import EquationFit, EquationShape
 from kcomplex.model.model import Fit, parameter_bits
 from kcomplex.runtime.lazy import lazy
@@ -76,8 +76,13 @@ class EquationModel(CurveModel):
             if fit.shape.link.bends or self.noise.atom:
                 means, centres = map(self.grid.in_units, means_about(branch, self.location))
                 factor = float(means @ centres / (centres @ centres or 1.0))
-        text = self.shape.equation.spelled(frame, values)
-        text = text if abs(factor - 1) < _SLIGHT_BIAS else f"{factor:.4g}*({text})"
+        equation, scaled = self.shape.equation, abs(factor - 1) > _SLIGHT_BIAS
+        if scaled and equation.family == "formula":  # It is a sum of terms with amplitudes.
+            values, scaled = values.copy(), False
+            values[equation.linear] = [
+                like(each * factor, each) for each in values[equation.linear]
+            ]
+        text = f"{factor:.4g}*" * scaled + equation.spelled(frame, values)
         return f"y = {text}{', where ' * bool(frame.legend)}{frame.legend}"
 
     def write(self, coder: Coder) -> None:

@@ -64,7 +64,20 @@ def spelled_sum(
     """A formula's terms, each times its amplitude."""
     operations, constants = iter(formula), iter(inner)
     terms = [(each, _spelled(operations, constants, letter)) for each in amplitudes]
-    return str(_sum(*(_number(each) * term for each, term in terms if each not in ("0", "-0"))))
+    kept = (_number(each) * term for each, term in terms if each not in ("0", "-0"))
+    return str(_sum(*map(_unsigned, kept)))
+
+
+def _unsigned(term: _Product) -> _Product:
+    """A negative term with a factor 1 - e, as a positive one with e - 1."""
+    for factor in (*term.above, *term.below) if term.negative and not term.is_sum else ():
+        if factor.startswith("(1 - exp(") and factor.endswith("))") and factor.count("(") == 2:
+            sides = (
+                [f"({each[5:-1]} - 1)" if each is factor else each for each in side]
+                for side in term[:2]
+            )
+            return _Product(*map(tuple, sides))  # type: ignore[arg-type]
+    return term
 
 
 def _number(word: str) -> _Product:
