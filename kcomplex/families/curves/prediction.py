@@ -29,6 +29,7 @@ _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
 _MOST_FOLLOWED_SIZE = 4  # Up to a cubic, going on means as the curve is.
 _CLEAR_RATIO = 10.0  # But only if its variance is this many times the noise's.
 _BEND_SHARE = 0.15  # Of how far a curve has gone on: the doubt in that.
+_TESTED_NOISES = 50.0  # That doubt shrinks for a formula that varies by more. Tuned on real laws.
 
 
 class Average(NamedTuple):
@@ -139,9 +140,10 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
         moments = edges + np.array([slopes * beyond, 0 * beyond])
     if growth < math.inf:  # A logarithm goes on no faster than it rose over the data.
         moments[0] = np.minimum(moments[0], edges[0] + np.ptp(values) * np.abs(beyond))
-    moments[1] += np.square(
-        _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)
-    )
+    doubt = _BEND_SHARE
+    if curve.shape.direct:  # The less noise there is, the better a formula has been tested.
+        doubt *= min(_TESTED_NOISES * math.sqrt(curve.noise) / (float(values.std()) + 1e-300), 1.0)
+    moments[1] += np.square(doubt * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1))
     return moments
 
 

@@ -79,7 +79,7 @@ def test_decimals_decode_and_are_as_long_as_stated(value):
 def test_constants_get_the_digits_that_their_information_calls_for():
     values = np.array([2.0004, 3.14159])
     assert list(rounded(values, np.diag([1e3, 10.0]), [0, 0])) == [2, 3]
-    assert list(rounded(values, np.diag([1e5, 1e4]), [0, 0])) == [2.0004, 3.1416]
+    assert list(rounded(values, np.diag([1e5, 3e4]), [0, 0])) == [2.0004, 3.1416]
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tanh"])

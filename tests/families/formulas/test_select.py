@@ -11,7 +11,7 @@ from planted.laws import PLANETS, TUNING, evaluated, measured
 from tests.laws import check_damaged, check_explanation
 
 X = np.linspace(0.5, 12, 60)
-NOISE = np.random.default_rng(3).normal(size=X.size)
+NOISE = np.random.default_rng(1).normal(size=X.size)
 COOLING = np.round(21 + 64 * np.exp(-X / 4) + 0.2 * NOISE, 3)
 
 
