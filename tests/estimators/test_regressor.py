@@ -180,6 +180,7 @@ def test_a_minority_label_is_no_outlier():
 
 
 def test_an_exact_line_goes_on():
+    assert fitted([[1], [2], [3]], [7, 7, 7]).predict([[100]]) == 7
     assert fitted([[1], [2], [3], [4]], [10, 20, 30, 40]).predict([[100]]) == pytest.approx(1000)
 
 

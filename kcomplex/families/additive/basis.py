@@ -19,7 +19,7 @@ from kcomplex.runtime.jit import lean_kernel
 
 Floats = NDArray[np.float64]
 
-MAX_LEVELS = 256  # Rarer levels get the average effect, as do those of a single row.
+MAX_LEVELS = 1024  # Rarer levels get the average effect, as do those of a single row.
 CHUNK_ROWS = 1 << 11  # The design of so many rows stays near the processor.
 FEW_LEVELS = 12  # Up to so many, a column of labels may share a variance, or be one of a pair.
 _RANK_KNOTS = 32

@@ -17,6 +17,7 @@ from kcomplex.families.additive.basis import Floats
 Indices = NDArray[np.intp]
 
 _VARIANCES = np.append(0.0, 2.0 ** np.arange(-5, 38))  # Times the total weight of the rows.
+_LEAST_NOISE = 2.0**-10  # A variance, in steps of y's grid, under which a fit counts as exact.
 _UNSHRUNK = 28
 
 
@@ -41,7 +42,7 @@ class GroupEvidence:
         self.gram, self.variances, self._freedom, self._noise = gram, variances, freedom, noise
         self._known: tuple[Indices, Floats, Floats] | None = None
         self._grid = _VARIANCES / mass
-        self._floor = 1e-13 * gram[-1, -1] + 1e-300
+        self._floor = 1e-13 * gram[-1, -1] + (1e-300 if noise else freedom * _LEAST_NOISE)
         members, _, root = self.posterior()
         inner = solve_triangular(root, gram[members], lower=True, check_finite=False)
         self._products = np.asfortranarray(gram - inner.T @ inner)

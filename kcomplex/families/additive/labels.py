@@ -14,7 +14,7 @@ from kcomplex.model.noise_search import Located
 
 ROUNDS = (False, True, True)  # Of new candidates: whether each has pairs.
 _SAMPLE_ROWS = (1 << 13, 1 << 16)  # Terms are chosen on an eighth of the rows, within these bounds.
-_MOST_STEPS = 8
+_MOST_STEPS = 16
 _SETTLED_BITS = 1.0
 _MOST_MOVE = 4.0  # Of a working log odds. Newton's step overshoots where a label surprises.
 _SHARPNESS_SPREAD = 0.3  # The prior's, on the log of the factor that calibrates all scores.

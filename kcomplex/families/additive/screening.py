@@ -164,6 +164,11 @@ class Screen:
         return sorted(factors[:most])
 
     def _gain(self, term: Term, left: Residuals) -> float:
+        if len(term) == 1 and term[0].effect is Effect.LEVELS:  # Their basis may be huge.
+            codes, knots = self._table[term[0].column], self._marginals[term[0].column].knots
+            places = np.where(np.isin(codes, knots), np.searchsorted(knots, codes), knots.size)
+            pulls, weights = (np.bincount(places, each)[: knots.size] * 1.0 for each in left)
+            return float(_gains(pulls, weights, left).sum(axis=1).max())
         basis = design_of([term], self._marginals, self._table)
         basis -= (basis @ left.weights / left.weights.sum())[:, None]
         return float(_gains(basis @ left.pulls, basis**2 @ left.weights, left).sum(axis=1).max())
@@ -255,7 +260,7 @@ def _curve(column: int, marginal: Marginal, effect: Effect, size: int) -> Factor
     return Factor(column, effect, min(size, marginal.distinct - 1 - (effect is Effect.POWERS)))
 
 
-def _gains(pulls: Floats, lengths: Floats, left: Residuals) -> Floats:
+def _gains(pulls: NDArray[Any], lengths: NDArray[Any], left: Residuals) -> Floats:
     """The nats that each function would save alone, under each of several prior variances."""
     variances = 4.0 ** np.arange(-1, 14).reshape(-1, *[1] * pulls.ndim) / left.weights.sum()
     ratios = variances * lengths

@@ -95,7 +95,8 @@ def subsets_for(
         path = GroupSearch(table.T @ table, groups, most, spare, cost).run()
         path = path._replace(exact=path.exact and len(pool) == np.count_nonzero(gains >= 0))
     chosen = [tuple(pool[at] for at in each.members) for each in path.subsets]
-    counts = [sum(expansion.size(at, shapings) for at in each) for each in chosen]
+    widths = {at: expansion.size(at, shapings) for at in set().union(*chosen)}
+    counts = [sum(map(widths.__getitem__, each)) for each in chosen]
     squares = [max(each.squares, totals.floor) for each in path.subsets]
     mixture = [
         mixture_bits(totals, *each) for each in zip(map(len, chosen), counts, squares, strict=True)
