@@ -153,6 +153,27 @@ def others(data: Path) -> None:
     contest(OTHER_LABELS, True)
 
 
+def intervals(data: Path) -> None:
+    """the share of held-out y within the 95% interval; a third of each table is held out"""
+    shares: dict[str, list[float]] = {"MDLRegressor": [], "select_features": []}
+    for entry in AMOUNTS.split(";"):
+        X, y = load(entry)
+        known = np.arange(y.size) % 3 > 0
+        found = (
+            kc.MDLRegressor().fit(X[known], y[known]).predict_interval(X[~known]),
+            kc.select_features(X[known], y[known]).interval(X[~known]),
+        )
+        for own, (low, high) in zip(shares.values(), found, strict=True):
+            own.append(np.mean((low <= y[~known]) & (y[~known] <= high)))
+    for name, own in shares.items():
+        report(f"{name}: mean", np.mean(own), at_least=0.93)
+        report(
+            f"{name}: least, {AMOUNTS.split(';')[np.argmin(own)].split()[0]}",
+            min(own),
+            at_least=0.88,
+        )
+
+
 def growth(data: Path) -> None:
     """Friedman's first function in 20 columns; the processor's seconds"""
     for labels in (False, True):
@@ -173,4 +194,4 @@ def growth(data: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # The peers often fail to converge, and say so.
-    run_parts(__doc__, amounts, labels, others, growth)
+    run_parts(__doc__, amounts, labels, others, intervals, growth)

@@ -17,7 +17,7 @@ from kcomplex.families.additive.basis import Floats
 Indices = NDArray[np.intp]
 
 _VARIANCES = np.append(0.0, 2.0 ** np.arange(-5, 38))  # Times the total weight of the rows.
-_LEAST_NOISE = 2.0**-10  # A variance, in steps of y's grid, under which a fit counts as exact.
+_LEAST_NOISE = 2.0**-22  # A variance, in steps of y's grid, under which a fit counts as exact.
 _UNSHRUNK = 28
 
 

@@ -79,8 +79,9 @@ class _LocationSearch(NamedTuple):
             # Rows that are set aside suggest no terms, though a term may be what they need.
             whole = best._replace(noise=replace(best.noise, outliers=None))
             every = self._using(robust=False, scales=False)
-            whole = every._grown(whole, [True])
-            if self.refitted(whole).noise.outlier_places.size < best.noise.outlier_places.size / 2:
+            whole = every._grown(whole, [False])
+            left = self._using(scales=False).refitted(whole).noise.outlier_places
+            if left.size < best.noise.outlier_places.size / 2:
                 self.terms.narrow(whole.located.fitted)
                 best = min(best, self.refitted(every._grown(whole)), key=_bits)
             self.terms.narrow(best.located.fitted)

@@ -29,6 +29,7 @@ _POOLED_SIZE, _POOLED_PAIR_SIZE = 4, 2
 _CURVE_SIZES, _PAIR_SIZES, _WAVE_SIZES = (12, 48), (4, 8), (2, 24)
 _DEGREES = (2, 3, 5)
 _NEW_LINES, _NEW_CURVES, _NEW_PAIRS, _MOST_PAIRED = 40, 12, 10, 40
+_ROWS_FOR_A_TERM = 16
 _WAVE_BINS = 1 << 12
 _FITTED_HARMONICS = 6
 _LEAST_CYCLES = 3  # A curve follows fewer.
@@ -113,7 +114,7 @@ class Screen:
                 curves.append((self._gain((curve,), left), column))
         found = [term for gain, term in sorted(lines, reverse=True)[:_NEW_LINES] if gain > 0]
         bent = [column for _, column in sorted(curves, reverse=True)]
-        for column in bent[:_NEW_CURVES]:
+        for column in bent[: self._affordable(_NEW_CURVES)]:
             marginal = self._marginals[column]
             found += [
                 (_curve(column, marginal, effect, _CURVE_SIZES[0]),)
@@ -140,7 +141,7 @@ class Screen:
         new = 0
         for at in np.argsort(-gains[firsts, seconds], kind="stable"):
             pair = factors[firsts[at]], factors[seconds[at]]
-            if (new := new + (pair not in tried)) > _NEW_PAIRS:
+            if (new := new + (pair not in tried)) > self._affordable(_NEW_PAIRS):
                 break
             lines = tuple(line_of(each.column, self._marginals[each.column]) for each in pair)
             found += [pair, lines]
@@ -153,6 +154,10 @@ class Screen:
         factors = self._paired(strengths, _MOST_POOLED_PAIRS, _POOLED_PAIR_SIZE)
         factors = [factor for factor in factors if factor.size <= _POOLED_SIZE]
         return [(first, second) for first in factors for second in factors if first < second]
+
+    def _affordable(self, most: int) -> int:
+        """Few rows can pay for few terms."""
+        return min(most, 1 + self._table.shape[1] // _ROWS_FOR_A_TERM)
 
     def _paired(self, strengths: Floats, most: int, size: int) -> list[Factor]:
         ranked = [(int(at), self._marginals[at]) for at in np.argsort(-strengths, kind="stable")]

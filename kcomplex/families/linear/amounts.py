@@ -185,7 +185,7 @@ class AmountSearch:
             shapings = best_shapings(
                 self._expansion,
                 subsets.leader,
-                best.located.fitted,
+                best.located.fitted[0],
                 working,
                 is_logged(best.noise),
                 working.response - best.located.location,
@@ -217,7 +217,7 @@ class AmountSearch:
             expansion.shaping_bits(at, shapings.get(at, Shaping()), logged) for at in columns
         )
         doubts = (size + 1) / totals.count * fit.variance / np.where(used, working.weights, 1.0)
-        return Located(fit.weights.sums(design), bits, doubts, shapings)
+        return Located(fit.weights.sums(design), bits, doubts, (shapings, columns, working, fit))
 
 
 def _same(first: Working, second: Working) -> bool:

@@ -150,6 +150,7 @@ class AmountCandidates(FeatureCandidates):
         self._sizes = [len(each) for each in found.columns]
         self.shapings, self.noise, self.exact = found.shapings, chosen.noise, found.exact
         self._found, self._rows, totals = found, np.flatnonzero(found.working.weights), found.totals
+        self._latest = chosen.located.fitted  # The search for the noise may have made the best fit.
         self._fitted = np.array([fitted_bits(totals, each) for each in found.squares])
         self._frame_bits = frame_bits(totals.level, math.sqrt(totals.empty.squares / totals.count))
         prices = {
@@ -162,7 +163,10 @@ class AmountCandidates(FeatureCandidates):
             self._added_bits = chosen.bits - chosen.located.bits - float(leader)
 
     def unrounded(self, index: int) -> Unrounded:
-        fit = Regression.of(self.design(index), *self._found.working[:2])
+        shapings, columns, working, fit = self._latest
+        wanted = self.shapings, self.columns[index]
+        if (shapings, columns) != wanted or working is not self._found.working:
+            fit = Regression.of(self.design(index), *self._found.working[:2])
         sums, steps = [fit.weights], self.y.steps
         if self.noise.atom and self.noise.rows.width:
             heaped = 1 * (steps == self.noise.atom.value)

@@ -49,15 +49,15 @@ class Expansion:
             at: self._levels(at) for at, each in enumerate(typed) if each.kind == "category"
         }
         self._times = {at for at, each in enumerate(typed) if each.kind == "time"}
-        remote = self._remote_cells()
+        self._least = self.numbers.min(axis=0)
+        suspects, remote = self._remote_cells()
         self.remote_rows = np.flatnonzero(remote.any(axis=1))
         self._fences: dict[int, tuple[float, float]] = {}
-        for at in np.flatnonzero(remote[self.remote_rows].any(axis=0)).tolist():
+        for at in suspects[remote.any(axis=0)].tolist():
             distinct = np.unique(self.numbers[~np.isnan(self.numbers[:, at]), at])
             if (usual := distinct[usual_range(distinct)]).size < distinct.size:
                 middle, reach = float(usual[usual.size // 2]), 1e3 * float(usual[-1] - usual[0])
                 self._fences[at] = middle - reach, middle + reach
-        self._least = self.numbers.min(axis=0)
         self.gaps = {*np.flatnonzero(np.isnan(self._least)).tolist(), *self._fences} - {
             *self.levels
         }
@@ -196,12 +196,15 @@ class Expansion:
         ]
         return np.asarray(np.sort(codes[ranked[counts[ranked] > (codes.size > 2)]]))
 
-    def _remote_cells(self) -> NDArray[np.bool_]:
-        """Those far from the bulk of their column."""
+    def _remote_cells(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """The columns that may have cells far from their bulk, and which of their cells are."""
         glanced = np.sort(self.numbers[:: max(1, self.count // _GLANCED_ROWS)], axis=0)
         known, columns = np.count_nonzero(~np.isnan(glanced), axis=0), np.arange(self.width)
         low, high = glanced[known // 8, columns], glanced[known - 1 - known // 8, columns]
         with np.errstate(over="ignore"):
             reach = np.where(high > low, _FAR_WIDTHS * (high - low), np.inf)
             reach[list(self.levels)] = np.inf
-            return np.asarray((self.numbers < low - reach) | (self.numbers > high + reach))
+            low, high = low - reach, high + reach
+        suspects = np.flatnonzero(~((low <= self._least) & (self.numbers.max(axis=0) <= high)))
+        cells = self.numbers[:, suspects]
+        return suspects, (cells < low[suspects]) | (cells > high[suspects])
