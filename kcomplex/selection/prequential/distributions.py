@@ -15,7 +15,7 @@ from kcomplex.selection.prequential.training import Floats, Outputs, in_words, q
 _LEAST_MASS = 1e-7  # A difference of two tails keeps too few digits of less.
 
 
-class Cells(NamedTuple):
+class GridCells(NamedTuple):
     """Values on their grids: a row for each observation, and a width for each column."""
 
     values: Floats
@@ -34,7 +34,7 @@ class DistributionTrainer:
     model: Any
     X: Any
     y: NDArray[Any] | None  # None if X itself is coded.
-    cells: Cells
+    cells: GridCells
     dithered: Floats
     rows: NDArray[np.intp]
 

@@ -12,7 +12,7 @@ from kcomplex.data.column import Column
 from kcomplex.data.frame import read_frame
 from kcomplex.data.reading import read_column
 from kcomplex.data.recorded import Recorded, record
-from kcomplex.selection.prequential.distributions import Cells, DistributionTrainer
+from kcomplex.selection.prequential.distributions import DistributionTrainer, GridCells
 from kcomplex.selection.prequential.experts import ClassExperts, NumberExperts
 from kcomplex.selection.prequential.inputs import (
     as_classes,
@@ -25,7 +25,7 @@ from kcomplex.selection.prequential.inputs import (
 from kcomplex.selection.prequential.training import Floats, Trainer, seeded
 
 
-class Task(NamedTuple):
+class CodingTask(NamedTuple):
     """One model's code of some rows."""
 
     trainer: Trainer | DistributionTrainer
@@ -51,7 +51,7 @@ def task_of(
     classes: bool,
     shuffle: bool,
     seed: int,
-) -> Task:
+) -> CodingTask:
     """Check a call of `prequential`."""
     if y is None:
         check_density(estimator)
@@ -67,11 +67,11 @@ def task_of(
         experts, bits = [ClassExperts(labels[rows], names.size)], natural_bits(names.size - 1)
         if not is_function(estimator):
             trainer = Trainer(seeded(estimator, seed), indexable(X), targets, names, rows, pairwise)
-            return Task(trainer, experts, rows.size, bits)
+            return CodingTask(trainer, experts, rows.size, bits)
         targets = targets if targets.dtype.kind in "iuf" else labels
-        cells = Cells(targets[:, None].astype(np.float64), np.ones(1))
+        cells = GridCells(targets[:, None].astype(np.float64), np.ones(1))
         function = DistributionTrainer(estimator, indexable(X), targets, cells, cells.values, rows)
-        return Task(function, experts, rows.size, bits)
+        return CodingTask(function, experts, rows.size, bits)
     column = read_column(y, "y").require("amount")
     if is_function(estimator):
         return _of_distributions(estimator, X, column, [column], precision, shuffle, seed)
@@ -83,7 +83,9 @@ def task_of(
         targets, offset = recorded.steps * grid.precision, 0.0
     trainer = Trainer(seeded(estimator, seed), indexable(X), targets, None, rows, pairwise)
     numbers = [NumberExperts(recorded.steps[rows])]
-    return Task(trainer, numbers, targets.size, _stated_bits(recorded), grid.precision, offset)
+    return CodingTask(
+        trainer, numbers, targets.size, _stated_bits(recorded), grid.precision, offset
+    )
 
 
 def _of_distributions(
@@ -94,7 +96,7 @@ def _of_distributions(
     precision: float | None,
     shuffle: bool,
     seed: int,
-) -> Task:
+) -> CodingTask:
     if y is None:
         columns = [each.require("amount").complete() for each in columns]
     found = [record(each, precision) for each in columns]
@@ -103,7 +105,9 @@ def _of_distributions(
         raise ValueError(f"X has a filler or a far value in row {observed.argmin()}: remove it")
     rows = row_order(X, observed.size, shuffle, seed)
     rows, widths = rows[observed[rows]], np.array([each.grid.precision for each in found])
-    cells = Cells(np.column_stack([each.data.values for each in found]).astype(np.float64), widths)
+    cells = GridCells(
+        np.column_stack([each.data.values for each in found]).astype(np.float64), widths
+    )
     model = model if is_function(model) else seeded(model, seed)
     targets = None if y is None else found[0].data.values
     trainer = DistributionTrainer(model, indexable(X), targets, cells, cells.dithered(seed), rows)
@@ -111,7 +115,7 @@ def _of_distributions(
         [NumberExperts(each.steps[rows]) for each in found],
         sum(map(_stated_bits, found)),
     )
-    return Task(
+    return CodingTask(
         trainer, experts, observed.size, bits, float(widths[0]) if len(found) == 1 else None
     )
 
