@@ -24,6 +24,7 @@ _MOST_REACHES = 4.0
 _MOST_LOG_DOUBT = 0.6  # In nats. More would make an interval of a logarithm boundless.
 _FURTHEST = 1e100
 _LEVELLING_RANGES = 0.15  # A curve that levels off follows its slope for about this far.
+_STEEPEST = 4.0  # In its own rises over the range: a formula's slope beyond noisy data.
 _FORMULA_RANGES = 0.5  # A formula that does not win is followed for about this far.
 _EDGE = 0.05  # The share of the range over which the slope at an end is taken.
 _MOST_FOLLOWED_SIZE = 4  # Up to a cubic, going on means as the curve is.
@@ -106,16 +107,14 @@ def averaged(
 def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: float) -> Floats:
     inside = np.clip(axis.places, 0, 1)
     beyond = axis.places - inside
-    if course == LAWFUL:
-        course = AS_IT_IS if curve.shape.direct else TAME
+    if course == LAWFUL and not curve.shape.direct:
+        course = TAME
     if course == AS_IT_IS or not beyond.any():
         return curve.moments(axis, variance)
     if curve.shape.lawlike and (course != TAME or curve.shape.searched == 0 or growth == math.inf):
         return curve.moments(axis, variance)
-    if curve.shape.direct and course == TAME:
-        return curve.moments(
-            axis.moved(inside + _FORMULA_RANGES * np.tanh(beyond / _FORMULA_RANGES)), variance
-        )
+    if curve.shape.direct and course != LEVELLING:
+        return _followed(curve, axis, variance, course)
     edges = curve.moments(axis.moved(inside), variance)
     if course == TAME:
         moments = _tamed(curve, axis, variance)
@@ -140,11 +139,30 @@ def _carried(curve: Posterior, axis: Axis, variance: bool, course: int, growth: 
         moments = edges + np.array([slopes * beyond, 0 * beyond])
     if growth < math.inf:  # A logarithm goes on no faster than it rose over the data.
         moments[0] = np.minimum(moments[0], edges[0] + np.ptp(values) * np.abs(beyond))
-    doubt = _BEND_SHARE
-    if curve.shape.direct:  # The less noise there is, the better a formula has been tested.
-        doubt *= min(_TESTED_NOISES * math.sqrt(curve.noise) / (float(values.std()) + 1e-300), 1.0)
-    moments[1] += np.square(doubt * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1))
+    moments[1] += np.square(
+        _BEND_SHARE * (moments[0] - edges[0]) * np.minimum(np.abs(beyond) * 2, 1)
+    )
     return moments
+
+
+def _followed(curve: Posterior, axis: Axis, variance: bool, course: int) -> Floats:
+    """A formula beyond the data, where it may meet a pole. Its slope is bounded by the evidence."""
+    inside = np.clip(axis.places, 0, 1)
+    beyond, values = axis.places - inside, curve.shape.values(axis.moved(_PROBES), curve.mean)
+    clarity = min(float(values.std()) / math.sqrt(curve.noise), 1e30) + 1e-30
+    if course == TAME:
+        beyond = _FORMULA_RANGES * np.tanh(beyond / _FORMULA_RANGES)
+    steepest = _STEEPEST * (1.0 if course == TAME else max(clarity * clarity / _CLEAR_RATIO, 1.0))
+    edges, moments = (
+        curve.moments(axis.moved(each), variance) for each in (inside, inside + beyond)
+    )
+    most = steepest * np.ptp(values) * np.abs(beyond)
+    rises = np.clip(moments[0] - edges[0], -most, most)
+    variances = np.fmin(moments[1], edges[1] + np.square(most))
+    if course == GOING_ON:
+        share = _BEND_SHARE * min(_TESTED_NOISES / clarity, 1.0)
+        variances += np.square(share * rises * np.minimum(np.abs(beyond) * 2, 1))
+    return np.array([edges[0] + rises, variances])
 
 
 def _tamed(curve: Posterior, axis: Axis, variance: bool) -> Floats:

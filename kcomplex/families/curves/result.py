@@ -33,6 +33,7 @@ Name: TypeAlias = tuple[str, int]
 _MOST_LAW_TERMS = 8  # An exact fit with more is likely an approximation, and is not extrapolated.
 _OTHER_COURSES = {TAME: (GOING_ON, LEVELLING), LAWFUL: (GOING_ON,), AS_IT_IS: ()}
 _HANDOVER = 0.1  # In ranges of x: this far out, the mixture gives way to a formula that wins.
+_CLEAR_NOISES = 10.0  # Where y varies by far more, it goes on alone. Tuned on real curves.
 _FITS = ("shrunk", "least-squares", "coded")
 _LONG_FORMULA = 160
 _SLIGHT_WEIGHT = 0.01  # A branch with less is left out of an interval.
@@ -200,12 +201,8 @@ class CurveSelection(Selection[CurveCandidates]):
             np.array([each.mean() for each in parts]),
         )
         mean = np.average(means, axis=0, weights=weights) if len(parts) > 1 else means[0]
-        beyond = axis.places - np.clip(axis.places, 0, 1)
-        if course == LAWFUL and beyond.any():
-            law = self._single(None, None)[0].at(axis, AS_IT_IS, False).mean()
-            mean = law + (mean - law) * np.exp(
-                -np.square(np.minimum(np.abs(beyond), 9) / _HANDOVER)
-            )
+        if course == LAWFUL and (beyond := (axis.places < 0) | (axis.places > 1)).any():
+            mean[beyond] = self._law_means(Axis(axis.x[beyond], axis.places[beyond], axis.frame))
         if not return_std:
             return self._in_units(axis, mean, shape)
         variances = np.square([each.std() for each in parts]) + np.square(means - mean)
@@ -330,6 +327,23 @@ class CurveSelection(Selection[CurveCandidates]):
     def _tempered(self) -> list[Average]:
         mixed = self.criterion == "mixture" and not self._is_exact
         return self.candidates.average(tempered=True) if mixed else self._averages
+
+    def _law_means(self, axis: Axis) -> Floats:
+        """A winning formula beyond the data. In noisy data the tamed curves keep their share."""
+        known, mixed = self.candidates.points, self._tempered
+        ends = Axis(known.axis.x[[0, -1]], known.axis.places[[0, -1]], axis.frame)
+        (law,), weights = self._single(None, None), [each.weight for each in mixed]
+        tamed, edges = (
+            np.average([each.at(some, TAME, False).mean() for each in mixed], 0, weights)
+            for some in (axis, ends)
+        )
+        beyond = axis.places - np.clip(axis.places, 0, 1)
+        gaps = (edges - law.at(ends, LAWFUL, False).mean())[(beyond > 0).astype(np.intp)]
+        own = law.at(axis, LAWFUL, False).mean() + gaps * np.exp(-np.abs(beyond) / _HANDOVER)
+        others = [name not in ("formula", "function") for name, _ in self.candidates.names]
+        noise = _CLEAR_NOISES * self.noise_std / self.precision
+        share = self.weights[others].sum() * (noise / np.hypot(noise, known.steps.std())) ** 2
+        return np.asarray(own + share * (tamed - own))
 
     def _single(self, candidate: Name | None, fit: str | None) -> list[Average]:
         names = list(self.candidates.names)

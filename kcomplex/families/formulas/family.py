@@ -11,7 +11,7 @@ from kcomplex.coding.coder import Coder
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
 from kcomplex.data.grid import Grid
-from kcomplex.families.curves.axis import Axis
+from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.family import CurveFamily, read_axis
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.points import Branch, Points, rows_of
@@ -24,11 +24,14 @@ from kcomplex.families.formulas.formula import Abscissa, Formula, code_skeleton
 from kcomplex.families.formulas.link import Link, summarised
 from kcomplex.families.formulas.model import EquationModel, coded_equation
 from kcomplex.families.formulas.projection import WeightedPoints
-from kcomplex.families.formulas.search import BUDGETS, FormulaSearch
+from kcomplex.families.formulas.search import BUDGETS, FINE, FormulaSearch
 from kcomplex.model.composed import read_noise_model
 from kcomplex.model.laws import Bernoulli
 from kcomplex.model.model import Fit
 from kcomplex.runtime.options import Effort
+
+_PROBES = 1000
+_SPIKE = 2.5  # In ranges, from the middle.
 
 
 class _NoEquation(Polynomial):
@@ -114,14 +117,23 @@ class Formulas(EquationFamily):
 
         budget = BUDGETS[self.effort]
         search = FormulaSearch(summary, sample.count, abscissa.extent, budget, self.n_jobs)
-        return [
+        found = [
             Formula.of(skeleton, abscissa, np.array(amplitudes) * link.grid.precision)
             for _, skeleton, amplitudes in search.finalists(sample.most_columns)
         ]
+        return [each for each in found if not _has_spike(each, search.summary(FINE).x)]
 
     def read_equation(self, coder: Coder, axis: Axis, using: object) -> Formula:
         skeleton = code_skeleton(coder)
         return Formula(skeleton, Abscissa.of(axis), np.ones(skeleton.size))
+
+
+def _has_spike(formula: Formula, x: Floats) -> bool:
+    """Whether it leaves its range at the points far behind between them, as it does near a pole."""
+    between = np.linspace(x[0], x[-1], _PROBES)
+    between = between[np.abs(between) > np.abs(x).min()]  # A power of x may have its pole.
+    known, probed = formula.at(x, formula.values), formula.at(between, formula.values)
+    return not (np.abs(probed - known.max() / 2 - known.min() / 2) <= _SPIKE * np.ptp(known)).all()
 
 
 FORMULA = Formulas()

@@ -46,7 +46,7 @@ BUDGETS = {
     "default": SearchBudget(16.0, 8, 64, 3, 7.5, 2),
     "best": SearchBudget(22.0, 128, 1024, 24, 12.0, 3),
 }
-_COARSE, _FINE, _CELLS_A_CYCLE = 32, 256, 6
+_COARSE, FINE, _CELLS_A_CYCLE = 32, 256, 6
 _SHORTEST_BITS = 7.0
 _TRIES = np.array([0, 6, 16, 24, *[32] * 9])  # By the number of constants to draw.
 _TASK_ROWS = 2048
@@ -85,7 +85,7 @@ class FormulaSearch(NamedTuple):
 
     def finalists(self, most_size: int) -> list[Ranked]:
         """The best formula of each size and the near rivals of the best, the shortest first."""
-        fine = self.summary(_FINE)
+        fine = self.summary(FINE)
         found = self._settled(self._screened(_restarted(self.budget), fine), {})
         for _ in range(self.budget.rounds if found else 0):
             leaders = _leaders(found.values(), self.budget.grown)[: self.budget.grown]
@@ -120,7 +120,7 @@ class FormulaSearch(NamedTuple):
         coarse = self.summary(_COARSE)
         # A wave must not be averaged away, but few formulas are worth so many more points.
         waves = (table.roles == Role.FREQUENCY).any(axis=1)
-        cells = min(int(cycles[0] * _CELLS_A_CYCLE), _FINE)
+        cells = min(int(cycles[0] * _CELLS_A_CYCLE), FINE)
         parts = [(table, coarse)]
         if cells > 1.2 * _COARSE and waves.any():
             short = np.flatnonzero(waves)[np.argsort(table.bits[waves], kind="stable")]
@@ -146,7 +146,7 @@ class FormulaSearch(NamedTuple):
         self, skeletons: list[Skeleton], known: dict[object, Ranked]
     ) -> dict[object, Ranked]:
         """What is known, with these formulas and the leaders' variants on the fine summary."""
-        found, fine = dict(known), self.summary(_FINE)
+        found, fine = dict(known), self.summary(FINE)
         tried = set[object]()
         while skeletons:
             table, fits = self._fitted(FormulaTable.of(skeletons), fine, 25, 0.1 / self.count)
