@@ -140,8 +140,8 @@ def held_out(_data: Path) -> None:
 
 
 def peer(_data: Path) -> None:
-    """Beside pyoperon, which is told the noise, on one sample of each law."""
-    laws = [*TUNING.values(), *HELD_OUT.values()]
+    """Beside pyoperon, which is told the noise, on one sample of each law used for tuning."""
+    laws = [*TUNING.values()]
     kept = os.environ.get("PEER_ANSWERS")
     if kept and Path(kept).exists():
         printed = Path(kept).read_text("utf-8")
@@ -158,7 +158,6 @@ def peer(_data: Path) -> None:
         if kept:
             Path(kept).write_text(printed, "utf-8")
     answers = [json.loads(each) for each in printed.splitlines()]
-    laws = laws[: len(answers)]
     theirs = sum(is_the_law(formula, law) for (formula, _), law in zip(answers, laws, strict=True))
     our_answer(laws[0], 0, False)
     hits, seconds, _ = zip(

@@ -37,9 +37,6 @@ TUNING = {
     "line and wave": ("0.6*x + 2*sin(1.7*x)", 0, 15),
     "hypotenuse": ("sqrt(9 + 2.2*x**2)", 0, 8),
     "substrate inhibition": ("12*x/(1.5 + x + x**2/6)", 0.1, 25),
-}
-# These were written at the same time, and first run once the search was finished.
-HELD_OUT = {
     "Stefan-Boltzmann": ("5.67e-8*x**4", 300, 1500),
     "adiabat": ("101*x**-1.4", 0.3, 3),
     "Antoine": ("exp(18.3 - 3816/(x - 46.1))", 280, 440),
@@ -60,6 +57,29 @@ HELD_OUT = {
     "von Bertalanffy": ("85*(1 - exp(-0.3*x))**3", 0.5, 18),
     "catenary": ("1.5*(exp(x/3) + exp(-x/3))", -6, 8),
     "chirp": ("2*sin(0.3*x**2)", 0, 7),
+}
+# These played no part in tuning.
+HELD_OUT = {
+    "allometry": ("70*x**0.74", 0.02, 600),
+    "Beer-Lambert": ("100*exp(-2.3*x) + 1.5", 0, 2),
+    "Nernst": ("0.77 - 0.059*log(x)", 0.001, 10),
+    "Langmuir-Freundlich": ("48*(0.3*x)**0.7/(1 + (0.3*x)**0.7)", 0.2, 60),
+    "Curie-Weiss": ("3.2/(x - 41)", 50, 300),
+    "Wien": ("8*x**-5*exp(-2.5/x)", 0.2, 3),
+    "Gaussian dip": ("1 - 0.4*exp(-(x - 656.3)**2/0.5)", 653, 659),
+    "sinusoid": ("12 + 7*sin(0.52*x + 2.1)", 0, 36),
+    "ring-down": ("5*exp(-x/0.8)*sin(19*x)", 0, 2),
+    "soliton": ("3*(1 - tanh((x - 4)/1.3)**2)", 0, 9),
+    "Cauchy's dispersion": ("1.5046 + 0.0042/x**2", 0.35, 0.8),
+    "specific heat": ("0.7*x + 0.048*x**3", 0.5, 8),
+    "dipole on its axis": ("6/(4 + x**2)**1.5", 0, 8),
+    "Rayleigh": ("0.5*x*exp(-x**2/8)", 0.1, 7),
+    "hopping": ("0.3*exp((900/x)**0.25)", 2, 100),
+    "Makeham": ("0.002 + 4e-5*exp(0.095*x)", 20, 90),
+    "Rydberg": ("13.6*(1 - 1/x**2)", 1.1, 8),
+    "Margules": ("2.1*x*(1 - x)*exp(0.9*x)", 0.02, 0.98),
+    "semicircle": ("0.6*sqrt(25 - x**2)", -4.8, 4.8),
+    "drag": ("54*tanh(0.18*x)", 0.2, 20),
 }
 # Mean distance from the Sun in astronomical units, and sidereal period in years.
 PLANETS = {

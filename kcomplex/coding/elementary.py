@@ -32,7 +32,7 @@ def inlined_exp(x: float) -> float:
     for term in range(11, 0, -1):
         series = 1.0 + series * rest * (1.0 / term)
     power = np.int64(np.int64(twos) + _BIAS << _FRACTION_BITS).view(np.float64)
-    return series * power if x > -700.0 else 0.0  # type: ignore[return-value]
+    return series * power if x > -700.0 else 0.0
 
 
 @inlined
@@ -47,7 +47,7 @@ def inlined_log(x: float) -> float:
     ratio, series = (fraction - 1) / (fraction + 1), 0.0
     for odd in range(15, 0, -2):
         series = 1.0 / odd + series * ratio * ratio
-    return (twos - low) * LN2 + 2 * ratio * series  # type: ignore[no-any-return]
+    return (twos - low) * LN2 + 2 * ratio * series
 
 
 @inlined

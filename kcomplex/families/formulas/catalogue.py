@@ -105,7 +105,9 @@ class FormulaTable(NamedTuple):
 
     def take(self, rows: NDArray[np.intp]) -> "FormulaTable":
         """A copy of some rows."""
-        return FormulaTable(*(each[rows] for each in self))
+        return FormulaTable(
+            self.programs[rows], self.roles[rows], self.constants[rows], self.bits[rows]
+        )
 
     def skeleton(self, row: int) -> Skeleton:
         """One formula."""

@@ -11,6 +11,7 @@ from kcomplex.families.formulas.expressions import (
     ABS,
     ADD,
     COS,
+    COSH,
     END,
     EXP,
     INVERSE,
@@ -24,6 +25,7 @@ from kcomplex.families.formulas.expressions import (
     POWER,
     ROOT,
     SIN,
+    SINH,
     SQUARE,
     TANH,
     TIMES,
@@ -96,10 +98,12 @@ def _apply(operation: int, constant: float, row: Floats, count: int) -> None:
             if operation == POWER:
                 value = _exp(constant * value)
             row[i] = value * negative if row[i] < 0 else value
-    elif operation in (EXP, TANH):
+    elif operation in (EXP, TANH, SINH, COSH):
         for i in range(count):
-            value = _exp(row[i] if operation == EXP else 2 * row[i])
-            row[i] = value if operation == EXP else 1 - 2 / (value + 1)
+            row[i] = _exp(2 * row[i] if operation == TANH else row[i])
+        sign = -1.0 if operation == SINH else 1.0
+        for i in range(count if operation != EXP else unsigned(0)):
+            row[i] = 1 - 2 / (row[i] + 1) if operation == TANH else row[i] + sign / row[i]
     elif operation in (SIN, COS):
         for i in range(count):
             sine, cosine = exact_sin_cos(row[i] * (0.5 / math.pi))

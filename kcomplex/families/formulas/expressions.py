@@ -11,13 +11,14 @@ END = 0  # Pads an expression in a table.
 X, ONE = 1, 2
 TIMES, OVER, PLUS, POWER = 3, 4, 5, 6  # With a constant c: e*c, e/c, e + c and e**c.
 NEGATIVE, ONE_PLUS, ONE_MINUS, INVERSE, SQUARE, ROOT, ABS, EXP, LOG, SIN, COS, TANH = range(7, 19)
-MUL, ADD = 19, 20
+SINH, COSH = 19, 20  # Twice these, so that they are spelt with two exponentials and no more.
+MUL, ADD = 21, 22
 
 OPERATIONS = {
     "X": X, "ONE": ONE, "TIMES": TIMES, "OVER": OVER, "PLUS": PLUS, "POWER": POWER,
     "NEGATIVE": NEGATIVE, "ONE_PLUS": ONE_PLUS, "ONE_MINUS": ONE_MINUS, "INVERSE": INVERSE,
     "SQUARE": SQUARE, "ROOT": ROOT, "ABS": ABS, "EXP": EXP, "LOG": LOG, "SIN": SIN, "COS": COS,
-    "TANH": TANH, "MUL": MUL, "ADD": ADD,
+    "TANH": TANH, "SINH": SINH, "COSH": COSH, "MUL": MUL, "ADD": ADD,
 }  # fmt: skip
 OFFSET = bytes([ONE])  # The term that is a constant. It always comes last.
 
@@ -41,7 +42,16 @@ class Role(IntEnum):
     FACTOR = 11  # Multiplies a pure number.
 
 
-_POSITIVE = (SQUARE, ROOT, ABS, LOG, TANH, POWER)  # The sign of a factor in these is idle or +.
+_POSITIVE = (
+    SQUARE,
+    ROOT,
+    ABS,
+    LOG,
+    TANH,
+    SINH,
+    COSH,
+    POWER,
+)  # The sign of a factor in these is idle or +.
 _SINGULAR = (INVERSE, ROOT, LOG, POWER)
 
 
@@ -94,6 +104,6 @@ def _role(formula: bytes, at: int) -> Role:
         return Role.FACTOR
     if outer[1] in (SIN, COS):
         return Role.FREQUENCY
-    if operand == X:
+    if operand == X or outer[1] == INVERSE:
         return Role.SIZE if outer[1] in _POSITIVE else Role.RATE
     return Role.SHARPNESS if outer[1] in _POSITIVE else Role.SLOPE

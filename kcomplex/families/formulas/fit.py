@@ -151,7 +151,9 @@ class EquationFit(NestedFits):
 
     def _with_doubt(self, doubt: float) -> Posterior:
         root, values = np.linalg.inv(self.information(doubt)), self.shape.equation.values
-        return Posterior(self.shape, values, root, self.noise, self.sample.axis.frame)
+        return Posterior(
+            self.shape, values, root.astype(np.float64), self.noise, self.sample.axis.frame
+        )
 
 
 def fit_equation(start: Equation, link: Link, sample: Sample) -> EquationFit:

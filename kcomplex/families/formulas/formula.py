@@ -17,9 +17,9 @@ from kcomplex.families.formulas.equation import Equation, Refitted
 from kcomplex.families.formulas.evaluation import Floats, term_values
 from kcomplex.families.formulas.expressions import Role, constant_places, roles_of, terms_of
 from kcomplex.families.formulas.grammar import LAW_NAMES, code_formula
+from kcomplex.families.formulas.lengths import fit_table
 from kcomplex.families.formulas.priors import Extent
 from kcomplex.families.formulas.projection import WeightedPoints
-from kcomplex.families.formulas.search import fit_table
 from kcomplex.families.formulas.spelling import spelled_number, spelled_sum
 from kcomplex.runtime.lazy import lazy
 
@@ -155,7 +155,7 @@ class Formula(Equation):
         return LAW_NAMES.get(bare, "formula")
 
     @lazy
-    def names(self) -> list[str]:  # type: ignore[override]
+    def names(self) -> list[str]:
         letters = [
             "s" if self._divisors[at] else _LETTERS.get(self._roles[at], "k") for at in self._free
         ]
@@ -166,7 +166,7 @@ class Formula(Equation):
         ]
 
     @lazy
-    def form_bits(self) -> float:  # type: ignore[override]
+    def form_bits(self) -> float:
         return self.skeleton.bits
 
     @property

@@ -128,7 +128,7 @@ class FunctionEquation(Equation):
             fitted, squares = self.with_values(rows[0]), squares + points.squares
             slopes = np.nan_to_num(fitted.slopes(points.x) * np.sqrt(points.weights))
             pivots, ones = np.zeros(rows.shape), np.ones(rows.shape)
-            pivots[0, : min(slopes.shape)] = np.linalg.qr(slopes.T, "r").diagonal()
+            pivots[0, : min(slopes.shape)] = np.diagonal(np.linalg.qr(slopes.T, "r"))
             prior = CauchyPrior(ones, _LOG_WIDTH * ones, 2 * ones)
             # So that an estimate near 0 is not taken for one that is known to be tiny.
             sizes = np.hypot(rows, np.minimum(np.sqrt(squares / count) / np.abs(pivots), 1.0))

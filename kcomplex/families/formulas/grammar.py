@@ -30,6 +30,12 @@ LAWS = {
     "MUL X INVERSE PLUS X": (10, "Michaelis-Menten saturation"),
     "INVERSE PLUS X": (6, "hyperbola"),
     "POWER PLUS X": (3, "shifted power law"),
+    "POWER ONE_PLUS z": (2, "shifted power law"),
+    "ROOT ONE_PLUS z": (1, "shifted power law"),
+    "ROOT ONE_PLUS SQUARE z": (1, "hyperbola"),
+    "INVERSE ROOT ONE_PLUS SQUARE z": (2, "roll-off"),
+    "COSH z": (1, "catenary"),
+    "POWER ONE_MINUS EXP z": (1, "Chapman-Richards curve"),
     "TANH z": (2, "tanh saturation"),
     "INVERSE ONE_PLUS EXP w": (12, "logistic curve"),
     "INVERSE ONE_PLUS POWER z": (10, "Hill's dose-response curve"),
@@ -67,7 +73,7 @@ _PRODUCTIONS = {
     },
     "term": {
         **{law: weight for law, (weight, _) in LAWS.items()},
-        "factor": 32, "MUL power factor": 20, "MUL factor factor": 6,
+        "factor": 48, "MUL power factor": 32, "MUL factor factor": 6,
     },
     "power": {
         "X": 6, "INVERSE X": 4, "SQUARE X": 3, "POWER X": 3, "ROOT X": 1, "INVERSE ROOT X": 1,
@@ -85,7 +91,8 @@ _PRODUCTIONS = {
     "base": {
         "PLUS X": 6, "LOG z": 3, "LOG w": 1, "ONE_PLUS bend": 8, "ONE_MINUS bend": 5,
         "LOG ONE_PLUS bend": 1, "SIN angle": 4, "COS z": 1, "COS SQUARE z": 1, "TANH angle": 2,
-        "ONE_PLUS TIMES wave": 1, "ONE_PLUS ADD z bend": 1, "ADD EXP w EXP NEGATIVE w": 1,
+        "ONE_PLUS TIMES wave": 1, "ONE_PLUS ADD z bend": 1, "COSH z": 1, "COSH w": 1, "SINH z": 1,
+        "ONE_PLUS z": 2,
     },
     "bend": {
         "SQUARE z": 6, "POWER z": 4, "ROOT z": 2, "SQUARE w": 3, "EXP z": 5, "EXP w": 4,
@@ -123,7 +130,7 @@ _GRAMMAR = {
     ]
     for symbol, weights in _PRODUCTIONS.items()
 }
-LAW_NAMES = {bytes(*_parts(law)): name for law, (_, name) in LAWS.items()}  # type: ignore[arg-type]
+LAW_NAMES = {bytes(*_parts(law)): name for law, (_, name) in LAWS.items()}
 
 
 def formula_bits(formula: bytes) -> float:

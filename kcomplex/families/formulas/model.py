@@ -68,7 +68,7 @@ class EquationModel(CurveModel):
         return np.asarray(np.hypot.reduce(np.abs(self.fit[1].least_squares(0).root), axis=1))
 
     @lazy
-    def formula(self) -> str:  # type: ignore[override]
+    def formula(self) -> str:
         frame, values, factor = self.axis.frame, self.parameters, 1.0
         if self.fit:
             branch, fit = self.fit
@@ -108,8 +108,8 @@ def _decimals(fit: EquationFit, shown: bool) -> Floats:
     for stiffness in _STIFFNESSES:
         values = rounded(equation.values, upper * stiffness, decades, shown)
         squares = sample.masses @ np.square(sample.y - fit.shape.values(sample.axis, values))
-        lost = (squares - fit.squares) / fit.noise / math.log(4)
-        expected = np.square(upper @ (values - equation.values)).sum() / math.log(4)
+        lost = (float(squares) - fit.squares) / fit.noise / math.log(4)
+        expected = float(np.square(upper @ (values - equation.values)).sum()) / math.log(4)
         bits = sum(map(decimal_bits, decades, values)) + lost
         if shown or bits < least:
             best, least = values, bits

@@ -151,14 +151,15 @@ def draws(points: WeightedPoints, shape: tuple[int, ...], rng: np.random.Generat
             1 / y / far,
         ]
     )
-    sizes = np.append(sizes, np.float64(far) ** [-2, -2, -3, 2])
+    sizes = np.append(sizes, np.power(far, [-2, -2, -3, 2]))
     drawn = rng.choice(sizes, shape) * np.exp(1.3 * rng.standard_normal(shape))
     drawn *= np.where(rng.random(shape) < 0.25, -1, 1)
-    return np.where(
+    drawn = np.where(
         rng.random(shape) < 0.2,
         rng.choice(x, shape) + span / 50 * rng.standard_normal(shape),
         drawn,
     )
+    return np.asarray(drawn)
 
 
 def linear_parameters(

@@ -61,7 +61,10 @@ def project(
     1, times the root of the number of points.
     """
     count, roots = len(programs), np.sqrt(points.weights)
-    found = Projected(np.empty(count), *np.zeros((3, count, MOST_TERMS)), np.zeros((count, _SLOTS)))
+    by_term = np.zeros((3, count, MOST_TERMS))
+    found = Projected(
+        np.empty(count), by_term[0], by_term[1], by_term[2], np.zeros((count, _SLOTS))
+    )
     rows = np.empty((STACK_ROWS + _SLOTS + 3, points.x.size))
     rows[-3:] = points.x, points.y * roots, roots
     _fit_all(
@@ -83,7 +86,7 @@ def project(
     return found
 
 
-@numba.extending.register_jitable(_nrt=False, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@numba.extending.register_jitable(_nrt=False, fastmath={"reassoc", "contract"})
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(unsigned(left.size)):
@@ -91,7 +94,7 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@numba.extending.register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+@numba.extending.register_jitable(_nrt=False)
 def _reduce(row: Floats, rows: Floats, count: int, shares: Floats) -> float:
     """Take out a row's parts along the first orthonormal `rows`; return its square."""
     for earlier in range(count):

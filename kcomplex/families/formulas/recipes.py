@@ -16,7 +16,7 @@ from kcomplex.families.formulas.spelling import spelled_number, spelled_sum
 _MOST_OPERATIONS = 16
 _WEIGHTS = {
     **dict.fromkeys(ex.OPERATIONS.values(), 1), ex.X: 8, ex.TIMES: 8, ex.PLUS: 3, ex.OVER: 2,
-    ex.ONE: 0,
+    ex.ONE: 0, ex.SINH: 0, ex.COSH: 0,
 }  # fmt: skip
 _ALGEBRAIC: dict[int, Callable[..., Any]] = {
     ex.TIMES: operator.mul,

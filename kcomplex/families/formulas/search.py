@@ -6,26 +6,24 @@ given time, on the planted laws that benchmarks/formulas.py marks as used for tu
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kcomplex.families.formulas import expressions as ex
 from kcomplex.families.formulas.catalogue import (
     FormulaTable,
     Skeleton,
     catalogue,
-    fits_table,
-    unstarted,
 )
-from kcomplex.families.formulas.constants import SIMPLE_BITS
-from kcomplex.families.formulas.evaluation import MOST_TERMS, Floats, term_values
-from kcomplex.families.formulas.expressions import OFFSET, Role, roles_of, terms_of
-from kcomplex.families.formulas.grammar import enumerated, formula_bits
-from kcomplex.families.formulas.priors import Extent, marginal_bits, role_prior
-from kcomplex.families.formulas.projection import WeightedPoints, project
+from kcomplex.families.formulas.evaluation import Floats, term_values
+from kcomplex.families.formulas.expressions import Role, terms_of
+from kcomplex.families.formulas.lengths import FittedTable, fit_table
+from kcomplex.families.formulas.priors import Extent
+from kcomplex.families.formulas.projection import WeightedPoints
 from kcomplex.families.formulas.starts import busiest_cycles, starting_values
+from kcomplex.families.formulas.variants import grown_forms, variants
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Tracker, advance
 
@@ -48,12 +46,10 @@ BUDGETS = {
 }
 _COARSE, FINE, _CELLS_A_CYCLE = 32, 256, 6
 _SHORTEST_BITS = 7.0
-_TRIES = np.array([0, 6, 16, 24, *[32] * 9])  # By the number of constants to draw.
 _TASK_ROWS = 2048
 _SIMPLIFIED = 12  # So many leaders, and the best of each size.
 _NEAR_BITS = 8.0  # Rivals further behind the best are dropped, unless they lead their size.
 _MOST_RIVALS = 4
-_SIMPLE = np.array(list(SIMPLE_BITS))
 
 
 class Ranked(NamedTuple):
@@ -64,21 +60,11 @@ class Ranked(NamedTuple):
     amplitudes: tuple[float, ...]
 
 
-class FittedTable(NamedTuple):
-    """A row for each formula."""
-
-    constants: Floats
-    bits: Floats
-    amplitudes: Floats  # The last term's first.
-    squares: Floats
-    vague: Floats  # How many of its rates and widths are not known to a factor of e.
-
-
 class FormulaSearch(NamedTuple):
-    """One search. `summary(most)` gives about so many points that stand for all `count`."""
+    """One search. `summary(most)` gives about so many points that stand for the `total`."""
 
     summary: Callable[[int], WeightedPoints]
-    count: int
+    total: int
     extent: Extent
     budget: SearchBudget
     n_jobs: int | None = 1
@@ -90,7 +76,9 @@ class FormulaSearch(NamedTuple):
         for _ in range(self.budget.rounds if found else 0):
             leaders = _leaders(found.values(), self.budget.grown)[: self.budget.grown]
             skeletons = [
-                each for leader in leaders for each in _grown(leader.skeleton, self.budget)
+                each
+                for leader in leaders
+                for each in grown_forms(leader.skeleton, self.budget.term_bits)
             ]
             if not skeletons:
                 break
@@ -117,19 +105,20 @@ class FormulaSearch(NamedTuple):
         """The formulas that do best on a coarse summary, from starts that suit the `guide`."""
         kept, cycles = kept or self.budget.kept, busiest_cycles(guide)
         starts = starting_values(self.extent, guide, cycles)
-        coarse = self.summary(_COARSE)
+        # Cells of two points would save little, and blur a steep law.
+        coarse = self.summary(FINE if self.total <= 2 * _COARSE else _COARSE)
         # A wave must not be averaged away, but few formulas are worth so many more points.
         waves = (table.roles == Role.FREQUENCY).any(axis=1)
         cells = min(int(cycles[0] * _CELLS_A_CYCLE), FINE)
         parts = [(table, coarse)]
-        if cells > 1.2 * _COARSE and waves.any():
+        if cells > 1.2 * coarse.x.size and waves.any():
             short = np.flatnonzero(waves)[np.argsort(table.bits[waves], kind="stable")]
             short = short[: short.size * _COARSE // cells + 1]
             parts = [
                 (table.take(np.flatnonzero(~waves)), coarse),
                 (table.take(short), self.summary(cells)),
             ]
-        skeletons = []
+        skeletons: list[Skeleton] = []
         for some, points in parts:
             some, fits = self._fitted(some, points, 3, 1e-2, starts)
             some, fits = self._fitted(
@@ -149,7 +138,7 @@ class FormulaSearch(NamedTuple):
         found, fine = dict(known), self.summary(FINE)
         tried = set[object]()
         while skeletons:
-            table, fits = self._fitted(FormulaTable.of(skeletons), fine, 25, 0.1 / self.count)
+            table, fits = self._fitted(FormulaTable.of(skeletons), fine, 25, 0.1 / self.total)
             # Such a formula is at its limit, a step or a power, and that has a code of its own.
             bits = np.where(fits.vague, np.inf, fits.bits)
             for row in _best_rows(table, bits, 2 * _SIMPLIFIED):
@@ -166,7 +155,7 @@ class FormulaSearch(NamedTuple):
                 each.key: each
                 for skeleton in leaders[::-1]
                 if skeleton.key not in tried
-                for each in _variants(skeleton)
+                for each in variants(skeleton)
             }
             tried |= {each.key for each in leaders}
             skeletons = [each for key, each in simpler.items() if key not in tried]
@@ -186,7 +175,7 @@ class FormulaSearch(NamedTuple):
             for at in range(0, len(table.bits) or 1, _TASK_ROWS)
         ]
         fit = functools.partial(
-            fit_table, points, self.count, self.extent, steps, tolerance, starts
+            fit_table, points, self.total, self.extent, steps, tolerance, starts
         )
         advance(0)
         if len(parts) == 1:
@@ -196,58 +185,6 @@ class FormulaSearch(NamedTuple):
                 found = list(parallel_map(fit, parts, n_jobs=self.n_jobs, tracker=tracker))
         joined = FittedTable(*map(np.concatenate, zip(*found, strict=True)))
         return table._replace(constants=joined.constants), joined
-
-
-def fit_table(
-    points: WeightedPoints,
-    count: int,
-    extent: Extent,
-    steps: int,
-    tolerance: float,
-    starts: Floats | None,
-    table: FormulaTable,
-) -> FittedTable:
-    """Fit each formula of a table. Constants that are NaN are first drawn from `starts`."""
-    constants, (_, y, weights, _) = table.constants.copy(), points
-    tries = _TRIES[np.isnan(constants).sum(axis=1)]
-    prior = role_prior(extent, 2 * np.abs(y).max() + 1)
-    reaches = prior.reaches(np.ones(len(Role))) * math.sqrt(count)
-    found = project(
-        table.programs,
-        table.inner_roles,
-        constants,
-        points,
-        steps,
-        tolerance,
-        starts,
-        tries,
-        reaches,
-    )
-    with np.errstate(all="ignore"):
-        mass, offset = weights.sum(), table.roles[:, :1] == Role.LEVEL
-        sizes = np.sqrt([weights @ y**2, weights @ (y - weights @ y / mass) ** 2]) + 1e-300
-        amplitudes = table.roles[:, :MOST_TERMS] == Role.AMPLITUDE
-        lengths = np.sqrt(found.lengths + np.where(offset, 0, found.firsts**2))
-        scaled = np.where(
-            amplitudes,
-            lengths / sizes[offset.astype(np.intp)],
-            1.0,
-        )
-        values = np.hstack([found.amplitudes * scaled, constants])
-        # Terms that nearly coincide stand for one term and its derivative, which Laplace's method
-        # would give away. So each amplitude pays as if it were alone.
-        found.pivots[:, :MOST_TERMS] = np.where(
-            amplitudes, lengths / scaled, found.pivots[:, :MOST_TERMS]
-        )
-        used = slice(0, int(np.flatnonzero(np.append(True, table.roles.any(axis=0)[1:]))[-1]) + 1)
-        roles = table.roles[:, used]
-        prior = prior.of(roles)
-        bits = marginal_bits(
-            found.squares, count, prior, values[:, used], found.pivots[:, used], roles > 0
-        )
-        told = np.abs(found.pivots * values) > np.sqrt(found.squares / count)[:, None]
-    vague = np.count_nonzero((table.roles >= Role.RATE) & ~told, axis=1)
-    return FittedTable(constants, bits + table.bits, found.amplitudes, found.squares, vague)
 
 
 @functools.cache
@@ -261,7 +198,7 @@ def _restarted(budget: SearchBudget) -> FormulaTable:
     return table.take(np.repeat(np.arange(drawn.size), np.ceil(restarts).clip(1).astype(np.intp)))
 
 
-def _best_rows(table: FormulaTable, bits: Floats, most: int) -> "np.typing.NDArray[np.intp]":
+def _best_rows(table: FormulaTable, bits: Floats, most: int) -> NDArray[np.intp]:
     """The shortest rows, and then a few of each size."""
     order = np.argsort(bits, kind="stable")[: np.count_nonzero(bits < math.inf)]
     rest, sizes = order[most:], np.count_nonzero(table.roles, axis=1)
@@ -282,53 +219,3 @@ def _values(ranked: Ranked, x: Floats) -> Floats:
         amplitudes
         @ term_values(skeleton.expression, np.array(skeleton.constants), x, amplitudes.size)
     )
-
-
-def _variants(skeleton: Skeleton) -> Iterator[Skeleton]:
-    """A formula with its offset dropped, added or tied, a term dropped, or an exponent pinned."""
-    terms, bare = terms_of(skeleton.expression), skeleton.expression.removesuffix(OFFSET)
-    others = (
-        [bare + OFFSET] if bare == skeleton.expression else [bare, bytes([ex.ONE_MINUS]) + bare]
-    )
-    found = [skeleton._replace(expression=each) for each in others]
-    for at in range(len(terms) if len(terms_of(bare)) > 1 else 0):
-        start = len(roles_of(b"".join(terms[:at])))
-        stop = start + len(roles_of(terms[at]))
-        rest = (each[:start] + each[stop:] for each in skeleton[1:])
-        found.append(Skeleton(b"".join(terms[:at] + terms[at + 1 :]), *rest))  # type: ignore[arg-type]
-    for at, role in enumerate(roles_of(skeleton.expression)):
-        if role is Role.EXPONENT and not skeleton.pinned[at]:
-            misses = np.abs(_SIMPLE - skeleton.constants[at])
-            for simple in {
-                _SIMPLE[misses.argmin()],
-                _SIMPLE[(misses + (_SIMPLE % 0.5 > 0) + 0.1 * (_SIMPLE % 1 > 0)).argmin()],
-            }:
-                constants = (*skeleton.constants[:at], float(simple), *skeleton.constants[at + 1 :])
-                found.append(
-                    Skeleton(
-                        skeleton.expression,
-                        constants,
-                        (*skeleton.pinned[:at], True, *skeleton.pinned[at + 1 :]),
-                    )
-                )
-    return (
-        each
-        for each in found
-        if formula_bits(each.expression) < math.inf and not each.is_polynomial
-    )
-
-
-def _grown(skeleton: Skeleton, budget: SearchBudget) -> Iterator[Skeleton]:
-    """A formula with one more term, and an offset."""
-    bare = skeleton.expression.removesuffix(OFFSET)
-    for term in enumerated("term", budget.term_bits):
-        new = unstarted(term)
-        grown = Skeleton(
-            bare + term + OFFSET, skeleton.constants + new.constants, skeleton.pinned + new.pinned
-        )
-        if (
-            formula_bits(grown.expression) < math.inf
-            and fits_table(grown.expression)
-            and not grown.is_polynomial
-        ):
-            yield grown

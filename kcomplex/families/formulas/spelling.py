@@ -122,6 +122,9 @@ def _spelled(operations: Iterator[int], constants: Iterator[str], letter: str) -
             return _number("-1") * first
         case ex.ONE_PLUS | ex.ONE_MINUS:
             return _sum(_Product(), _number("1" if operation == ex.ONE_PLUS else "-1") * first)
+        case ex.SINH | ex.COSH:
+            sign = "-" if operation == ex.SINH else "+"
+            return _Product((f"(exp({first}) {sign} exp({_number('-1') * first}))",), is_sum=True)
         case ex.INVERSE:
             return first.inverse
         case ex.MUL:

@@ -28,7 +28,7 @@ def test_keplers_law_is_found_and_carried_to_pluto():
     assert 0.98 * period < low < period < high < 1.02 * period
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(TUNING))[::3])
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(TUNING))[:30:3])
 def test_a_planted_law_holds_beyond_the_data_and_decodes(seed, name):
     expression, low, high = TUNING[name]
     x, y = measured(TUNING[name], seed, relative=seed % 2)
