@@ -31,6 +31,8 @@ from kcomplex.model.model import Fit
 from kcomplex.runtime.options import Effort
 
 _PROBES = 1000
+_LEAP = 0.9  # Of a term's range. A wave leaps less, unless it has under three points a cycle.
+_FEW_POINTS = 8  # Among no more, any peak is one point wide.
 _SPIKE = 2.5  # In ranges, from the middle.
 
 
@@ -129,7 +131,14 @@ class Formulas(EquationFamily):
 
 
 def _has_spike(formula: Formula, x: Floats) -> bool:
-    """Whether it leaves its range at the points far behind between them, as it does near a pole."""
+    """Whether a term leaps at one point, as if to an outlier, or between them, as near a pole."""
+    terms = formula.term_values(x)
+    rises = np.diff(terms)
+    leaps = np.maximum(
+        np.minimum(rises[:, :-1], -rises[:, 1:]), np.minimum(-rises[:, :-1], rises[:, 1:])
+    )
+    if (leaps > _LEAP * np.ptp(terms, axis=1, keepdims=True)).any() and x.size > _FEW_POINTS:
+        return True
     between = np.linspace(x[0], x[-1], _PROBES)
     between = between[np.abs(between) > np.abs(x).min()]  # A power of x may have its pole.
     known, probed = formula.at(x, formula.values), formula.at(between, formula.values)

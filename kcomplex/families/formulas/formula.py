@@ -108,11 +108,15 @@ class Formula(Equation):
     def inputs(self, axis: Axis) -> Floats:
         return self.abscissa.numbers(axis)
 
+    def term_values(self, x: Floats, values: Floats | None = None) -> Floats:
+        """A row for each term, without its amplitude."""
+        constants = self._flipped(self._inner(self.values if values is None else values))
+        return term_values(self.skeleton.expression, constants, x, self._terms)
+
     def at(self, x: Floats, values: Floats) -> Floats:
-        constants, total = self._flipped(self._inner(values)), np.zeros(x.size)
-        rows = term_values(self.skeleton.expression, constants, x, self._terms)
+        total = np.zeros(x.size)
         with np.errstate(all="ignore"):
-            for amplitude, row in zip(values, rows, strict=False):
+            for amplitude, row in zip(values, self.term_values(x, values), strict=False):
                 total += amplitude * row
         return total
 

@@ -132,7 +132,7 @@ class FunctionEquation(Equation):
             prior = CauchyPrior(ones, _LOG_WIDTH * ones, 2 * ones)
             # So that an estimate near 0 is not taken for one that is known to be tiny.
             sizes = np.hypot(rows, np.minimum(np.sqrt(squares / count) / np.abs(pivots), 1.0))
-            bits = marginal_bits(squares, count, prior, sizes, pivots, ones)
+            bits = marginal_bits(squares, count, prior, sizes, pivots, ones > 0)
         return Refitted(fitted, float(squares[0]), float(bits[0]))
 
     def with_values(self, values: Floats) -> Self:

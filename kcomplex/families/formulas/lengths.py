@@ -78,7 +78,7 @@ def fit_table(
         roles = table.roles[:, used]
         prior = prior.of(roles)
         bits = marginal_bits(
-            found.squares, count, prior, values[:, used], found.pivots[:, used], 1.0 * (roles > 0)
+            found.squares, count, prior, values[:, used], found.pivots[:, used], roles > 0
         )
         told = np.abs(found.pivots * values) > 2 * np.sqrt(found.squares / count)[:, None]
     vague = np.count_nonzero((table.roles >= Role.RATE) & ~told, axis=1)

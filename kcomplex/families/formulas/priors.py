@@ -91,7 +91,12 @@ def role_prior(extent: Extent, levels: float) -> CauchyPrior:
 
 
 def marginal_bits(
-    squares: Floats, count: int, prior: CauchyPrior, values: Floats, pivots: Floats, fitted: Floats
+    squares: Floats,
+    count: int,
+    prior: CauchyPrior,
+    values: Floats,
+    pivots: Floats,
+    fitted: NDArray[np.bool_],
 ) -> Floats:
     """-log2 of each row's marginal likelihood by Laplace's method, with a flat prior on log σ.
 
