@@ -71,7 +71,7 @@ def test_formulas_evaluate_to_as_good_a_fit(offset):
         (T[:21], np.polyval([1] * 6, T[:21]), "y = 1 + x + x**2 + x**3 + x**4 + x**5"),
         (X, X * X, "y = x**2"),
         (X, np.sin(3 * X), "y = sin(3*x)"),
-        (T, abs(T - 20), "y = 20 - x + 2*(x >= 20)*(x - 20)"),
+        (T, abs(T - 20), "y = 20*abs(1 - x/20)"),
         (T, T >= 31, "y = 1*(x >= 30.5)"),
         (DAYS, 5 - T, "y = 5 - t, where t is the days since 2024-01-01"),
     ],
