@@ -107,7 +107,8 @@ def rounded(values: Floats, upper: Floats, decades: Sequence[int], shown: bool =
         wanted = float(values[at] - moved / upper[at, at])
         best = _shortest(wanted, pivot, decades[at])
         figures, decade = _figures(best)
-        if shown and not (best and 10.0 ** (decade + 1 - len(figures)) * pivot > _ROUND_ERRORS):
+        last = 10.0 ** (decade + 1 - len(figures))
+        if shown and not (last * pivot > _ROUND_ERRORS if best else abs(wanted) * pivot < 2):
             best = _shortest(wanted, pivot * math.sqrt(_SHOWN_STIFFNESS), decades[at])
         result[at] = best
     return result

@@ -72,7 +72,7 @@ def role_prior(extent: Extent, levels: float) -> CauchyPrior:
     An offset is as likely to be anything within `levels`.
     """
     span, typical = extent.span, extent.typical
-    rate = 1 / math.sqrt(typical * min(typical, span))
+    rate = 1 / math.sqrt(typical) / math.sqrt(min(typical, span))
     laws = {
         Role.NONE: (1.0, 1.0, 0),
         Role.AMPLITUDE: (1.0, _LOG_WIDTH, 2),
