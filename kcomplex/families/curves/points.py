@@ -102,7 +102,7 @@ def _checked(
 
 def _gaussian_bits(sample: Sample, mean: Floats) -> float:
     """The length of the response about a curve, as weighted least squares sees it."""
-    squares = float(sample.masses @ np.square(sample.y - mean)) + sample.floor
+    squares = sample.squares(sample.y - mean) + sample.floor
     return float(gaussian_bits(np.array(squares), sample.count)) - sample.log_weights / math.log(4)
 
 

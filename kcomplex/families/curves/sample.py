@@ -115,6 +115,11 @@ class Sample:
         """The sum of the weights' natural logarithms."""
         return 0.0 if self.weights is None else float(np.log(self.weights[self.weights > 0]).sum())
 
+    def squares(self, residuals: Floats) -> float:
+        """The weighted sum of their squares. A point that is left out adds nothing, however far."""
+        squares = np.square(residuals)
+        return float(squares.sum() if self.weights is None else self.weights @ squares)
+
     def cells(self, most: int) -> Cells:
         """The distinct places; or, if there are over `most`, cells that end where y jumps."""
         firsts, masses, places = self.axis.firsts, self.masses, self.axis.places

@@ -74,7 +74,9 @@ class EquationShape(Shape):
 
     def table(self, sample: Sample, part: slice | Integers, stretch: Axis) -> Floats:
         table, equation = super().table(sample, part, stretch), self.equation
-        table[-1] -= self.values(stretch, equation.values) * np.sqrt(sample.masses[part])
+        table[-1] -= self.values(stretch, equation.values) * (
+            1.0 if sample.weights is None else np.sqrt(sample.weights[part])
+        )
         table[-1] += equation.values[equation.linear] @ table[equation.linear]
         return table
 
@@ -173,7 +175,7 @@ def fit_equation(start: Equation, link: Link, sample: Sample) -> EquationFit:
         y = equation.at(equation.inputs(sample.axis), equation.values)
         if math.isfinite(bits) and np.isfinite(y).all():
             residuals = sample.y + shape.level - link.working(link.steps(y))
-            true = float(sample.masses @ np.square(residuals))
+            true = sample.squares(residuals)
             bits += (sample.count - shape.size) / 2 * math.log2((true + sample.floor) / squares)
         else:
             shape, true, bits = replace(shape, equation=near), math.inf, math.inf

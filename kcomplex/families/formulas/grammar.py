@@ -34,6 +34,7 @@ LAWS = {
     "ROOT ONE_PLUS z": (1, "shifted power law"),
     "ROOT ONE_PLUS SQUARE z": (1, "hyperbola"),
     "INVERSE ROOT ONE_PLUS SQUARE z": (2, "roll-off"),
+    "INVERSE ROOT ONE_MINUS SQUARE z": (1, "Lorentz factor"),
     "COSH z": (1, "catenary"),
     "POWER ONE_MINUS EXP z": (1, "Chapman-Richards curve"),
     "TANH z": (2, "tanh saturation"),

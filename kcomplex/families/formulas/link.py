@@ -17,6 +17,7 @@ from kcomplex.model.transforms import Transform
 _LEAST_MEAN = 1e-6  # Of a count or an outcome.
 _LOGARITHM = Transform(LOG)
 _SMOOTH_CELLS = 16
+_LEFT_OUT = 1e-11  # A cell with less weight holds outliers alone.
 
 
 class Link(NamedTuple):
@@ -82,7 +83,7 @@ class Link(NamedTuple):
             if not isinstance(self.noise.law, Continuous):
                 edges = np.unique(np.arange(_SMOOTH_CELLS) * x.size // _SMOOTH_CELLS)
                 mass, *sums = np.add.reduceat([weights, weights * x, weights * response], edges, 1)
-                near = np.interp(x, sums[0] / mass, sums[1] / mass)
+                near = np.interp(x, *(each[mass > 0] / mass[mass > 0] for each in sums))
             steps = self.steps(self.grid.in_units(self.noise.centres(near)))
         slopes = self.slopes(steps)
         y = steps + (response - self.working(steps)) / slopes + self.zero
@@ -94,15 +95,16 @@ def summarised(sample: Sample, most: int) -> tuple[Axis, WeightedPoints]:
     axis = sample.axis
     if sample.y.size <= most:
         response = sample.y + sample.level.steps
-        return axis, WeightedPoints(axis.places, response, sample.masses, sample.floor)
+        weights = sample.masses if sample.weights is None else sample.weights
+        return axis, WeightedPoints(axis.places, response, weights, sample.floor)
     _, places, weights, means, squares = sample.cells(most)
-    x = axis.x[axis.firsts]
+    x, weights = axis.x[axis.firsts], np.where(weights > _LEFT_OUT, weights, 0.0)
     if places.size < x.size:  # A formula must have a value at the ends, as at every point.
         places, means = (
             np.r_[axis.places[0], places, axis.places[-1]],
             np.r_[means[0], means, means[-1]],
         )
-        weights = np.r_[1e-12 * weights[0], weights, 1e-12 * weights[-1]]
+        weights = np.r_[0.0, weights, 0.0]
         x = axis.frame.low + places * axis.frame.span
     points = WeightedPoints(places, means + sample.level.steps, weights, squares + sample.floor)
     return Axis(x, places, axis.frame), points

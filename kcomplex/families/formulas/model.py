@@ -107,8 +107,8 @@ def _decimals(fit: EquationFit, shown: bool) -> Floats:
     best, least, decades = equation.values, math.inf, equation.decades
     for stiffness in _STIFFNESSES:
         values = rounded(equation.values, upper * stiffness, decades, shown)
-        squares = sample.masses @ np.square(sample.y - fit.shape.values(sample.axis, values))
-        lost = (float(squares) - fit.squares) / fit.noise / math.log(4)
+        squares = sample.squares(sample.y - fit.shape.values(sample.axis, values))
+        lost = (squares - fit.squares) / fit.noise / math.log(4)
         expected = float(np.square(upper @ (values - equation.values)).sum()) / math.log(4)
         bits = sum(map(decimal_bits, decades, values)) + lost
         if shown or bits < least:

@@ -41,11 +41,17 @@ def test_a_planted_law_holds_beyond_the_data_and_decodes(seed, name):
     check_damaged(result.best.witness.code, rounds=4, given=x)
 
 
-@pytest.mark.parametrize(("across", "up"), [(1e-9, 1.0), (3.7, 1e12), (1e6, 1e-7)])
+@pytest.mark.parametrize(("across", "up"), [(1e-9, 1.0), (3.7, 1e12), (1e-200, 1e-7)])
 def test_units_change_the_constants_alone(across, up):
     plain, scaled = kc.select_curve(X, COOLING), kc.select_curve(X * across, COOLING * up)
     assert plain.best.model.curve == scaled.best.model.curve == "exponential, a*exp(k*x) + b"
     assert scaled.predict(20 * across) / up == pytest.approx(plain.predict(20), rel=1e-4)
+
+
+@pytest.mark.parametrize("law", ["3*exp(-0.4*x)", "2.3*x**1.7", "212*x/(x + 0.064)"])
+def test_a_law_without_noise_is_given_back(law):
+    result = kc.select_curve(X, evaluated(law, X))
+    assert (result.formula, result.outliers) == (f"y = {law}", [])
 
 
 def test_estimates_and_errors_are_those_of_curve_fit():
