@@ -15,6 +15,7 @@ from kcomplex.compressors.mixing.buckets import (
     new_buckets,
     open_buckets,
 )
+from kcomplex.compressors.mixing.extras import note_extras
 from kcomplex.compressors.mixing.features import (
     F,
     Memory,
@@ -25,6 +26,7 @@ from kcomplex.compressors.mixing.features import (
     note_words,
 )
 from kcomplex.compressors.mixing.fields import Fields, new_fields, note_fields
+from kcomplex.compressors.mixing.layer import MAX_SELECTORS, SETS_PER_SELECTOR
 from kcomplex.compressors.mixing.layouts import PARTS, ContextLayout
 from kcomplex.compressors.mixing.matches import (
     LENGTH,
@@ -36,21 +38,21 @@ from kcomplex.compressors.mixing.matches import (
 )
 from kcomplex.compressors.mixing.network import (
     Network,
-    chance_of_one,
     consult,
     lane_count,
     learn,
     new_network,
     predict,
 )
+from kcomplex.compressors.mixing.refiner import Refiner, learn_corrections, new_refiner, refine
 from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT, Tree
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
 from kcomplex.runtime.progress import chunks
 
 _CHUNK_BYTES = 1 << 16  # A kernel ignores Ctrl-C, so it is called on pieces.
-# Up to here the table has four words a byte and lane. Beyond, one: that costs 0.2% in length, and
-# saves much of the time that the system takes to find and zero the memory.
+# Up to here the table has four words a byte and lane. Beyond, the usual mixer's has one: that costs
+# 0.2% in length, and saves much of the time that the system takes to find and zero the memory.
 _ROOMY_WORDS = 1 << 22
 _SURE_LENGTH = 512  # In a repeat this long, one flag a byte replaces the whole network.
 
@@ -63,8 +65,7 @@ _BIT, _ROW, _VOTES = range(3)
 
 # The first weight sets in a sum are picked by the decision at hand, the others by the layout.
 _OWN_SELECTORS = 4
-_SETS_PER_SELECTOR = 256
-_SALTS = np.arange(64, dtype=np.uint32) * np.uint32(0x9E3779B1)  # One for each lane's hash.
+_SALTS = np.arange(128, dtype=np.uint32) * np.uint32(0x9E3779B1)  # One for each lane's hash.
 # A match's trust, in eight classes that can pick a weight set.
 _TRUST_CLASSES = np.repeat(np.arange(8, dtype=np.uint8), [1, 5, 3, 3, 4, 6, 10, 32])
 
@@ -73,6 +74,7 @@ class Engine(NamedTuple):
     """Everything that the mixer has learnt, and how it looks at the data."""
 
     network: Network
+    refiner: Refiner | None  # Only the large mixer has one.
     buckets: Buckets
     tree: Tree
     memory: Memory
@@ -94,16 +96,17 @@ class Engine(NamedTuple):
 def new_engine(layout: ContextLayout, tree: Tree, size_bytes: int, step: int) -> Engine:
     """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
     lanes, selectors = layout.parts.size // PARTS, _OWN_SELECTORS + layout.selectors.size
-    words = max(size_bytes * lanes, min(4 * size_bytes * lanes + 256, _ROOMY_WORDS - 1))
+    words = 4 * size_bytes * lanes + 256
+    if not layout.large:
+        words = max(size_bytes * lanes, min(words, _ROOMY_WORDS - 1))
     table_bits = min(layout.max_table_bits, words.bit_length())
     period = step if layout.fields else 0
     return Engine(
-        network=new_network(
-            layout.tuning, lanes, selectors, selectors * _SETS_PER_SELECTOR, tree.depth
-        ),
+        network=new_network(layout.tuning, lanes, selectors, tree.depth),
+        refiner=new_refiner(lanes, selectors, tree.depth) if layout.large else None,
         buckets=new_buckets(table_bits, (tree.depth // 3 + 1) * lanes // WIDTH),
         tree=tree,
-        memory=new_memory(size_bytes),
+        memory=new_memory(size_bytes, large=layout.large),
         fields=new_fields(period),
         matches=new_matches(size_bytes),
         vote_counters=np.zeros(POINTERS * TRUST_LEVELS * 4, np.uint32),
@@ -136,22 +139,28 @@ def _run(
     lead = 0 if decoding(tape) else 1
     for position in range(start, stop):
         if 0 < position + lead < history.size:
-            _look(engine, history, position + lead)
+            _look(engine, engine.refiner, history, position + lead)
         coded = position >= known_bytes
-        byte = _code_byte(tape, engine, history, position, coded)
+        byte = _code_byte(tape, engine, engine.refiner, history, position, coded)
         if coded:  # A known byte that the tree lacks is learnt as another, but stays what it is.
             history[position] = byte
             tally(tape, 1)
 
 
 @inlined
-def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
+def _look(
+    engine: Engine, refiner: Refiner | None, history: NDArray[np.uint8], position: int
+) -> None:
     """Work out all that depends on `history[:position]` alone."""
+    # `refiner` is an argument here and below, since only then is the code for it not even compiled
+    # where it is None.
     memory, f, byte = engine.memory, engine.memory.features, signed(history[position - 1])
     note_byte(memory, byte)
     if engine.words:
         note_words(memory, byte)
         note_line(memory, history, position)
+    if refiner is not None:
+        note_extras(memory, byte)
     if engine.period:
         note_fields(engine.fields, f, history, position, engine.period)
     if engine.stride:
@@ -162,8 +171,8 @@ def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
     outlook[_SURE] = engine.matches.pointers[0, LENGTH] >= _SURE_LENGTH
     for index in range(2 * POINTERS):
         outlook[_PREDICTIONS + index] = f[F.LONG_BYTE.value + index]
-    for index in range(len(engine.network.selectors) - _OWN_SELECTORS):
-        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (_SETS_PER_SELECTOR - 1)
+    for index in range(len(engine.network.layer.selectors) - _OWN_SELECTORS):
+        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (SETS_PER_SELECTOR - 1)
     lanes = lane_count(engine.network)
     for lane in range(0, lanes, WIDTH):
         context = load(_SALTS, lane)
@@ -175,7 +184,12 @@ def _look(engine: Engine, history: NDArray[np.uint8], position: int) -> None:
 
 @inlined
 def _code_byte(
-    tape: Tape, engine: Engine, history: NDArray[np.uint8], position: int, coded: bool
+    tape: Tape,
+    engine: Engine,
+    refiner: Refiner | None,
+    history: NDArray[np.uint8],
+    position: int,
+    coded: bool,
 ) -> int:
     network, nodes, path = engine.network, engine.tree.nodes, engine.path
     byte, parity = signed(history[position]), position & 1
@@ -211,8 +225,13 @@ def _code_byte(
                 break
             node = nodes[node, CHILD + bit]
         predict(network, decided, consulted)
+        chances = network.layer.chances
+        if refiner is not None:
+            refine(refiner, network, decided, consulted)
+            chances = refiner.layer.chances
         for decision in range(decided if coded else consulted, consulted):
-            bit = code_bit(tape, signed(path[decision, _BIT]), chance_of_one(network, decision))
+            chance = np.float64(chances[unsigned(decision)])
+            bit = code_bit(tape, signed(path[decision, _BIT]), chance)
             path[decision, _BIT] = bit
         if unknown:
             node = nodes[node, CHILD + bit]
@@ -220,6 +239,8 @@ def _code_byte(
     for decision in range(decided):
         if ahead >= 0:
             ahead = _fetch_ahead(engine, parity ^ 1, ahead, upcoming)
+        if refiner is not None:
+            learn_corrections(refiner, network, decision, signed(path[decision, _BIT]))
         _learn(engine, decision)
     close_buckets(engine.buckets, opened)
     return int(~node)
@@ -261,14 +282,14 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
             counters = load(engine.buckets.rows, row + lane // WIDTH * OPEN_WORDS)
         store(network.counters, decision * lane_count(network) + lane, counters)
     experienced = consult(network, decision)
-    selectors = len(network.selectors)
-    sets = network.sets[unsigned(decision * selectors) :]
-    sets[1] = _SETS_PER_SELECTOR + node
-    sets[2] = 2 * _SETS_PER_SELECTOR + experienced
-    sets[3] = 3 * _SETS_PER_SELECTOR + 9 * _TRUST_CLASSES[trusted] + votes
+    selectors = len(network.layer.selectors)
+    sets = network.sets[unsigned(decision * MAX_SELECTORS) :]
+    sets[1] = SETS_PER_SELECTOR + node
+    sets[2] = 2 * SETS_PER_SELECTOR + experienced
+    sets[3] = 3 * SETS_PER_SELECTOR + 9 * _TRUST_CLASSES[trusted] + votes
     for selector in range(_OWN_SELECTORS, selectors):
         sets[selector] = (
-            selector * _SETS_PER_SELECTOR + outlook[_SELECTIONS - _OWN_SELECTORS + selector]
+            selector * SETS_PER_SELECTOR + outlook[_SELECTIONS - _OWN_SELECTORS + selector]
         )
 
 

@@ -91,15 +91,58 @@ class F(IntEnum):
     TREND = auto()
     PLANE = auto()
     CHANGES = auto()  # small: which of the last bytes differ from the record above.
+    # Only for the large mixer, filled in by `extras`. Of sentences:
+    LETTERS = auto()  # small: of this word,
+    STEM = auto()  # its first five,
+    ENDING = auto()  # and its last two.
+    STEM1 = auto()
+    TAG1 = auto()  # In place of a part of speech: a short word, or the ending of a long one.
+    TAG2 = auto()
+    TAG3 = auto()
+    SHORT_WORD = auto()  # The last short word,
+    TOPIC1 = auto()  # and the stems of the last two long ones.
+    TOPIC2 = auto()
+    CASES = auto()  # small: which of the last words began with a capital,
+    NAME = auto()  # and the last that did.
+    SUBJECT = auto()  # The sentence's first word,
+    WORD_COUNT = auto()  # small: and how many it has had.
+    # Of program text:
+    NUMBER = auto()
+    NUMBER1 = auto()
+    CHUNK = auto()  # The bytes since the last white space.
+    CHUNK1 = auto()
+    CHUNK2 = auto()
+    MARKS = auto()  # The last three marks of punctuation.
+    PREFIX = auto()  # The line so far.
+    LAST_OPENER = auto()
+    OPENERS = auto()  # Of the two lines above.
+    # Of any bytes:
+    CLASSES2 = auto()  # small: the classes of the last two, such as vowel or bracket.
+    CLASSES4 = auto()
+    CLASSES8 = auto()
+    BYTE5 = auto()
+    BYTE6 = auto()
+    BYTE8 = auto()
+    HIGH1 = auto()  # small: the last byte's upper bits, where most processors keep the opcode.
+    HIGH2 = auto()
+    OPCODES = auto()  # Those of the last four.
+    NEXT2 = auto()  # small, like the next: the later byte of AFTER2, and of AFTER3.
+    NEXT3 = auto()
+    HITS = auto()  # small: which of the last bytes NEXT2 foresaw,
+    PHRASE = auto()  # and the bytes since it failed, as it does where an instruction starts.
+    AFTER6 = auto()  # The two bytes that last followed ORDER6,
+    AFTER_PAIR = auto()  # the last two words,
+    AFTER_GAP = auto()  # the two bytes before the last,
+    AFTER_OPCODES = auto()  # and OPCODES.
 
 
 COUNT = len(F)
-_LETTER, _CAPITAL, _DIGIT, _BLANK, _NEWLINE, _STOP, _OTHER, _CONTROL = range(8)
+LETTER, CAPITAL, DIGIT, BLANK, NEWLINE, STOP, OTHER, CONTROL = range(8)
 
 
 def _kind(byte: int) -> int:
     if byte >= 128:
-        return _LETTER
+        return LETTER
     letter = chr(byte)
     tests = [letter.islower(), letter.isupper(), letter.isdigit()]
     tests += [letter in " \t", letter in "\r\n", letter in ".!?", letter.isprintable(), True]
@@ -116,13 +159,15 @@ class Memory(NamedTuple):
 
     features: NDArray[np.uint32]
     followers: NDArray[np.uint16]  # By hashed context, the last two bytes that followed it.
-    cursors: NDArray[np.int64]  # The four entries of `followers` that await the next byte.
+    cursors: NDArray[np.int64]  # The entries of `followers` that await the next byte.
 
 
-def new_memory(size_bytes: int) -> Memory:
+def new_memory(size_bytes: int, *, large: bool) -> Memory:
     """Empty tables for data of this size."""
-    followers = np.zeros(1 << min(18, (8 * size_bytes).bit_length()), np.uint16)
-    return Memory(np.zeros(COUNT, np.uint32), followers, np.zeros(4, np.int64))
+    followers = np.zeros(
+        1 << min(22 if large else 18, ((32 if large else 8) * size_bytes).bit_length()), np.uint16
+    )
+    return Memory(np.zeros(COUNT, np.uint32), followers, np.zeros(8, np.int64))
 
 
 @inlined
@@ -140,17 +185,17 @@ def note_byte(memory: Memory, byte: int) -> None:
     f[F.ORDER6] = hashed(f[F.ORDER5], byte)
     f[F.ORDER5] = hashed(hashed(older, signed(0)), byte)
     f[F.COARSE] = recent & 0xF0F0F0
-    f[F.AFTER1] = _follow(memory, signed(0), byte, byte)
+    f[F.AFTER1] = follow(memory, signed(0), byte, byte)
     f[F.NEXT1] = f[F.AFTER1] & 255
-    f[F.AFTER2] = _follow(memory, signed(1), byte, recent & 0xFFFF)
-    f[F.AFTER3] = _follow(memory, signed(2), byte, recent & 0xFFFFFF)
+    f[F.AFTER2] = follow(memory, signed(1), byte, recent & 0xFFFF)
+    f[F.AFTER3] = follow(memory, signed(2), byte, recent & 0xFFFFFF)
     kind, shape = signed(KINDS[byte]), signed(f[F.SHAPE])
     shape = shape if kind == shape & 7 else (shape << 3 | kind) & 0x3FFFF
     f[F.SHAPE], f[F.KINDS] = shape, shape & 255
 
 
 @inlined
-def _follow(memory: Memory, cursor: int, byte: int, context: int) -> int:
+def follow(memory: Memory, cursor: int, byte: int, context: int) -> int:
     """Record `byte` under the cursor's last context, and look up what followed the new one."""
     followers = memory.followers
     last = memory.cursors[cursor]
@@ -164,7 +209,7 @@ def note_words(memory: Memory, byte: int) -> None:
     """Update the features of words, punctuation and brackets."""
     f = memory.features
     kind = KINDS[byte]
-    if kind <= _CAPITAL:
+    if kind <= CAPITAL:
         f[F.WORD] = hashed(f[F.WORD], byte | 32 if byte < 128 else byte)
         f[F.WORD_LENGTH] = min(f[F.WORD_LENGTH] + 1, 15)
     else:
@@ -174,18 +219,18 @@ def note_words(memory: Memory, byte: int) -> None:
                 f[F.FIRST_WORD] = f[F.WORD]
             f[F.WORD], f[F.WORD_LENGTH], f[F.GAP] = 0, 0, 0
         f[F.GAP] = (f[F.GAP] << 8 | byte) & 0xFFFFFF
-        if kind >= _STOP:
+        if kind >= STOP:
             f[F.MARK] = byte
             if byte == _CLOSERS[f[F.BRACKET]]:
                 f[F.BRACKETS] >>= 8
             elif _CLOSERS[byte]:
                 f[F.BRACKETS] = f[F.BRACKETS] << 8 | byte
             f[F.BRACKET] = f[F.BRACKETS] & 255
-    plain = 32 if _BLANK <= kind <= _NEWLINE else byte
+    plain = 32 if BLANK <= kind <= NEWLINE else byte
     if plain != 32 or f[F.FLOW] & 255 != 32:
         f[F.FLOW] = f[F.FLOW] << 8 | plain
     context = signed(f[F.WORD] if f[F.WORD] else f[F.WORD1] ^ f[F.GAP])
-    f[F.AFTER_WORD] = _follow(memory, signed(3), byte, context)
+    f[F.AFTER_WORD] = follow(memory, signed(3), byte, context)
 
 
 @inlined

@@ -10,8 +10,9 @@ from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
 from kcomplex.compressors.mixing.engine import code_bytes, new_engine
 from kcomplex.compressors.mixing.fields import MAX_PERIOD
-from kcomplex.compressors.mixing.layouts import LAYOUTS, layout_of
+from kcomplex.compressors.mixing.layouts import layout_of
 from kcomplex.compressors.mixing.probes import MAX_STRIDE, View, likely_views
+from kcomplex.compressors.mixing.recipes import RECIPES
 from kcomplex.compressors.mixing.tree import (
     NUMERIC_ORDER,
     TEXT_ORDER,
@@ -23,7 +24,7 @@ from kcomplex.data.blocks import NOTHING
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.runtime.progress import Portion
 
-_NAMES = list(LAYOUTS)
+_NAMES = list(RECIPES)
 _PIECES, _PIECE_BYTES = 3, 1 << 13
 SAMPLE_BYTES = _PIECES * _PIECE_BYTES
 _TRIAL_BYTES = 1 << 17  # At the best effort, rival views are compared on this much.
@@ -112,7 +113,7 @@ def _code(
         least, most = (1, MAX_PERIOD) if layout.fields else (2, MAX_STRIDE)
         step = least + coder.natural(plan.view.step - least)
         require(step <= most, "a record is too long")
-    order = TEXT_ORDER if layout.words else NUMERIC_ORDER
+    order = NUMERIC_ORDER if layout.records else TEXT_ORDER
     tree = (
         code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
     )

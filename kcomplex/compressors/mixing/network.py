@@ -11,12 +11,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.numerics.logistic import learning_rate, logistic_lanes, logit_lanes
-from kcomplex.runtime.jit import inlined, signed, unsigned
+from kcomplex.compressors.mixing.layer import (
+    MAX_SELECTORS,
+    Layer,
+    Rates,
+    chosen_set,
+    due_error,
+    new_layer,
+    squash,
+    step,
+)
+from kcomplex.numerics.logistic import logit_lanes
+from kcomplex.runtime.jit import inlined, unsigned
 from kcomplex.runtime.lanes import (
     WIDTH,
     Lanes,
-    aligned_zeros,
     bits_of,
     from_bits,
     if_below,
@@ -32,18 +41,18 @@ LANE_INPUTS = 3  # Inputs that each lane gives.
 
 # A counter is one word, and 0 when new. Its upper half is the probability of a one, less 1/2. Then
 # come a signed byte for its drift, a bit for whether it has seen both outcomes, and its count.
-_SIGN, _VARIED, _COUNT = 1 << 31, 128, 127
+_SIGN, _VARIED, COUNT_MASK = 1 << 31, 128, 127
 _FULL_DRIFT = 127.0
 
 
 class Tuning(NamedTuple):
     """How fast the network learns. Layouts adjust these to their kind of data."""
 
-    rate: float = 0.0003  # A weight set's learning rate in the long run,
-    warm_up_rate: float = 0.675  # to which warm_up_rate / (uses of the set + warm_up) is added.
+    rate: float = 0.0003  # The first four are the layer's `Rates`.
+    warm_up_rate: float = 0.675
     warm_up: float = 338.0
+    settled: float = 0.08
     first_weight: float = 5.07  # Shared among all the inputs.
-    settled: float = 0.015  # An error below this is not worth an update of the weights.
     first_step: float = 1.79  # A counter's first outcome moves it 1 / first_step of the way,
     count_limit: float = 127.0  # and later ones no less than about 1 / count_limit.
     drift_rate: float = 0.167  # How fast a context's drift follows its outcomes and errors,
@@ -56,39 +65,28 @@ class Tuning(NamedTuple):
 class Network(NamedTuple):
     """What the network has learnt, and scratch space for each decision about one symbol."""
 
-    # The length of a tuple is known when a kernel compiles, so loops over these unroll.
-    groups: tuple[int, ...]  # One entry for each WIDTH lanes,
-    selectors: tuple[int, ...]  # and one for each weight set in a sum.
+    groups: tuple[int, ...]  # One entry for each WIDTH lanes, so that loops over them unroll.
     tuning: Tuning
-    weights: NDArray[np.float32]
-    uses: NDArray[np.float32]
+    layer: Layer
     # The caller fills these two for each decision, and `learn` updates the counters in place.
     counters: NDArray[np.uint32]
     sets: NDArray[np.uint32]
-    inputs: NDArray[np.float32]
-    logits: NDArray[np.float32]
-    chances: NDArray[np.float32]
 
 
-def new_network(tuning: Tuning, lanes: int, selectors: int, sets: int, decisions: int) -> Network:
+def new_network(tuning: Tuning, lanes: int, selectors: int, decisions: int) -> Network:
     """An untrained network for symbols that take up to `decisions`.
 
     Weight set 0 holds the first weights, so it should be in every sum.
     """
     inputs = LANE_INPUTS * lanes
-    floats = aligned_zeros(inputs * (sets + decisions), np.float32)
-    floats[:inputs] = tuning.first_weight / (LANE_INPUTS * lanes)
+    layer = new_layer(Rates(*tuning[:4]), inputs, selectors, decisions)
+    layer.weights[:inputs] = tuning.first_weight / inputs
     return Network(
         groups=(0,) * (lanes // WIDTH),
-        selectors=(0,) * selectors,
         tuning=tuning,
-        weights=floats[: inputs * sets],
-        uses=np.zeros(sets, np.float32),
+        layer=layer,
         counters=np.zeros(lanes * decisions, np.uint32),
-        sets=np.zeros(selectors * decisions, np.uint32),
-        inputs=floats[inputs * sets :],
-        logits=np.zeros(decisions + WIDTH, np.float32),
-        chances=np.zeros(decisions + WIDTH, np.float32),
+        sets=np.zeros(MAX_SELECTORS * decisions, np.uint32),
     )
 
 
@@ -101,18 +99,18 @@ def lane_count(network: Network) -> int:
 @inlined
 def consult(network: Network, decision: int) -> int:
     """Turn counters into inputs; return how many lanes in WIDTH have met this decision."""
-    tuning, experienced = network.tuning, np.float32(0)
+    tuning, inputs, experienced = network.tuning, network.layer.inputs, np.float32(0)
     for lane in range(0, lane_count(network), WIDTH):
         counter = load(network.counters, decision * lane_count(network) + lane)
-        seen = to_floats(if_below(counter & _COUNT, 1, 0, 1))
+        seen = to_floats(if_below(counter & COUNT_MASK, 1, 0, 1))
         logit = logit_lanes(_probability(counter))
         side = from_bits(bits_of(seen * tuning.unanimity) | counter & _SIGN)
         unanimous = if_below(counter & _VARIED, 1, side + logit * tuning.unanimity_growth, 0.0)
         at = LANE_INPUTS * (decision * lane_count(network) + lane)
-        store(network.inputs, at, logit)
-        store(network.inputs, at + WIDTH, _drift(counter) * (tuning.drift_scale / _FULL_DRIFT))
+        store(inputs, at, logit)
+        store(inputs, at + WIDTH, _drift(counter) * (tuning.drift_scale / _FULL_DRIFT))
         # One input is a constant, so that each weight set has a bias.
-        store(network.inputs, at + 2 * WIDTH, unanimous if lane else with_lane(unanimous, 0, 1.0))
+        store(inputs, at + 2 * WIDTH, unanimous if lane else with_lane(unanimous, 0, 1.0))
         experienced += total(seen)
     return int(experienced) // len(network.groups)
 
@@ -120,44 +118,35 @@ def consult(network: Network, decision: int) -> int:
 @inlined
 def predict(network: Network, first: int, stop: int) -> None:
     """Mix the inputs on the decisions `first..stop`, which do not depend on each other."""
-    width = LANE_INPUTS * lane_count(network)
+    layer, width = network.layer, LANE_INPUTS * lane_count(network)
     for decision in range(first, stop):
-        terms = _weights(network, decision, 0) * load(network.inputs, decision * width)
+        terms = _weights(network, decision, 0) * load(layer.inputs, decision * width)
         for lane in range(WIDTH, width, WIDTH):
-            inputs = load(network.inputs, decision * width + lane)
+            inputs = load(layer.inputs, decision * width + lane)
             terms = terms + _weights(network, decision, lane) * inputs
-        network.logits[unsigned(decision)] = total(terms)
-    for at in range(first, stop, WIDTH):
-        store(network.chances, at, logistic_lanes(load(network.logits, at)))
+        layer.logits[unsigned(decision)] = total(terms)
+    squash(layer, first, stop)
 
 
 @inlined
 def _weights(network: Network, decision: int, lane: int) -> Lanes:
-    width = LANE_INPUTS * lane_count(network)
-    weights = load(network.weights, _set(network, decision, 0) * width + lane)
-    for selector in range(1, len(network.selectors)):
-        weights = weights + load(network.weights, _set(network, decision, selector) * width + lane)
+    layer, width = network.layer, LANE_INPUTS * lane_count(network)
+    weights = load(layer.weights, chosen_set(network.sets, decision, 0) * width + lane)
+    for selector in range(1, len(layer.selectors)):
+        chosen = chosen_set(network.sets, decision, selector)
+        weights = weights + load(layer.weights, chosen * width + lane)
     return weights
-
-
-@inlined
-def _set(network: Network, decision: int, selector: int) -> int:
-    return int(signed(network.sets[unsigned(decision * len(network.selectors) + selector)]))
-
-
-@inlined
-def chance_of_one(network: Network, decision: int) -> float:
-    """The prediction."""
-    return np.float64(network.chances[unsigned(decision)])
 
 
 @inlined
 def learn(network: Network, decision: int, bit: int) -> None:
     """Learn from a decision's outcome. Call it only when all of a symbol's are predicted."""
     tuning = network.tuning
-    error = np.float32(bit) - network.chances[unsigned(decision)]
-    if abs(error) > np.float32(tuning.settled):
-        _train(network, decision, error)
+    error = np.float32(bit) - network.layer.chances[unsigned(decision)]
+    due = due_error(network.layer, error)
+    if due != 0:
+        for selector in range(len(network.layer.selectors)):
+            step(network.layer, chosen_set(network.sets, decision, selector), decision, due)
     by_outcome = np.float32(2 * bit - 1) * np.float32(1 - tuning.drift_by_error)
     pull = (by_outcome + error * np.float32(2 * tuning.drift_by_error)) * np.float32(
         _FULL_DRIFT / 2
@@ -165,7 +154,7 @@ def learn(network: Network, decision: int, bit: int) -> None:
     for lane in range(0, lane_count(network), WIDTH):
         at = decision * lane_count(network) + lane
         counter = load(network.counters, at)
-        count, chance, drift = counter & _COUNT, _probability(counter), _drift(counter)
+        count, chance, drift = counter & COUNT_MASK, _probability(counter), _drift(counter)
         miss = bit - chance
         varied = if_below(miss * miss, 0.26, counter & _VARIED, _VARIED)
         chance = chance + miss / (to_floats(count) + tuning.first_step)
@@ -173,19 +162,6 @@ def learn(network: Network, decision: int, bit: int) -> None:
         count = if_below(count, int(tuning.count_limit), count + 1, count)
         upper = to_words(chance * 65536.0) << 16 ^ _SIGN
         store(network.counters, at, upper | (to_words(drift) & 255) << 8 | varied | count)
-
-
-@inlined
-def _train(network: Network, decision: int, error: float) -> None:
-    width, weights, tuning = LANE_INPUTS * lane_count(network), network.weights, network.tuning
-    for selector in range(len(network.selectors)):
-        chosen = _set(network, decision, selector)
-        step = error * learning_rate(
-            network.uses, chosen, tuning.rate, tuning.warm_up_rate, tuning.warm_up
-        )
-        for lane in range(0, width, WIDTH):
-            at, inputs = chosen * width + lane, load(network.inputs, decision * width + lane)
-            store(weights, at, load(weights, at) + inputs * step)
 
 
 @inlined

@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kcomplex.coding.coder import Coder
+from kcomplex.compressors.mixing.large_recipes import LARGE_RECIPES
+from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
+from kcomplex.compressors.mixing.recipes import RECIPES
+
+CORPORA = Path(__file__).parents[2] / "corpora"
+
+
+def bits_of(raw, **options):
+    write_bytes(coder := Coder(), raw, **options)
+    return coder.ideal_bits
+
+
+def test_all_recipes_of_a_size_share_one_kernel():
+    for recipes in (RECIPES, LARGE_RECIPES):
+        shapes = {(len(r.contexts.split()), len(r.selectors.split())) for r in recipes.values()}
+        assert len(shapes) == 1
+
+
+@pytest.mark.parametrize("name", ["prose.txt", "lorenz.csv", "image.pgm", "signal.wav"])
+def test_the_large_mixer_decodes_with_given_bytes_and_without(name):
+    raw = np.fromfile(CORPORA / name, np.uint8)
+    for known in (0, 500):
+        write_bytes(coder := Coder(), raw[known:], given=raw[:known], large=True)
+        found = read_bytes(Coder(coder.finish().content), raw.size - known, raw[:known])
+        assert np.array_equal(found, raw[known:])
+
+
+def test_the_large_mixer_gains_on_program_text():
+    raw = np.fromfile(np.ma.core.__file__, np.uint8)[:40_000]
+    assert bits_of(raw, large=True) < 0.97 * bits_of(raw)
+
+
+def test_the_large_mixer_recovers_when_order_turns_to_noise_and_back():
+    rng = np.random.default_rng(0)
+    sparse = np.where(rng.random(20_000) < 0.01, 7, 0).astype(np.uint8)
+    noise = rng.integers(256, size=20_000, dtype=np.uint8)
+    parts = [sparse, noise, 255 - sparse[::-1]]
+    apart = sum(bits_of(part, large=True) for part in parts)
+    assert bits_of(np.concatenate(parts), large=True) < 1.05 * apart
