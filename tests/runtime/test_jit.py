@@ -100,5 +100,5 @@ def test_a_fingerprint_follows_constants_in_other_modules_and_nothing_else(monke
     before = list(map(fingerprint, kernels))
     monkeypatch.setattr(network, "UNUSED", np.arange(3), raising=False)
     assert list(map(fingerprint, kernels)) == before
-    monkeypatch.setattr(network, "_MAX_LOGIT", 21.0)
+    monkeypatch.setattr(network, "_FULL_DRIFT", 21.0)
     assert list(map(fingerprint, kernels)) != before

@@ -164,9 +164,8 @@ class Memory(NamedTuple):
 
 def new_memory(size_bytes: int, *, large: bool) -> Memory:
     """Empty tables for data of this size."""
-    followers = np.zeros(
-        1 << min(22 if large else 18, ((32 if large else 8) * size_bytes).bit_length()), np.uint16
-    )
+    most_bits, per_byte = (22, 32) if large else (18, 8)
+    followers = np.zeros(1 << min(most_bits, (per_byte * size_bytes).bit_length()), np.uint16)
     return Memory(np.zeros(COUNT, np.uint32), followers, np.zeros(8, np.int64))
 
 
