@@ -178,17 +178,24 @@ def complexity(
 
 def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:
     """The code of a layer and its parts, in whole bytes. It goes before that of the values."""
-    effort = "fast" if isinstance(layer, LastDigits) else effort  # They have no pattern.
     wholes: list[Witness | None] = []
     for part in layer.parts:
         bits = inside_bits(part)
-        whole = None if bits <= _LEAST_PART_BITS else complexity(part, effort=effort).witness
+        whole = None if bits <= _LEAST_PART_BITS else _part_code(layer, part, effort)
         wholes.append(whole if whole and 8 * len(whole.code) < bits else None)
     head = layer_head(layer, [whole is None for whole in wholes])
     code = Witness(head, Seal(8 * len(head), 0, (zlib.crc32(head),)))
     for whole in filter(None, wholes):
         code = whole.after(code)
     return code
+
+
+def _part_code(layer: DataLayer, part: Data, effort: Effort) -> Witness:
+    if not isinstance(layer, LastDigits):
+        return complexity(part, effort=effort).witness
+    # They have no pattern unless values repeat, and a contest would take longer than many fits.
+    codes = (complexity(part, compressor=name, effort="fast") for name in ("stored", "zstd"))
+    return min(codes, key=lambda each: each.bits).witness
 
 
 def _after(estimate: Estimate, codes: Sequence[Witness]) -> Estimate:
