@@ -17,7 +17,7 @@ Integers = NDArray[np.int64]
 
 _WINDOW = 1 << 11  # The last values, from which the periods are read.
 _SHORT = 512  # With fewer values, trying a period costs less than probing it.
-_SLACK_BITS = 4.0  # The estimates are rough, so on those a period that nearly pays is tried too.
+_MARGIN_BITS = 4.0  # By which a period must pay on more values, where trying it is slow.
 _USUAL_BITS = {4: 3.0, 7: 3.0, 12: 2.0, 24: 4.0, 52: 5.0}  # Common periods are cheap to state.
 _SPREAD_BITS = 2.0  # To state the spread of the phases' means.
 _LEAST_SEASONS = 3
@@ -90,7 +90,7 @@ def _own_periods(values: Floats, costs: Floats) -> list[int]:
 
 
 def _fixed_period(values: Floats, costs: Floats) -> list[int]:
-    """The period for which a mean for each phase saves the most, if that nearly pays its cost."""
+    """The period for which a mean for each phase saves the most, if that pays its cost."""
     periods, centred = _periods(values, costs), values - values.mean()
     if not periods.size:
         return []
@@ -113,7 +113,7 @@ def _fading_period(errors: Floats, costs: Floats) -> list[int]:
 
 
 def _best(periods: Integers, gains: Floats, values: Floats) -> list[int]:
-    pays = gains.max(initial=-math.inf) > (-_SLACK_BITS if values.size <= _SHORT else _SLACK_BITS)
+    pays = gains.max(initial=-math.inf) > (0.0 if values.size <= _SHORT else _MARGIN_BITS)
     return [int(periods[gains.argmax()])] if pays else []
 
 
