@@ -1,0 +1,337 @@
+"""Expectation-maximisation for mixtures of Gaussian or Student-t laws, with labels and gaps.
+
+A symmetric or lower triangular matrix is stored as a band: `band[i, lag]` is its entry at row
+`i + lag` of column `i`. A band of width 1 is a diagonal matrix, so one kernel serves every shape.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.cells import Floats
+from kcomplex.runtime.jit import inlined, lean_kernel
+
+EQUAL, SCALED, OWN = range(3)  # How the components' covariances differ.
+BLOCK_ROWS = 128
+_LEAST_SHARE = 1e-3  # A component learns nothing from a row of which it has less.
+_RIDGE = 1e-10  # Of a variance: it keeps exact relations between columns from a zero pivot.
+_SIZE_ROWS = 2.0  # A component's size is shrunk to the common one, as by this many values.
+
+
+class Observations(NamedTuple):
+    """Rows as a mixture sees them."""
+
+    values: Floats  # Amounts on their working scales, standardised. A gap is NaN.
+    blurs: Floats  # The variance of a value within its cell, so ties give no infinite density.
+    labels: NDArray[np.int64]  # Places among the levels of all the columns of labels; or -1.
+    shares: Floats  # Of each level in its column.
+    owners: NDArray[np.int64]  # The column of each level.
+
+
+class Moments(NamedTuple):
+    """What each component has gathered from its share of the rows."""
+
+    counts: Floats
+    pulls: Floats  # The sum of the rows' weights, which under heavy tails are not all 1.
+    sums: Floats  # Of the deviations from its mean,
+    scatters: Floats  # and of their products.
+    tallies: Floats  # Of each level.
+
+
+class Components(NamedTuple):
+    """A mixture's parameters, and the prior that draws its components together."""
+
+    weights: Floats
+    means: Floats
+    factors: Floats  # Cholesky's, of each covariance.
+    precisions: Floats  # The inverse covariances.
+    sizes: Floats  # Each covariance is about this many times the pooled one.
+    pooled: Floats  # The factor of that.
+    chances: Floats  # The logarithm of each level's, in each component.
+    strengths: Floats  # The prior's, in rows: for each column of labels, and last for covariances.
+
+
+@lean_kernel
+def factorise(band: Floats) -> None:
+    """Replace a positive definite matrix by its Cholesky factor."""
+    size, width = band.shape
+    for i in range(size):
+        band[i, 0] *= 1 + _RIDGE
+    for i in range(size):
+        pivot, reach = math.sqrt(max(band[i, 0], 1e-40)), min(width, size - i)
+        band[i, 0] = pivot
+        for lag in range(1, reach):
+            band[i, lag] /= pivot
+        for lag in range(1, reach):
+            for far in range(lag, reach):
+                band[i + lag, far - lag] -= band[i, lag] * band[i, far]
+
+
+@lean_kernel
+def _invert(factor: Floats, inverse: Floats, size: int) -> None:
+    """The inverse of the leading part of a matrix, from its factor, by Takahashi's recurrence."""
+    for i in range(size - 1, -1, -1):
+        reach = min(factor.shape[1], size - i)
+        for lag in range(reach - 1, -1, -1):
+            total = 0.0 if lag else 1 / factor[i, 0]
+            for other in range(1, reach):
+                total -= factor[i, other] * inverse[i + min(lag, other), abs(lag - other)]
+            inverse[i, lag] = total / factor[i, 0]
+
+
+@inlined
+def _entry(band: Floats, i: int, j: int) -> float:
+    return float(band[min(i, j), abs(i - j)]) if abs(i - j) < band.shape[1] else 0.0
+
+
+@inlined
+def _odds(nats: float) -> float:
+    return 0.0 if nats < -16 else math.exp(nats) if nats else 1.0
+
+
+@lean_kernel
+def _condition(
+    precision: Floats, mean: Floats, row: Floats, gaps: NDArray[np.int64], room: Floats
+) -> tuple[float, float]:
+    """Fill a row's gaps with what a component expects there.
+
+    This leaves the row's deviations in `room[0, :, 0]`, and the gaps' covariance in `room[2]`.
+    It returns the squared distance, and half the log determinant of the gaps' precision.
+    """
+    (size, width), factor, doubt, count = precision.shape, room[1], room[2], gaps.size
+    for i in range(size):
+        room[0, i, 0] = row[i] - mean[i] if row[i] == row[i] else 0.0
+    squares = half_log = 0.0
+    for i in range(size):
+        total = precision[i, 0] * room[0, i, 0]
+        for lag in range(1, min(width, size - i)):
+            total += 2 * precision[i, lag] * room[0, i + lag, 0]
+        squares += total * room[0, i, 0]
+    for a in range(count):
+        room[3, a, 0] = 0.0
+        for j in range(size if width > 1 else 0):
+            room[3, a, 0] += _entry(precision, gaps[a], j) * room[0, j, 0]
+        for lag in range(min(width, count - a)):
+            factor[a, lag] = _entry(precision, gaps[a], gaps[a + lag])
+    factorise(factor[:count])
+    _invert(factor, doubt, count)
+    for a in range(count):
+        half_log += math.log(factor[a, 0])
+        for b in range(count if width > 1 else 0):
+            room[0, gaps[a], 0] -= _entry(doubt, a, b) * room[3, b, 0]
+        squares += room[0, gaps[a], 0] * room[3, a, 0]
+    return max(squares, 0.0), half_log
+
+
+@lean_kernel
+def _distances(values: Floats, parts: Components, shared: bool, block: Floats, out: Floats) -> None:
+    """The squared Mahalanobis distances of a block of rows. Loops run along rows, for SIMD."""
+    rows, size = values.shape
+    for k in range(parts.weights.size):
+        factor, own = parts.factors[k], out[k]
+        if not (shared and k):
+            for i in range(size):
+                for row in range(rows):
+                    block[i, row] = values[row, i]
+        for i in range(size):
+            block[i, rows] = parts.means[k, i]
+        first, scale = (rows, parts.sizes[0] / parts.sizes[k]) if shared and k else (0, 1.0)
+        factor = parts.factors[0] if shared else factor
+        for row in range(rows):
+            own[row] = 0.0
+        for i in range(size):
+            white, inverse = block[i, first : rows + 1], 1 / factor[i, 0]
+            for row in range(white.size):
+                white[row] *= inverse
+            for lag in range(1, min(factor.shape[1], size - i)):
+                later, weight = block[i + lag, first : rows + 1], factor[i, lag]
+                for row in range(white.size):
+                    later[row] -= weight * white[row]
+            white, centre = block[i], block[i, rows]
+            for row in range(rows):
+                own[row] += scale * (white[row] - centre) * (white[row] - centre)
+
+
+class Workspace(NamedTuple):
+    """Room for `expect` to work in."""
+
+    block: Floats
+    distances: Floats
+    by_component: Floats
+    by_freedom: Floats  # The law's log constant, for each number of observed amounts.
+    bands: Floats
+    deviations: Floats
+    gaps: NDArray[np.int64]
+
+
+@lean_kernel
+def expect(
+    seen: Observations,
+    parts: Components,
+    moments: Moments,
+    room: Workspace,
+    shared: bool,
+    tails: float,
+    members: Floats,
+    given: bool,
+) -> float:
+    """Gather the moments, and return the log likelihood of the working values.
+
+    Each row of `members` gets the components' shares and, last, the row's weight. If `given`, they
+    are read instead. `tails` is Student's degrees of freedom, or 0 for the Gaussian law.
+    """
+    (rows, size), (count, _, width) = seen.values.shape, parts.factors.shape
+    opening, pulls, total = room.by_component[0], room.by_component[1], 0.0
+    deviations, gaps = room.deviations, room.gaps
+    for k in range(count):
+        opening[k] = math.log(parts.weights[k])
+        for i in range(size):
+            opening[k] -= math.log(parts.factors[k, i, 0])
+    for row in range(rows):
+        values, blurs, own, gap_count = seen.values[row], seen.blurs[row], members[row], 0
+        if row % BLOCK_ROWS == 0 and not given:
+            block = seen.values[row : row + BLOCK_ROWS]
+            _distances(block, parts, shared, room.block, room.distances)
+        for i in range(size):
+            if values[i] != values[i]:
+                gaps[gap_count], gap_count = i, gap_count + 1
+        if not given:
+            top, mass, power = -math.inf, 0.0, tails + size - gap_count
+            for k in range(count):
+                squares, half_log = room.distances[k, row % BLOCK_ROWS], 0.0
+                if gap_count:
+                    squares, half_log = _condition(
+                        parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands
+                    )
+                for i in range(size):
+                    squares += blurs[i] * parts.precisions[k, i, 0]
+                pulls[k] = power / (tails + squares) if tails else 1.0
+                nats = power * math.log(1 + squares / tails) if tails else squares
+                nats = opening[k] - half_log - nats / 2
+                for level in seen.labels[row]:
+                    if level >= 0:
+                        nats += parts.chances[k, level]
+                own[k], top = nats, max(top, nats)
+            for k in range(count):
+                own[k] = _odds(own[k] - top)
+                mass += own[k]
+            total += top + room.by_freedom[size - gap_count] + math.log(mass)
+            own[count] = 0.0
+            for k in range(count):
+                own[k] /= mass
+                own[count] += own[k] * pulls[k]
+        for k in range(count):
+            share = own[k]
+            if share < _LEAST_SHARE:
+                continue
+            weight = own[count] if given else pulls[k]
+            pull, scatter = share * weight, moments.scatters[k]
+            for i in range(size):
+                deviations[i] = values[i] - parts.means[k, i]
+            if gap_count:
+                _condition(parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands)
+                for a in range(gap_count):
+                    deviations[gaps[a]] = room.bands[0, gaps[a], 0]
+                    for b in range(a, min(a + width, gap_count)):
+                        scatter[gaps[a], gaps[b] - gaps[a]] += share * room.bands[2, a, b - a]
+            moments.counts[k] += share
+            moments.pulls[k] += pull
+            for i in range(size):
+                weighted = pull * deviations[i]
+                moments.sums[k, i] += weighted
+                scatter[i, 0] += weighted * deviations[i] + pull * blurs[i]
+            for i in range(size if width > 1 else 0):
+                weighted, later, line = pull * deviations[i], deviations[i + 1 :], scatter[i, 1:]
+                for lag in range(later.size):
+                    line[lag] += weighted * later[lag]
+            for level in seen.labels[row]:
+                if level >= 0:
+                    moments.tallies[k, level] += share
+    return total
+
+
+@lean_kernel
+def maximise(
+    seen: Observations, parts: Components, moments: Moments, room: Workspace, freedom: int
+) -> None:
+    """The parameters that the moments give. The scatters are left about the new means."""
+    (count, size, width), counts, scatters = parts.factors.shape, moments.counts, moments.scatters
+    rows = pulls = 0.0
+    for k in range(count):
+        rows, pulls = rows + counts[k], pulls + moments.pulls[k]
+    for k in range(count):
+        parts.weights[k], pull = (counts[k] + 1e-9) / rows, moments.pulls[k] + 1e-30
+        # Dividing by the weights' sum has the same fixed point, and reaches it sooner.
+        stretch = rows / pulls if freedom == EQUAL else counts[k] / pull
+        for i in range(size):
+            move = moments.sums[k, i] / pull
+            parts.means[k, i] += move
+            for lag in range(min(width, size - i)):
+                scatters[k, i, lag] -= move * moments.sums[k, i + lag]
+                scatters[k, i, lag] *= stretch
+        for level in range(seen.shares.size):
+            strength = parts.strengths[seen.owners[level]]
+            tally = moments.tallies[k, level] + strength * seen.shares[level]
+            parts.chances[k, level] = math.log(tally / (counts[k] + strength))
+    pooled, inverse, strength = parts.pooled, room.bands[0], parts.strengths[-1]
+    for i in range(size):
+        for lag in range(width):
+            pooled[i, lag] = 0.0 if lag else 1e-30
+            for k in range(count):
+                pooled[i, lag] += scatters[k, i, lag] / (parts.sizes[k] * rows)
+            for k in range(count):
+                parts.factors[k, i, lag] = pooled[i, lag]
+    factorise(pooled)
+    _invert(pooled, inverse, size)
+    for k in range(count):
+        trace, factor, precision = 0.0, parts.factors[k], parts.precisions[k]
+        for i in range(size):
+            for lag in range(min(width, size - i)):
+                trace += (2 if lag else 1) * inverse[i, lag] * scatters[k, i, lag]
+        scale = (trace + _SIZE_ROWS) / (counts[k] * size + _SIZE_ROWS)
+        parts.sizes[k] = scale = 1.0 if freedom == EQUAL else max(scale, 1e-12)
+        for i in range(size):
+            for lag in range(width):
+                if freedom == OWN:
+                    prior = strength * scale * factor[i, lag]
+                    factor[i, lag] = (prior + scatters[k, i, lag]) / (strength + counts[k])
+                else:
+                    factor[i, lag] = pooled[i, lag] * math.sqrt(scale)
+                    precision[i, lag] = inverse[i, lag] / scale
+        if freedom == OWN:
+            factorise(factor)
+            _invert(factor, precision, size)
+
+
+@lean_kernel
+def iterate(
+    seen: Observations,
+    parts: Components,
+    moments: Moments,
+    zeroed: Floats,
+    room: Workspace,
+    freedom: int,
+    tails: float,
+    members: Floats,
+    given: bool,
+    rounds: int,
+    tolerance: float,
+) -> tuple[float, bool]:
+    """Rounds of both steps: the last log likelihood, and whether it has settled.
+
+    `zeroed` is the memory that all the moments lie in.
+    """
+    nats = last = -math.inf
+    for turn in range(rounds):
+        for at in range(zeroed.size):
+            zeroed[at] = 0.0
+        reading = given and turn == 0
+        nats = expect(seen, parts, moments, room, freedom != OWN, tails, members, reading)
+        maximise(seen, parts, moments, room, freedom)
+        if not reading:
+            if nats - last < tolerance:
+                return nats, True
+            last = nats
+    return nats, False

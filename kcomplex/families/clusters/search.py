@@ -1,0 +1,224 @@
+"""The search over mixtures: their number of components, shape, tails and reading of the table.
+
+Mixtures grow by a component at a time, with and without correlations, on a sample of the rows.
+Each new one then tries the neighbouring shapes, tails and warps. The best are refitted on ever
+more rows. Rows and columns are first put in an order of their own, so the user's does not matter.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kcomplex.coding.cells import Floats
+from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
+from kcomplex.families.clusters.fitting import TAILS, Covariance, Mixture
+from kcomplex.families.clusters.reading import ColumnKinds, WarpBank, WorkingTable, possible_kinds
+from kcomplex.families.clusters.starts import drawn, embedded, splits, without
+from kcomplex.families.table.layout import TableLayout
+from kcomplex.model.composed import Steps
+
+MOST_CLUSTERS = 64
+MOST_CORRELATED = 128  # Columns. The work grows as their square, and then as their cube.
+# The search's effort was tuned on planted mixtures and on the benchmark's first group of tables.
+_SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 1500, 1 << 16, 256
+_GROWTH = 8  # Of the rows, from one stage to the next.
+_PATIENCE = 2
+_TRIAL_ROUNDS, _MOST_ROUNDS = 5, 40
+_TOLERANCE, _TOLERANCE_A_ROW = 0.1, 2e-4  # In nats.
+_HOPEFUL_BITS = 12.0
+
+Found = dict[tuple[Covariance, int], Mixture]
+
+
+class MixtureSearch:
+    """The best mixture found of each shape and size, for some rows under one set of kinds."""
+
+    def __init__(self, steps: Floats, kinds: ColumnKinds, most: int, seed: int) -> None:
+        self.steps, self.kinds, self.rng = steps, kinds, np.random.default_rng(seed)
+        self.most = min(most, max(len(steps) // 4, 1)) if kinds.amounts or kinds.labels[1:] else 1
+        self.tolerance = max(_TOLERANCE, _TOLERANCE_A_ROW * len(steps))
+        self.found: Found = {}
+        self._points: dict[WorkingTable, Floats] = {}
+
+    def best(self, count: int | None = None, correlated: bool | None = None) -> Mixture:
+        """The shortest so far; of this size and kind of shape, if they are given."""
+        fits = (
+            fit
+            for (shape, size), fit in self.found.items()
+            if count in (None, size) and correlated in (None, shape.correlated)
+        )
+        return min(fits, key=lambda fit: fit.bits)
+
+    def explore(self) -> None:
+        """Search from nothing."""
+        bank, size = WarpBank(self.steps, self.kinds), len(self.kinds.amounts)
+        kinds = [False, True] if 1 < size <= min(MOST_CORRELATED, len(self.steps) - 3) else [False]
+        ones = np.ones((len(self.steps), 2))
+        for correlated in kinds:
+            first = Mixture.blank(bank.table(), Covariance(correlated, EQUAL), 0, ones)
+            self._adapt(self._settle(first), bank)
+        count = 1
+        while count < min(self.most, self.best().count + _PATIENCE):
+            count += 1
+            self._grow(count, kinds, bank)
+            if count == self.best().count + _PATIENCE and (leap := self._leap(count, bank)):
+                count = leap
+        self._shrink(bank)
+
+    def refine(self, earlier: "MixtureSearch") -> None:
+        """Refit what was found on fewer rows, and add components while they pay."""
+        leader, tables = earlier.best(), {}
+        sizes = {size for _, size in earlier.found if size == 1 or abs(size - leader.count) <= 1}
+        for fit in map(earlier.best, sorted(sizes)):
+            if fit.table not in tables:
+                tables[fit.table] = fit.table.at(self.steps)
+            table = tables[fit.table]
+            members = fit.applied(table.seen)[0]
+            self._settle(Mixture.started(table, fit.shape, fit.tails, members, fit))
+        self._adapt(self.best(), None)
+        while (leader := self.best()).count < self.most:
+            self._adapt(self._best_start(leader, splits(leader, self._embedded(leader), 2)), None)
+            if self.best().count == leader.count:
+                break
+
+    def _grow(self, count: int, kinds: list[bool], bank: WarpBank) -> None:
+        weights = self.best().members[:, -1]
+        shared = [drawn(self._embedded(self.best()), count, weights, self.rng)]
+        for correlated in kinds:
+            last = self.best(count - 1, correlated)
+            starts = [*shared, *splits(last, self._embedded(last), 2 if count > 2 else 3)]
+            fit = self._best_start(last, starts)
+            if count <= 3 and last.table is not bank.table():  # A warp can hide the first clusters.
+                rival = self._best_start(last, starts, bank.table())
+                fit = min(fit, rival, key=lambda each: each.bits)
+            shared.append(self._adapt(fit, bank).members)
+
+    def _leap(self, count: int, bank: WarpBank) -> int:
+        """Many small clusters may look like one until nearly all have a component."""
+        table, shape = bank.table(), Covariance(False, EQUAL)
+        points, weights, best = embedded(table), np.ones(len(self.steps)), self.best()
+        for size in (8, 16, 32):
+            if count + 2 <= size <= min(self.most, len(self.steps) // 8):
+                fit = Mixture.blank(table, shape, 0, drawn(points, size, weights, self.rng))
+                if fit.run(_TRIAL_ROUNDS, self.tolerance).bits < self.best().bits:
+                    self._settle(fit)
+        if self.best() is best:
+            return 0
+        fit = self._adapt(self.best(), bank)
+        for correlated in {shape.correlated for shape, _ in self.found} - {False}:
+            self._varied(fit, shape=Covariance(correlated, fit.shape.freedom))
+        return fit.count
+
+    def _shrink(self, bank: WarpBank) -> None:
+        """Leave components out of the best and its successor, which mends early mistakes."""
+        count = min(self.best().count + 1, max(size for _, size in self.found))
+        while count > 2 and count >= self.best().count:
+            larger, count = self.best(count), count - 1
+            spare = np.argsort(np.square(larger.members[:, :-1]).sum(axis=0))[:3]
+            before = self.best().bits
+            fit = self._best_start(larger, (without(larger, k) for k in spare))
+            if fit.bits < before - 1:
+                self._adapt(fit, bank)
+
+    def _best_start(
+        self, like: Mixture, starts: Iterable[Floats], table: WorkingTable | None = None
+    ) -> Mixture:
+        """Run each start briefly, and the most likely to the end."""
+        tried = [
+            Mixture.started(table or like.table, like.shape, like.tails, members, like)
+            for members in starts
+        ]
+        for fit in tried:
+            fit.run(_TRIAL_ROUNDS, self.tolerance)
+        if not tried:
+            return like
+        return self._settle(max(tried, key=lambda fit: (fit.moments.counts.min() > 2.5, fit.nats)))
+
+    def _adapt(self, fit: Mixture, bank: WarpBank | None) -> Mixture:
+        """Try other warps, shapes and tails from this fit's shares, one after another."""
+        if not self.kinds.amounts:
+            return fit
+        if bank and (table := bank.table(fit.members, fit.shape.freedom != EQUAL)) is not fit.table:
+            fit = self._varied(fit, table=table)
+        freedoms = (EQUAL, SCALED, OWN)[: 1 if fit.count == 1 else 1 + len(self.kinds.amounts)]
+        for freedom in [each for each in freedoms if each != fit.shape.freedom]:
+            fit = self._varied(fit, shape=fit.shape._replace(freedom=freedom))
+        for move in (1, -1):
+            first = fit
+            while 0 <= (place := TAILS.index(fit.tails) + move) < len(TAILS):
+                if fit is (fit := self._varied(fit, tails=TAILS[place])):
+                    break
+            if fit is not first:
+                break
+        return fit
+
+    def _varied(
+        self,
+        fit: Mixture,
+        table: WorkingTable | None = None,
+        shape: Covariance | None = None,
+        tails: int | None = None,
+    ) -> Mixture:
+        """The shorter of a fit and one that differs from it thus."""
+        tails = fit.tails if tails is None else tails
+        other = Mixture.started(table or fit.table, shape or fit.shape, tails, fit.members, fit)
+        other.run(_TRIAL_ROUNDS - 1, self.tolerance)
+        if other.bits < fit.bits + _HOPEFUL_BITS:
+            del other.bits
+            self._settle(other)
+        else:
+            self._keep(other)
+        return other if other.bits < fit.bits else fit
+
+    def _settle(self, fit: Mixture) -> Mixture:
+        return self._keep(fit.run(_MOST_ROUNDS, self.tolerance))
+
+    def _keep(self, fit: Mixture) -> Mixture:
+        key = fit.shape, fit.count
+        if key not in self.found or fit.bits < self.found[key].bits:
+            self.found[key] = fit
+        return fit
+
+    def _embedded(self, fit: Mixture) -> Floats:
+        if fit.table not in self._points:
+            self._points[fit.table] = embedded(fit.table)
+        return self._points[fit.table]
+
+
+def find_mixtures(
+    layout: TableLayout, steps: Steps, most: int = MOST_CLUSTERS, seed: int = 0
+) -> tuple[list[Mixture], NDArray[np.intp]]:
+    """The best mixture of each shape and size, the simplest first; and the order of their rows."""
+    order = _own_order(layout, steps, seed)
+    values = np.where(layout.observed, steps, np.nan)[order]
+    rows = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // steps.shape[1]), _LEAST_SAMPLE)
+    rows = len(steps) if len(steps) < 1.5 * rows else rows
+    searches = [
+        MixtureSearch(values[:rows], kinds, most, seed) for kinds in possible_kinds(layout, steps)
+    ]
+    for search in searches:
+        search.explore()
+    while rows < len(steps):
+        rows = len(steps) if len(steps) < 1.5 * _GROWTH * rows else _GROWTH * rows
+        earlier = min(searches, key=lambda each: _on_sample_bits(each, len(steps)))
+        searches = [MixtureSearch(values[:rows], earlier.kinds, most, seed)]
+        searches[0].refine(earlier)
+    found = min(searches, key=lambda each: each.best().bits).found
+    fits = [found[key] for key in sorted(found, key=lambda key: key[::-1])]
+    return [fit for fit in fits if fit.bits < math.inf], order
+
+
+def _on_sample_bits(search: MixtureSearch, rows: int) -> float:
+    return search.best().bits - search.kinds.bits * (1 - len(search.steps) / rows)
+
+
+def _own_order(layout: TableLayout, steps: Steps, seed: int) -> NDArray[np.intp]:
+    """A shuffle of the rows that owes nothing to their order, or to the columns' order or units."""
+    keys = np.zeros(len(steps))
+    for at, (column, observed) in enumerate(zip(steps.T, layout.observed.T, strict=True)):
+        _, places, counts = np.unique(column[observed], return_inverse=True, return_counts=True)
+        ranks = counts if layout.holds_labels(at) else 2 * counts.cumsum() - counts - counts.sum()
+        keys[observed] += np.rint(np.sin(np.abs(ranks) + 0.5) * 2**32)[places]
+    return np.argsort(keys, kind="stable")[np.random.default_rng(seed).permutation(len(steps))]
