@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kcomplex.estimators.table_classifier import MDLClassifier
     from kcomplex.families.arma.result import ArmaSelection, ArmaSelections, Forecast
     from kcomplex.families.arma.select import select_arma
+    from kcomplex.families.clusters.select import ClusterSelection, select_clusters
     from kcomplex.families.curves.select import CurveSelection, select_curve
     from kcomplex.families.histogram.select import HistogramSelection, select_histogram
     from kcomplex.families.linear.select import FeatureSelection, select_features
@@ -63,6 +64,7 @@ _MODULES = {
     "estimators.table_classifier": ["MDLClassifier"],
     "families.arma.result": ["ArmaSelection", "ArmaSelections", "Forecast"],
     "families.arma.select": ["select_arma"],
+    "families.clusters.select": ["ClusterSelection", "select_clusters"],
     "families.curves.select": ["CurveSelection", "select_curve"],
     "families.histogram.select": ["HistogramSelection", "select_histogram"],
     "families.linear.select": ["FeatureSelection", "select_features"],
@@ -86,6 +88,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = [
     "ArmaSelection",
     "ArmaSelections",
+    "ClusterSelection",
     "Coder",
     "CompressionClassifier",
     "CriticalPoints",
@@ -127,6 +130,7 @@ __all__ = [
     "relative_entropy",
     "resolvability",
     "select_arma",
+    "select_clusters",
     "select_curve",
     "select_features",
     "select_histogram",

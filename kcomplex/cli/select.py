@@ -37,13 +37,13 @@ def select(
         ),
     ],
     model: Annotated[
-        Literal["curve", "features", "arma", "markov", "histogram", "segments"],
+        Literal["curve", "features", "arma", "markov", "histogram", "segments", "clusters"],
         typer.Option(help="What to select."),
     ] = "curve",
     x: Annotated[
         list[str] | None,
         typer.Option(
-            "--x", metavar="COLUMN", help="A name, or a number from 1. Repeat for features."
+            "--x", metavar="COLUMN", help="A name, or a number from 1. Repeat for several."
         ),
     ] = None,
     y: Annotated[
@@ -91,7 +91,7 @@ def select(
     ] = None,
     max_order: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, help="The highest degree, or number of lags."),
+        typer.Option(metavar="N", min=0, help="The highest degree, or the most lags or clusters."),
     ] = None,
     precision: PrecisionOption = None,
     everything: Annotated[

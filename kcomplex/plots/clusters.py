@@ -57,7 +57,9 @@ def _telling(numbers: NDArray[np.float64], labels: NDArray[np.intp]) -> list[int
     errors = values - (shares.T @ values / np.maximum(shares.sum(axis=0), 1)[:, None])[labels]
     alone = (np.square(errors).sum(axis=0) + 1) / (np.square(values).sum(axis=0) + 1)
     pool = np.sort(np.argsort(alone, kind="stable")[:_MOST_COLUMNS])
-    within, total = (each[:, pool].T @ each[:, pool] + np.eye(pool.size) for each in (errors, values))
+    within, total = (
+        each[:, pool].T @ each[:, pool] + np.eye(pool.size) for each in (errors, values)
+    )
     i, j = np.triu_indices(pool.size, 1)
     areas = [each[i, i] * each[j, j] - each[i, j] ** 2 for each in (within, total)]
     best = (areas[0] / areas[1]).argmin()

@@ -63,6 +63,7 @@ _FAMILIES = {
     "arma": (2, "families.arma.family:ARMA"),
     "predictor": (1, "families.predictor.family:PREDICTOR"),
     "histogram": (1, "families.histogram.family:HISTOGRAM"),
+    "clusters": (1, "families.clusters.family:CLUSTERS"),
 }
 METHODS = {
     **_COMPRESSORS,

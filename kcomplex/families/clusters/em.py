@@ -20,7 +20,7 @@ _RIDGE = 1e-10  # Of a variance: it keeps exact relations between columns from a
 _SIZE_ROWS = 2.0  # A component's size is shrunk to the common one, as by this many values.
 
 
-class Observations(NamedTuple):
+class MixtureRows(NamedTuple):
     """Rows as a mixture sees them."""
 
     values: Floats  # Amounts on their working scales, standardised. A gap is NaN.
@@ -168,7 +168,7 @@ class Workspace(NamedTuple):
 
 @lean_kernel
 def expect(
-    seen: Observations,
+    seen: MixtureRows,
     parts: Components,
     moments: Moments,
     room: Workspace,
@@ -231,7 +231,9 @@ def expect(
             for i in range(size):
                 deviations[i] = values[i] - parts.means[k, i]
             if gap_count:
-                _condition(parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands)
+                _condition(
+                    parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands
+                )
                 for a in range(gap_count):
                     deviations[gaps[a]] = room.bands[0, gaps[a], 0]
                     for b in range(a, min(a + width, gap_count)):
@@ -254,7 +256,7 @@ def expect(
 
 @lean_kernel
 def maximise(
-    seen: Observations, parts: Components, moments: Moments, room: Workspace, freedom: int
+    seen: MixtureRows, parts: Components, moments: Moments, room: Workspace, freedom: int
 ) -> None:
     """The parameters that the moments give. The scatters are left about the new means."""
     (count, size, width), counts, scatters = parts.factors.shape, moments.counts, moments.scatters
@@ -307,7 +309,7 @@ def maximise(
 
 @lean_kernel
 def iterate(
-    seen: Observations,
+    seen: MixtureRows,
     parts: Components,
     moments: Moments,
     zeroed: Floats,

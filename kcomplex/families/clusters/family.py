@@ -22,7 +22,9 @@ class Clusters(Family):
 
     name = "clusters"
 
-    def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[ClusterModel]:
+    def propose(
+        self, data: Data, effort: Effort, rng: np.random.Generator
+    ) -> Iterator[ClusterModel]:
         if not is_table(data) or (layout := TableLayout.of(data)) is None:
             return
         steps = layout.steps(data)

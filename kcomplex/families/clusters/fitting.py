@@ -18,7 +18,7 @@ from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.clusters import em
-from kcomplex.families.clusters.em import EQUAL, OWN, SCALED, Components, Moments, Observations
+from kcomplex.families.clusters.em import EQUAL, OWN, SCALED, Components, MixtureRows, Moments
 from kcomplex.families.clusters.reading import WorkingTable
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
@@ -50,7 +50,7 @@ SHAPES = [Covariance(bool(both), freedom) for both in (0, 1) for freedom in (EQU
 
 
 @dataclass(eq=False)
-class Mixture:
+class MixtureFit:
     """A fit in progress."""
 
     table: WorkingTable
@@ -62,8 +62,8 @@ class Mixture:
 
     @classmethod
     def started(
-        cls, table: WorkingTable, shape: Covariance, tails: int, members: Floats, like: "Mixture"
-    ) -> "Mixture":
+        cls, table: WorkingTable, shape: Covariance, tails: int, members: Floats, like: "MixtureFit"
+    ) -> "MixtureFit":
         """A mixture that will start from these shares, with the priors of another."""
         fit = cls.blank(table, shape, tails, members)
         if like.table.kinds is table.kinds:
@@ -73,7 +73,9 @@ class Mixture:
         return fit
 
     @classmethod
-    def blank(cls, table: WorkingTable, shape: Covariance, tails: int, members: Floats) -> "Mixture":
+    def blank(
+        cls, table: WorkingTable, shape: Covariance, tails: int, members: Floats
+    ) -> "MixtureFit":
         """A mixture that will start from these shares."""
         seen, count = table.seen, members.shape[1] - 1
         size = seen.values.shape[1]
@@ -103,7 +105,7 @@ class Mixture:
         """As the last round left them."""
         return self._memory[0]
 
-    def run(self, rounds: int, tolerance: float) -> "Mixture":
+    def run(self, rounds: int, tolerance: float) -> "MixtureFit":
         """Go on for so many rounds, or until one gains fewer nats than this."""
         seen, given = self.table.seen, self.nats == -math.inf
         per_call = 2 + _CALL_WORK // (len(self.members) * (self.parts.factors.size + 50))
@@ -117,7 +119,7 @@ class Mixture:
                 break
         return self
 
-    def applied(self, seen: Observations) -> tuple[Floats, float]:
+    def applied(self, seen: MixtureRows) -> tuple[Floats, float]:
         """The `members` of any rows, and their log likelihood."""
         members, (moments, _, room) = np.zeros((len(seen.values), self.count + 1)), self._room()
         shared, tails = self.shape.freedom != OWN, float(self.tails)
@@ -218,7 +220,11 @@ class Mixture:
 
     def _room(self) -> tuple[Moments, Floats, em.Workspace]:
         parts, (count, size, width) = self.parts, self.parts.factors.shape
-        memory, start, views = np.zeros(count * (2 + size + size * width) + parts.chances.size), 0, []
+        memory, start, views = (
+            np.zeros(count * (2 + size + size * width) + parts.chances.size),
+            0,
+            [],
+        )
         for like in parts.weights, parts.weights, parts.means, parts.factors, parts.chances:
             views.append(memory[start : start + like.size].reshape(like.shape))
             start += like.size

@@ -11,7 +11,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import quantise
 from kcomplex.coding.values import code_scale, round_scale
 from kcomplex.data.typed import Data
-from kcomplex.families.clusters.fitting import SHAPES, SHARED, TAILS, Covariance, Mixture
+from kcomplex.families.clusters.fitting import SHAPES, SHARED, TAILS, Covariance, MixtureFit
 from kcomplex.families.clusters.reading import MOST_LEVELS, WorkingScale
 from kcomplex.families.clusters.rounding import Multiples, blank_multiples, code_multiples, rounded
 from kcomplex.families.clusters.rows import CodedMixture, code_rows
@@ -58,7 +58,7 @@ class ClusterModel(Model):
         object.__setattr__(self, "form", self.layout.form)
 
     @classmethod
-    def of(cls, fit: Mixture, layout: TableLayout, steps: Steps) -> "ClusterModel":
+    def of(cls, fit: MixtureFit, layout: TableLayout, steps: Steps) -> "ClusterModel":
         """A fit to all the rows, with its parameters rounded."""
         kinds, rows, amounts, labels = fit.table.kinds, len(steps), {}, {}
         shifts, stretches = np.zeros((2, len(kinds.amounts)))
@@ -74,7 +74,9 @@ class ClusterModel(Model):
         for i, at in enumerate(kinds.labels):
             if fit.count > 1 and fit.parts.strengths[i] < SHARED:
                 tallies = fit.moments.tallies[:, fit.table.seen.owners == i]
-                tallies = np.where(tallies < np.minimum(_LEAST_TALLY, tallies.max(axis=0)), 0, tallies)
+                tallies = np.where(
+                    tallies < np.minimum(_LEAST_TALLY, tallies.max(axis=0)), 0, tallies
+                )
                 labels[at] = Frequencies(kinds.levels[i], quantise(tallies, rows + 1))
         apart = {
             at: Frequencies.of(steps[layout.observed[:, at], at], rows + 1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.cells import Floats
 from kcomplex.data.symbols import MANY_LEVELS
-from kcomplex.families.clusters.em import Observations
+from kcomplex.families.clusters.em import MixtureRows
 from kcomplex.families.clusters.warps import UNWARPED, WARP_BITS, Warp, possible_warps
 from kcomplex.families.table.layout import TableLayout
 from kcomplex.model.composed import Steps
@@ -50,13 +50,19 @@ class WorkingTable:
     scales: tuple[WorkingScale, ...]
 
     @classmethod
-    def of(cls, steps: Floats, kinds: ColumnKinds, warps: list[Warp] | None = None) -> "WorkingTable":
+    def of(
+        cls, steps: Floats, kinds: ColumnKinds, warps: list[Warp] | None = None
+    ) -> "WorkingTable":
         """The rows, standardised by their quartiles where those differ."""
         scales = []
         for at, warp in zip(kinds.amounts, warps or [UNWARPED] * len(kinds.amounts), strict=True):
             values = np.sort(steps[:, at])
             values = values[: values.searchsorted(np.inf)]
-            marks = values[[0, values.size // 4, values.size // 2, ~(values.size // 4), -1]] if values.size else np.zeros(5) + warp.lower
+            marks = (
+                values[[0, values.size // 4, values.size // 2, ~(values.size // 4), -1]]
+                if values.size
+                else np.zeros(5) + warp.lower
+            )
             low, first, middle, third, high = warp.apply(marks)[0].tolist()
             scales.append(WorkingScale(warp, middle, (third - first) or (high - low) / 4 or 1.0))
         return cls(steps, kinds, tuple(scales))
@@ -66,7 +72,7 @@ class WorkingTable:
         return replace(self, steps=steps)
 
     @property
-    def seen(self) -> Observations:
+    def seen(self) -> MixtureRows:
         """For the kernels."""
         return self._read[0]
 
@@ -84,7 +90,9 @@ class WorkingTable:
     def choice_bits(self) -> float:
         """The length of the reading itself."""
         size, used = len(self.scales), sum(warp != UNWARPED for warp in self.warps)
-        return self.kinds.bits + math.log2(math.comb(size, used) * (used + 1)) + used * (WARP_BITS - 3)
+        return (
+            self.kinds.bits + math.log2(math.comb(size, used) * (used + 1)) + used * (WARP_BITS - 3)
+        )
 
     @lazy
     def filled(self) -> Floats:
@@ -117,7 +125,7 @@ class WorkingTable:
         return np.linalg.inv(factor), float(np.log(factor.diagonal()).sum())
 
     @lazy
-    def _read(self) -> tuple[Observations, float]:
+    def _read(self) -> tuple[MixtureRows, float]:
         kinds, rows = self.kinds, len(self.steps)
         values, widths = np.empty((2, rows, len(self.scales)))
         for place, (at, (warp, centre, spread)) in enumerate(zip(kinds.amounts, self.scales)):  # noqa: B905
@@ -132,7 +140,7 @@ class WorkingTable:
             own[:] = np.where(levels[places] == self.steps[:, at], first + places, -1)
             first += levels.size
         owners = np.repeat(np.arange(len(kinds.levels)), [each.size for each in kinds.levels])
-        seen = Observations(values, blurs, labels, np.concatenate([[], *kinds.shares]), owners)
+        seen = MixtureRows(values, blurs, labels, np.concatenate([[], *kinds.shares]), owners)
         return seen, float(np.log(widths[~gaps]).sum())
 
 
@@ -142,7 +150,8 @@ class WarpBank:
     def __init__(self, steps: Floats, kinds: ColumnKinds) -> None:
         self.steps, self.kinds = steps, kinds
         self.columns = [
-            _warped(steps[:, at], warps) for at, warps in zip(kinds.amounts, kinds.warps, strict=True)
+            _warped(steps[:, at], warps)
+            for at, warps in zip(kinds.amounts, kinds.warps, strict=True)
         ]
         self._tables: dict[tuple[int, ...], WorkingTable] = {}
 

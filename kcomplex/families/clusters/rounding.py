@@ -14,7 +14,7 @@ from kcomplex.coding.cells import Floats, exact_exps
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import Law, code_values
 from kcomplex.families.clusters.em import EQUAL, OWN
-from kcomplex.families.clusters.fitting import Covariance, Mixture, bands_of, lower_of
+from kcomplex.families.clusters.fitting import Covariance, MixtureFit, bands_of, lower_of
 from kcomplex.model.composed import Steps
 
 _LAWS = (Law.GAUSSIAN, Law.STUDENT2)
@@ -56,11 +56,13 @@ def blank_multiples(count: int, size: int, shape: Covariance) -> Multiples:
     return Multiples(*(np.zeros(each, np.int64) for each in shapes))
 
 
-def rounded(fit: Mixture, shifts: Floats, stretches: Floats) -> Multiples:
+def rounded(fit: MixtureFit, shifts: Floats, stretches: Floats) -> Multiples:
     """A fit's parameters, for working values that are its own times `stretches` plus `shifts`."""
     parts, (count, size) = fit.parts, fit.parts.means.shape
     found = blank_multiples(count, size, fit.shape)
-    found.grades[:] = np.rint(np.sqrt(np.append(fit.moments.counts, fit.effective_rows) / 3)).clip(1)
+    found.grades[:] = np.rint(np.sqrt(np.append(fit.moments.counts, fit.effective_rows) / 3)).clip(
+        1
+    )
     if not size:
         return found
     stretch = stretches[np.add.outer(np.arange(size), np.arange(parts.pooled.shape[1])) % size]
@@ -71,11 +73,15 @@ def rounded(fit: Mixture, shifts: Floats, stretches: Floats) -> Multiples:
         steps = _size_steps(found.grades[:-1], size)
         found.sizes[:] = np.rint(np.log(np.sqrt(parts.sizes) / usual) / steps)
         for k, own in enumerate(found.own):
-            change = _quotient(pooled * math.exp(found.sizes[k] * steps[k]), parts.factors[k] * stretch)
+            change = _quotient(
+                pooled * math.exp(found.sizes[k] * steps[k]), parts.factors[k] * stretch
+            )
             own[:] = _round_factor(change, found.grades[k])
     for k, factor in enumerate(found.factors(fit.shape)):
         mean = parts.means[k] * stretches + shifts
-        white = np.linalg.solve(lower_of(factor), mean) if factor.shape[1] > 1 else mean / factor[:, 0]
+        white = (
+            np.linalg.solve(lower_of(factor), mean) if factor.shape[1] > 1 else mean / factor[:, 0]
+        )
         found.means[k] = np.rint(white * found.grades[k] / 2).clip(-(2.0**59), 2.0**59)
     return found
 

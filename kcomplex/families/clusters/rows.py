@@ -82,7 +82,9 @@ def _code_rows(
         for at in range(first):
             if observed[row, at]:
                 levels = mixture.starts[at], mixture.starts[at + 1]
-                label = _code_label(tape, mixture.chances, levels, state, cumulative, values[row, at])
+                label = _code_label(
+                    tape, mixture.chances, levels, state, cumulative, values[row, at]
+                )
                 values[row, at] = label
         for k in range(count):
             state[k, 0] = exact_log(state[k, 0] + 1e-300)
@@ -100,7 +102,9 @@ def _code_rows(
                 state[k, 2], state[k, 3] = factors[k, i, width], factors[k, i, 0]
             alive = count + _gather(state, nodes, seen, live[count:])
             bounds, centre, spread = mixture.bounds[i], mixture.scales[i, 0], mixture.scales[i, 1]
-            value = _code_amount(tape, live[count:alive], bounds, centre, spread, values[row, first + i])
+            value = _code_amount(
+                tape, live[count:alive], bounds, centre, spread, values[row, first + i]
+            )
             values[row, first + i], seen = value, seen + 1
             working, slope = warped(bounds[2], bounds[3], bounds[4], bounds[5], float(value))
             for k in range(count):
@@ -114,7 +118,12 @@ def _code_rows(
 
 @lean_kernel
 def _code_label(
-    tape: Tape, chances: Floats, levels: tuple[int, int], state: Floats, cumulative: Steps, label: int
+    tape: Tape,
+    chances: Floats,
+    levels: tuple[int, int],
+    state: Floats,
+    cumulative: Steps,
+    label: int,
 ) -> int:
     (start, stop), total = levels, 0.0
     for k in range(len(state)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.cells import Floats
 from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
-from kcomplex.families.clusters.fitting import TAILS, Covariance, Mixture
+from kcomplex.families.clusters.fitting import TAILS, Covariance, MixtureFit
 from kcomplex.families.clusters.reading import ColumnKinds, WarpBank, WorkingTable, possible_kinds
 from kcomplex.families.clusters.starts import drawn, embedded, splits, without
 from kcomplex.families.table.layout import TableLayout
@@ -29,7 +29,7 @@ _TRIAL_ROUNDS, _MOST_ROUNDS = 5, 40
 _TOLERANCE, _TOLERANCE_A_ROW = 0.1, 2e-4  # In nats.
 _HOPEFUL_BITS = 12.0
 
-Found = dict[tuple[Covariance, int], Mixture]
+Found = dict[tuple[Covariance, int], MixtureFit]
 
 
 class MixtureSearch:
@@ -42,7 +42,7 @@ class MixtureSearch:
         self.found: Found = {}
         self._points: dict[WorkingTable, Floats] = {}
 
-    def best(self, count: int | None = None, correlated: bool | None = None) -> Mixture:
+    def best(self, count: int | None = None, correlated: bool | None = None) -> MixtureFit:
         """The shortest so far; of this size and kind of shape, if they are given."""
         fits = (
             fit
@@ -57,7 +57,7 @@ class MixtureSearch:
         kinds = [False, True] if 1 < size <= min(MOST_CORRELATED, len(self.steps) - 3) else [False]
         ones = np.ones((len(self.steps), 2))
         for correlated in kinds:
-            first = Mixture.blank(bank.table(), Covariance(correlated, EQUAL), 0, ones)
+            first = MixtureFit.blank(bank.table(), Covariance(correlated, EQUAL), 0, ones)
             self._adapt(self._settle(first), bank)
         count = 1
         while count < min(self.most, self.best().count + _PATIENCE):
@@ -76,7 +76,7 @@ class MixtureSearch:
                 tables[fit.table] = fit.table.at(self.steps)
             table = tables[fit.table]
             members = fit.applied(table.seen)[0]
-            self._settle(Mixture.started(table, fit.shape, fit.tails, members, fit))
+            self._settle(MixtureFit.started(table, fit.shape, fit.tails, members, fit))
         self._adapt(self.best(), None)
         while (leader := self.best()).count < self.most:
             self._adapt(self._best_start(leader, splits(leader, self._embedded(leader), 2)), None)
@@ -101,7 +101,7 @@ class MixtureSearch:
         points, weights, best = embedded(table), np.ones(len(self.steps)), self.best()
         for size in (8, 16, 32):
             if count + 2 <= size <= min(self.most, len(self.steps) // 8):
-                fit = Mixture.blank(table, shape, 0, drawn(points, size, weights, self.rng))
+                fit = MixtureFit.blank(table, shape, 0, drawn(points, size, weights, self.rng))
                 if fit.run(_TRIAL_ROUNDS, self.tolerance).bits < self.best().bits:
                     self._settle(fit)
         if self.best() is best:
@@ -123,11 +123,11 @@ class MixtureSearch:
                 self._adapt(fit, bank)
 
     def _best_start(
-        self, like: Mixture, starts: Iterable[Floats], table: WorkingTable | None = None
-    ) -> Mixture:
+        self, like: MixtureFit, starts: Iterable[Floats], table: WorkingTable | None = None
+    ) -> MixtureFit:
         """Run each start briefly, and the most likely to the end."""
         tried = [
-            Mixture.started(table or like.table, like.shape, like.tails, members, like)
+            MixtureFit.started(table or like.table, like.shape, like.tails, members, like)
             for members in starts
         ]
         for fit in tried:
@@ -136,7 +136,7 @@ class MixtureSearch:
             return like
         return self._settle(max(tried, key=lambda fit: (fit.moments.counts.min() > 2.5, fit.nats)))
 
-    def _adapt(self, fit: Mixture, bank: WarpBank | None) -> Mixture:
+    def _adapt(self, fit: MixtureFit, bank: WarpBank | None) -> MixtureFit:
         """Try other warps, shapes and tails from this fit's shares, one after another."""
         if not self.kinds.amounts:
             return fit
@@ -156,14 +156,14 @@ class MixtureSearch:
 
     def _varied(
         self,
-        fit: Mixture,
+        fit: MixtureFit,
         table: WorkingTable | None = None,
         shape: Covariance | None = None,
         tails: int | None = None,
-    ) -> Mixture:
+    ) -> MixtureFit:
         """The shorter of a fit and one that differs from it thus."""
         tails = fit.tails if tails is None else tails
-        other = Mixture.started(table or fit.table, shape or fit.shape, tails, fit.members, fit)
+        other = MixtureFit.started(table or fit.table, shape or fit.shape, tails, fit.members, fit)
         other.run(_TRIAL_ROUNDS - 1, self.tolerance)
         if other.bits < fit.bits + _HOPEFUL_BITS:
             del other.bits
@@ -172,16 +172,16 @@ class MixtureSearch:
             self._keep(other)
         return other if other.bits < fit.bits else fit
 
-    def _settle(self, fit: Mixture) -> Mixture:
+    def _settle(self, fit: MixtureFit) -> MixtureFit:
         return self._keep(fit.run(_MOST_ROUNDS, self.tolerance))
 
-    def _keep(self, fit: Mixture) -> Mixture:
+    def _keep(self, fit: MixtureFit) -> MixtureFit:
         key = fit.shape, fit.count
         if key not in self.found or fit.bits < self.found[key].bits:
             self.found[key] = fit
         return fit
 
-    def _embedded(self, fit: Mixture) -> Floats:
+    def _embedded(self, fit: MixtureFit) -> Floats:
         if fit.table not in self._points:
             self._points[fit.table] = embedded(fit.table)
         return self._points[fit.table]
@@ -189,7 +189,7 @@ class MixtureSearch:
 
 def find_mixtures(
     layout: TableLayout, steps: Steps, most: int = MOST_CLUSTERS, seed: int = 0
-) -> tuple[list[Mixture], NDArray[np.intp]]:
+) -> tuple[list[MixtureFit], NDArray[np.intp]]:
     """The best mixture of each shape and size, the simplest first; and the order of their rows."""
     order = _own_order(layout, steps, seed)
     values = np.where(layout.observed, steps, np.nan)[order]

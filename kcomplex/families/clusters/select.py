@@ -12,7 +12,7 @@ from kcomplex.coding.cells import Floats
 from kcomplex.data.frame import Frame, read_frame
 from kcomplex.data.tables import RecordedColumns, record_columns
 from kcomplex.families.clusters.em import EQUAL, OWN
-from kcomplex.families.clusters.fitting import Mixture
+from kcomplex.families.clusters.fitting import MixtureFit
 from kcomplex.families.clusters.model import ClusterModel
 from kcomplex.families.clusters.search import MOST_CLUSTERS, find_mixtures
 from kcomplex.families.table.layout import MAX_COLUMNS, TableLayout
@@ -33,7 +33,9 @@ class ClusterCandidates(Candidates):
 
     slow = ("two-part", "prequential", "cv")
 
-    def __init__(self, recorded: RecordedColumns, layout: TableLayout, most: int, seed: int) -> None:
+    def __init__(
+        self, recorded: RecordedColumns, layout: TableLayout, most: int, seed: int
+    ) -> None:
         self.recorded, self.layout, self.subject = recorded, layout, Subject(recorded.data)
         self.steps = layout.steps(recorded.data)
         self.mixtures, self.order = find_mixtures(layout, self.steps, most, seed)
@@ -61,7 +63,7 @@ class ClusterCandidates(Candidates):
         return super().scores(criterion)
 
 
-def _parameters(fit: Mixture) -> int:
+def _parameters(fit: MixtureFit) -> int:
     (count, size, width), seen = fit.parts.factors.shape, fit.table.seen
     free, freedom = size * (width + 1) // 2, fit.shape.freedom
     free = count * free if freedom == OWN else free + (count - 1) * (freedom != EQUAL)
@@ -139,7 +141,7 @@ class ClusterSelection(Selection[ClusterCandidates]):
         return plot_clusters(self, ax)
 
     @property
-    def _mixture(self) -> Mixture:
+    def _mixture(self) -> MixtureFit:
         return self.candidates.mixtures[self.best_index]
 
     @lazy

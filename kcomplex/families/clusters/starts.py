@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kcomplex.coding.cells import Floats
-from kcomplex.families.clusters.fitting import Mixture
+from kcomplex.families.clusters.fitting import MixtureFit
 from kcomplex.families.clusters.reading import WorkingTable
 
 _MOST_INDICATORS = 128
@@ -23,7 +23,7 @@ def embedded(table: WorkingTable) -> Floats:
     return np.column_stack([points, 1.4 * (seen.labels[:, seen.owners[common]] == common)])
 
 
-def splits(fit: Mixture, points: Floats, most: int) -> Iterator[Floats]:
+def splits(fit: MixtureFit, points: Floats, most: int) -> Iterator[Floats]:
     """`members` with one more component, by the cuts that promise most."""
     labels, found = fit.members[:, :-1].argmax(axis=1), []
     for k in range(fit.count):
@@ -37,8 +37,8 @@ def splits(fit: Mixture, points: Floats, most: int) -> Iterator[Floats]:
         yield members
 
 
-def without(fit: Mixture, k: int) -> Floats:
-    """`members` with one component less. Its rows have no say until the others have claimed them."""
+def without(fit: MixtureFit, k: int) -> Floats:
+    """`members` with one component less. Its rows have no say in the first round."""
     return np.delete(fit.members, k, axis=1)
 
 

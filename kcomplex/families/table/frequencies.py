@@ -35,7 +35,9 @@ class Frequencies(NamedTuple):
         cells, counts = np.unique(keys, return_counts=True)
         starts = cells.searchsorted(np.arange(count + 1) * levels.size)
         symbols = (cells % levels.size).astype(np.int32)
-        return cls(levels, quantise(SparseCounts(starts, symbols, counts * 1.0, levels.size), total))
+        return cls(
+            levels, quantise(SparseCounts(starts, symbols, counts * 1.0, levels.size), total)
+        )
 
     def places(self, steps: Steps) -> Steps:
         """Of some steps among the levels."""

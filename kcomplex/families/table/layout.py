@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.arrow_tables import ArrowTable
 from kcomplex.data.exceptions import Apart
 from kcomplex.data.frame import Frame, read_frame
 from kcomplex.data.grid import MAX_STEPS, Grid, exact_grid
-from kcomplex.data.tables import Joined, Stacked
 from kcomplex.data.pandas_tables import PandasTable
-from kcomplex.data.arrow_tables import ArrowTable
+from kcomplex.data.tables import Joined, Stacked
 from kcomplex.data.typed import Data, Form
 from kcomplex.model.composed import Steps
 
@@ -90,7 +90,7 @@ def is_table(data: Data) -> bool:
     """Whether this is a frame, or a matrix that is tall and narrow enough to be one."""
     shape = data.form.shape
     tall = len(shape) == 2 and 1 < shape[1] <= min(_WIDEST_ARRAY, shape[0] // 2)
-    return len(shape) == 2 and data.form.is_numeric and tall or is_frame_data(data)
+    return (len(shape) == 2 and data.form.is_numeric and tall) or is_frame_data(data)
 
 
 def blank_layout(setting: Setting) -> TableLayout:
