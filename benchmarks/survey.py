@@ -7,7 +7,9 @@ usual size. The other benchmarks set quality beside speed.
 import functools
 import gzip
 import os
+import subprocess
 import tempfile
+import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -23,13 +25,15 @@ import zpaq
 from pcodec import ChunkConfig, standalone
 from PIL import Image
 from skimage.restoration import denoise_wavelet
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.datasets import load_sample_image
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LassoCV, LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
+from statsmodels.datasets import co2, randhie
 from statsmodels.tsa.ar_model import ar_select_order
-from timing import command, installed_files, run_parts, timed
+from timing import COMMAND, installed_files, run_parts, timed
 
 import kcomplex as kc
 
@@ -87,6 +91,29 @@ def rows(n: int, width: int = 30) -> tuple[np.ndarray, np.ndarray]:
     return features, (features[:, :3] @ [2, -1, 0.5] + np.sin(2 * features[:, 3]) + draws(n)).round(
         3
     )
+
+
+def recorded(n: int) -> np.ndarray:
+    """Real: weekly carbon dioxide at Mauna Loa, repeated with fresh noise if more is needed."""
+    weeks = co2.load_pandas().data.co2.interpolate().to_numpy()
+    return (np.resize(np.diff(weeks), n).cumsum() + 316 + 0.1 * draws(n)).round(2)
+
+
+def visits(n: int) -> pandas.DataFrame:
+    """Real: rows of the RAND Health Insurance Experiment."""
+    return randhie.load_pandas().data.sample(n, random_state=0).reset_index(drop=True)
+
+
+def photograph(n: int) -> np.ndarray:
+    """Real: a grey crop of about `n` pixels."""
+    return np.ascontiguousarray(
+        load_sample_image("china.jpg")[: round(n**0.5), -round(n**0.5) :, 1]
+    )
+
+
+def fitted(estimator: type, response: Make) -> Make:
+    """Fit an estimator to the first column of a frame, from the others."""
+    return lambda frame: estimator().fit(frame.iloc[:, 1:], response(frame.iloc[:, 0]))
 
 
 def spline_search(sample: tuple[np.ndarray, np.ndarray]) -> object:
@@ -157,6 +184,16 @@ CASES = [
         (100, 100_000),
         ("zpaq", lambda pixels: ZPAQ[1](pixels.tobytes())),
     ),
+    Case("complexity, gzip", kc.complexity, lambda n: gzip.compress(text(n)), (100, 200_000)),
+    Case("complexity, frame", kc.complexity, visits, (20, 2000)),
+    Case(
+        "complexity, given", lambda y: kc.complexity(y[1:], given=y[:-1]), recorded, (100, 20_000)
+    ),
+    Case(
+        "mutual_information", lambda y: kc.mutual_information(y[1:], y[:-1]), recorded, (100, 5000)
+    ),
+    Case("profile", lambda y: kc.profile(y, window=100, levels=4), recorded, (100, 100_000)),
+    Case("lz76", kc.lz76, symbols, (100, 200_000)),
     Case("complexity, symbols", kc.complexity, symbols, (100, 100_000)),
     Case("surprisal", kc.surprisal, text, (100, 100_000)),
     Case("entropy", functools.partial(kc.entropy, order=2), text, (100, 500_000)),
@@ -169,7 +206,8 @@ CASES = [
     Case("structure_function, text", kc.structure_function, text, (100, 50_000)),
     Case("structure_function, symbols", kc.structure_function, symbols, (100, 50_000)),
     Case("structure_function, series", kc.structure_function, series, (100, 20_000)),
-    Case("structure_function, picture", kc.structure_function, picture, (100, 40_000)),
+    Case("structure_function, picture", kc.structure_function, photograph, (100, 16_000)),
+    Case("structure_function, frame", kc.structure_function, visits, (20, 1000)),
     Case(
         "denoise, series",
         kc.denoise,
@@ -208,6 +246,22 @@ CASES = [
         series,
         (30, 5000),
         ("AR alone", lambda y: ar_select_order(y, 20)),
+    ),
+    Case("select_arma, real", kc.select_arma, recorded, (30, 500)),
+    Case("select_segments, real", kc.select_segments, recorded, (30, 500)),
+    Case("select_clusters", kc.select_clusters, visits, (20, 1000)),
+    Case(
+        "MDLClassifier",
+        fitted(kc.MDLClassifier, lambda y: y > 0),
+        visits,
+        (30, 2000),
+        ("boosting", fitted(HistGradientBoostingClassifier, lambda y: y > 0)),
+    ),
+    Case(
+        "compare",
+        lambda sample: kc.compare({"line": LinearRegression()}, *sample),
+        rows,
+        (20, 2000),
     ),
     Case("select_markov", kc.select_markov, symbols, (30, 200_000)),
     Case(
@@ -271,6 +325,7 @@ def _files(folder: Path, n: int) -> dict[str, list[object]]:
     pandas.DataFrame(columns).to_csv(table, index=False)
     Image.fromarray(picture(4 * n)).save(image)
     file.write_bytes(text(10 * n))
+    (packed := folder / "f.gz").write_bytes(gzip.compress(text(10 * n)))
     pieces.mkdir()
     for at, piece in enumerate(texts(3 + n // 200)):
         (pieces / str(at)).write_bytes(piece)
@@ -283,6 +338,10 @@ def _files(folder: Path, n: int) -> dict[str, list[object]]:
     }
     return {
         "estimate": ["estimate", file],
+        "estimate, gzip": ["estimate", packed],
+        "estimate --window": ["estimate", table, "--as", "signal", "--window", 20, "--levels", 4],
+        "structure, table": ["structure", table],
+        "select clusters": ["select", table, "--model", "clusters"],
         "structure, text": ["structure", file],
         "structure, image": ["structure", image, "--denoise", folder / "out.png"],
         "select curve": ["select", table],
@@ -295,27 +354,40 @@ def _files(folder: Path, n: int) -> dict[str, list[object]]:
     }
 
 
+def _spent(arguments: list[object], environment: dict[str, str]) -> tuple[float, float]:
+    """The seconds and the peak megabytes of one command."""
+    began, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], env=environment, stdout=quiet, stderr=quiet
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"kcomplex {arguments} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
 def _time_commands(sizes: tuple[int, ...], *, cold: bool) -> None:
     times: dict[str, list[float]] = {}
+    peaks: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as folder:
         for n in sizes:
             for name, arguments in _files(Path(folder), n).items():
                 cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if cold else {}
-                run = functools.partial(command, *arguments, env=os.environ | cache)
-                times.setdefault(name, []).append(timed(run, 1)[0])
-    print(f"{'n':20}" + "".join(f"{n:9,}" for n in sizes))
-    for name, seconds in times.items():
-        print(f"{name:20}" + "".join(f"{each:9.2f}" for each in seconds))
+                seconds, peaks[name] = _spent(arguments, os.environ | cache)
+                times.setdefault(name, []).append(seconds)
+    print(f"{'n':20}" + "".join(f"{n:9,}" for n in sizes) + "  peak MB")
+    for name, row in times.items():
+        print(f"{name:20}" + "".join(f"{each:9.2f}" for each in row) + f"{peaks[name]:9.0f}")
 
 
 def commands(_data: Path) -> None:
     """seconds for each command, with compiled kernels on disk"""
-    _time_commands((30, 5000, 50_000), cold=False)
+    _time_commands((30, 2000, 20_000), cold=False)
 
 
 def cold(_data: Path) -> None:
     """seconds for each command's very first run, which compiles what it needs"""
-    _time_commands((5000,), cold=True)
+    _time_commands((2000,), cold=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,3 @@
 """The version. A witness decodes only under the one that made it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
