@@ -63,6 +63,7 @@ _FAMILIES = {
     "arma": (2, "families.arma.family:ARMA"),
     "predictor": (1, "families.predictor.family:PREDICTOR"),
     "histogram": (1, "families.histogram.family:HISTOGRAM"),
+    "table": (2, "families.table.family:TABLE"),
     "clusters": (1, "families.clusters.family:CLUSTERS"),
 }
 METHODS = {

@@ -79,7 +79,7 @@ class ClusterModel(Model):
                 )
                 labels[at] = Frequencies(kinds.levels[i], quantise(tallies, rows + 1))
         apart = {
-            at: Frequencies.of(steps[layout.observed[:, at], at], rows + 1)
+            at: Frequencies.of(*np.unique(steps[layout.observed[:, at], at], return_inverse=True), rows + 1)
             for at in range(steps.shape[1])
             if at not in amounts and at not in labels
         }

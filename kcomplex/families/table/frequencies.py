@@ -26,10 +26,9 @@ class Frequencies(NamedTuple):
 
     @classmethod
     def of(
-        cls, steps: Steps, total: int, groups: Steps | None = None, count: int = 1
+        cls, levels: Steps, places: Steps, total: int, groups: Steps | None = None, count: int = 1
     ) -> "Frequencies":
-        """Those of at most `total` steps, each in one of `count` groups."""
-        levels, places = np.unique(steps, return_inverse=True)
+        """Those of at most `total` places among the levels, each in one of `count` groups."""
         levels = levels if levels.size else np.zeros(1, np.int64)
         keys = places if groups is None else groups * levels.size + places
         cells, counts = np.unique(keys, return_counts=True)
