@@ -67,6 +67,17 @@ class EarlierColumns:
             groups = groups * each.size + np.minimum(own[rows], each.size - 1)
         return groups
 
+    def chains(
+        self, keys: Sequence[int], rows: NDArray[np.intp]
+    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """An order that brings rows with equal keys together; and in it, which follow such."""
+        places = [self.places(key)[rows] for key in keys]
+        order = np.lexsort(places) if places else np.arange(rows.size)
+        follows = np.arange(rows.size) > 0
+        for own in places:
+            follows[1:] &= np.diff(own[order]) == 0
+        return order, follows
+
     def design(
         self, regressors: Sequence[Regressor], rows: NDArray[np.intp], differenced: bool
     ) -> Floats:
@@ -76,7 +87,9 @@ class EarlierColumns:
             if kind < GAP:
                 own[:] = Transform(kind).held(self._amounts(column)[rows])
             elif kind < FIRST_LEVEL:
-                own[:] = (self.changes(column) if kind == CHANGE else ~self.observed[:, column])[rows]
+                own[:] = (self.changes(column) if kind == CHANGE else ~self.observed[:, column])[
+                    rows
+                ]
             else:
                 own[:] = self.places(column)[rows] == kind - FIRST_LEVEL
             if differenced and kind != CHANGE:

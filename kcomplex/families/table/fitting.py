@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import IDENTITY, LOG, Floats
-from kcomplex.coding.coder import Coder, natural_bits
+from kcomplex.coding.cells import IDENTITY, LOG
+from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.coefficients import quantise
 from kcomplex.data.grid import Grid
 from kcomplex.families.linear.design import Design, Totals
@@ -19,7 +19,6 @@ from kcomplex.families.table.columns import (
     MOST_REGRESSORS,
     Contingency,
     LinearLaw,
-    code_contingency,
     location_of,
 )
 from kcomplex.families.table.earlier import EarlierColumns, Grouping, Regressor
@@ -31,6 +30,7 @@ from kcomplex.model.scales import Rows
 from kcomplex.model.transforms import UNTRANSFORMED, transforms_of_y
 
 _SEARCHED_ROWS = 1 << 12
+_MANY_LEVELS = 64  # With fewer, the slow parts of a noise model gain next to nothing.
 _NAMING_BITS = 3.0
 _REACH = 8.0  # In ranges of the middle 80%. The choice of regressors sees no value further out.
 
@@ -53,25 +53,33 @@ class Screened(NamedTuple):
     path: list[tuple[Regressor, ...]]  # From none up to those.
 
 
-def contingencies(task: ColumnTask, possible: list[Grouping]) -> Iterator[tuple[Contingency, float]]:
-    """Tables with one more grouping at a time, while that pays; each with both parts' length."""
+def contingencies(task: ColumnTask, possible: list[Grouping]) -> Iterator[Contingency]:
+    """Tables with one more grouping at a time, while that pays."""
     chosen: tuple[Grouping, ...] = ()
     levels, places = np.unique(task.values, return_inverse=True)
 
     def table(groupings: tuple[Grouping, ...]) -> tuple[float, Frequencies]:
         count = math.prod(each.size for each in groupings)
-        found = Frequencies.of(levels, places, task.total + 1, task.earlier.groups(groupings, task.rows), count)
-        naming_bits = sum(natural_bits(each.levels) + math.log2(len(task.before)) for each in groupings)
+        found = Frequencies.of(
+            levels, places, task.total + 1, task.earlier.groups(groupings, task.rows), count
+        )
+        naming_bits = sum(
+            natural_bits(each.levels) + math.log2(len(task.before)) for each in groupings
+        )
         return naming_bits + found.table.parameter_bits + found.table.data_bits, found
 
     bits, found = table(chosen)
-    code_contingency(coder := Coder(), task.before, task.total, Contingency(chosen, found))
-    shared_bits = coder.ideal_bits - found.table.parameter_bits
     while True:
-        yield Contingency(chosen, found), shared_bits + bits
+        yield Contingency(chosen, found)
         room = (task.total + 1) // math.prod(each.size for each in chosen)
-        tried = {each: table((*chosen, each)) for each in possible if each.size <= room and levels.size > 1}
-        possible = sorted((each for each in tried if tried[each][0] < bits), key=lambda each: tried[each][0])
+        tried = {
+            each: table((*chosen, each))
+            for each in possible
+            if each.size <= room and levels.size > 1
+        }
+        possible = sorted(
+            (each for each in tried if tried[each][0] < bits), key=lambda each: tried[each][0]
+        )
         if not possible:
             return
         chosen, (bits, found) = (*chosen, possible[0]), tried[possible[0]]
@@ -79,7 +87,7 @@ def contingencies(task: ColumnTask, possible: list[Grouping]) -> Iterator[tuple[
 
 
 def screened(task: ColumnTask, pool: list[Regressor]) -> Screened:
-    """Search subsets for the values themselves and for their logarithms, on a sample of the rows."""
+    """Search subsets for the values and for their logarithms, on a sample of the rows."""
     count = task.rows.size
     sample = np.sort(np.random.default_rng(0).permutation(count)[:_SEARCHED_ROWS])
     if task.differenced:
@@ -87,7 +95,10 @@ def screened(task: ColumnTask, pool: list[Regressor]) -> Screened:
     else:
         columns = task.earlier.design(pool, task.rows[sample], False)
     steps, found = task.values[sample], []
-    for transform in [UNTRANSFORMED, *(each for each in transforms_of_y(steps) if each.power == LOG)]:
+    for transform in [
+        UNTRANSFORMED,
+        *(each for each in transforms_of_y(steps) if each.power == LOG),
+    ]:
         response, widths = transform.held(steps), transform.slopes(steps)
         if transform.power == IDENTITY:
             low, high = np.quantile(response, [0.1, 0.9])
@@ -128,7 +139,12 @@ def linear_law(
     noise = NoiseModel(Rows(count))
     located = fit(Working(task.values.astype(np.float64), np.ones(count), 1.0))
     if not plain:
-        noise, located, *_ = choose_noise(task.values, Grid(1, 0), noise.rows, fit, Parts(), first=located)
+        many = np.unique(task.values).size > _MANY_LEVELS
+        warps = many or bool(task.values.min() > 0)
+        parts = Parts(scales=many, by_location=many, robust=many, transforms=warps)
+        noise, located, *_ = choose_noise(
+            task.values, Grid(1, 0), noise.rows, fit, parts, first=located
+        )
     weights = quantise(located.fitted[0].weights.triangle, max(located.fitted[1], 1))
     noise, bits = rescaled(noise, task.values, location_of(design, weights))
     return LinearLaw(regressors, noise, weights), bits

@@ -9,7 +9,7 @@ from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.ledger import close_ledger
 from kcomplex.data.typed import Data
-from kcomplex.families.table.columns import DIFFERENCES, ColumnModel, code_column
+from kcomplex.families.table.columns import ColumnModel, code_column
 from kcomplex.families.table.earlier import EarlierColumns
 from kcomplex.families.table.layout import TableLayout, code_layout
 from kcomplex.model.composed import Steps
@@ -39,11 +39,13 @@ class TableModel(Model):
     def description(self) -> str:
         count, linked = len(self.columns), [each for each in self.columns if each.parents]
         words = f"{count:,} {'independent ' * (count > 1 and not linked)}column{'s' * (count > 1)}"
-        if following := sum(bool(each.repeats) or each.spelling == DIFFERENCES for each in self.columns):
+        if following := sum(each.follows_rows for each in self.columns):
             words += f", {following:,} following the row before"
         if linked:
             named = "; ".join(map(self._link, linked[: -_MOST_NAMED - 1 : -1]))
-            words += f", {len(linked):,} from others: {named}{'; ...' * (len(linked) > _MOST_NAMED)}"
+            words += (
+                f", {len(linked):,} from others: {named}{'; ...' * (len(linked) > _MOST_NAMED)}"
+            )
         return words
 
     @property

@@ -13,13 +13,17 @@ from kcomplex.coding.cells import IDENTITY, LOG
 from kcomplex.coding.coder import Coder
 from kcomplex.families.table.columns import (
     DIFFERENCES,
+    MOST_KEYS,
     NOVELTIES,
     VALUES,
     ColumnModel,
     Contingency,
+    LinearLaw,
+    Repeats,
     code_column,
     spelt,
 )
+from kcomplex.families.table.digits import LastDigitTables, uneven_digits
 from kcomplex.families.table.earlier import (
     CHANGE,
     FIRST_LEVEL,
@@ -32,11 +36,15 @@ from kcomplex.families.table.fitting import ColumnTask, contingencies, linear_la
 from kcomplex.families.table.layout import TableLayout
 from kcomplex.families.table.model import MOST_EARLIER, TableModel
 from kcomplex.model.composed import Steps
+from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.runtime.progress import advance
 
+# The probes' margins were tuned on the benchmark's first group of tables.
 _PRICES = (1e9, 256, 64, 32, 16, 8, 4, 2, 1)  # Of a bit of the model, in bits of the data.
 _MOST_INDICATORS, _FEW_LEVELS = 192, 8
 _LEAST_ROWS = 4
+_MOST_DISTINCT = 0.6  # Of the rows. More levels than this are not worth tabulating.
+_KEY_GAIN = 0.3  # Bits a row, for keys to be tried.
 _NOISE_GAIN = 1.0  # Bits a row that a noise model may save over least squares, and so catch up.
 
 
@@ -46,6 +54,23 @@ class ColumnOption(NamedTuple):
     model: ColumnModel
     parameter_bits: float
     data_bits: float
+
+
+class ColumnPlan(NamedTuple):
+    """All of a column's model but its law, the bits of data that this takes, and what is left."""
+
+    column: int
+    task: ColumnTask
+    spelling: int = VALUES
+    repeats: Repeats | None = None
+    digits: LastDigitTables = ()
+    data_bits: float = 0.0
+
+    def option(self, law: Contingency | LinearLaw, data_bits: float) -> ColumnOption:
+        """The whole model, with a law under which what is left takes these bits."""
+        model = ColumnModel(self.column, law, self.spelling, self.repeats, self.digits)
+        code_column(coder := Coder(), self.column, self.task.before, self.task.total, model)
+        return ColumnOption(model, coder.ideal_bits, self.data_bits + data_bits)
 
 
 def table_models(layout: TableLayout, steps: Steps, every_size: bool) -> Iterator[TableModel]:
@@ -60,7 +85,9 @@ def table_models(layout: TableLayout, steps: Steps, every_size: bool) -> Iterato
         for price in (_PRICES if every_size else _PRICES[-1:])
     ]
     for choice in dict.fromkeys(choices):
-        yield TableModel(layout, tuple(own[at].model for own, at in zip(options, choice, strict=True)))
+        yield TableModel(
+            layout, tuple(own[at].model for own, at in zip(options, choice, strict=True))
+        )
 
 
 class ColumnSearch:
@@ -78,62 +105,91 @@ class ColumnSearch:
         column, before = self.order[place], self.order[:place][-MOST_EARLIER:]
         rows = np.flatnonzero(self.layout.observed[:, column])
         whole = ColumnTask(self.earlier, before, rows, self.earlier.steps[rows, column], rows.size)
-        found: list[ColumnOption] = []
-        regressions = []
-        for blank, task, fixed_bits in self._readings(column, whole):
-            distinct = np.unique(task.values).size
-            amounts = not self.layout.holds_labels(column) and task.rows.size >= _LEAST_ROWS
-            if distinct <= task.rows.size * 0.6 or not (amounts or found):
-                for law, _ in contingencies(task, self._groupings(before)):
-                    data_bits = fixed_bits + law.frequencies.table.data_bits
-                    found.append(_option(blank._replace(law=law), task, data_bits))
-            if amounts and distinct > 2:
-                probe = screened(task, self._pool(before))
-                regressions.append((probe.bits + fixed_bits, probe.path, blank, task, fixed_bits))
-        least = min((each.parameter_bits + each.data_bits for each in found), default=np.inf)
-        for rank, (bits, path, blank, task, fixed_bits) in enumerate(sorted(regressions, key=lambda each: each[0])):
-            laws = []
-            if bits < least + _NOISE_GAIN * task.rows.size * (1 + task.differenced):
-                laws.append(linear_law(task, path[-1], plain=False))
-            if self.every_size and (not rank or task is whole):
-                sizes = sorted({0, 1, 2, len(path) // 2} & set(range(len(path))))
-                laws += [linear_law(task, path[size], plain=True) for size in sizes]
-            found += [_option(blank._replace(law=law), task, fixed_bits + own) for law, own in laws]
-            least = min(each.parameter_bits + each.data_bits for each in found)
-        if not found:
-            law = next(contingencies(whole, []))[0]
-            found.append(_option(ColumnModel(column, law), whole, law.frequencies.table.data_bits))
+        labels, found, probes = self.layout.holds_labels(column), [], []
+        for way in self._ways(ColumnPlan(column, whole), labels):
+            count, distinct = way.task.rows.size, np.unique(way.task.values).size
+            amounts = not labels and count >= _LEAST_ROWS and distinct > 2
+            if not amounts or distinct <= _MOST_DISTINCT * count:
+                groupings = self._groupings(before) if distinct <= _MOST_DISTINCT * count else []
+                tables = contingencies(way.task, groupings)
+                found += [way.option(law, law.frequencies.table.data_bits) for law in tables]
+            if amounts:
+                probe = screened(way.task, self._pool(before))
+                probes.append((probe.bits + way.data_bits, probe.path, way))
+        probes.sort(key=lambda each: each[0])
+        for rank, (bits, path, way) in enumerate(probes):
+            least = min((each.parameter_bits + each.data_bits for each in found), default=np.inf)
+            if bits < least + _NOISE_GAIN * way.task.rows.size * (1 + way.task.differenced):
+                found.append(way.option(*linear_law(way.task, path[-1], plain=False)))
+            if self.every_size and (not rank or way.task is whole):
+                for size in sorted({0, 1, 2, len(path) // 2} & set(range(len(path)))):
+                    found.append(way.option(*linear_law(way.task, path[size], plain=True)))
         advance(1 / len(self.order))
         return found
 
-    def _readings(
-        self, column: int, whole: ColumnTask
-    ) -> Iterator[tuple[ColumnModel, ColumnTask, float]]:
-        """Each way to spell the column that may pay: a model but for its law, and its other bits."""
-        blank = ColumnModel(column, None)  # type: ignore[arg-type]
-        ways = [(blank, whole, 0.0)]
-        if self.runs[column] and whole.rows.size >= _LEAST_ROWS:
-            changed = np.diff(whole.values) != 0
-            task = whole._replace(rows=whole.rows[1:], values=changed.astype(np.int64))
-            repeats: Contingency = [*contingencies(task, self._groupings(whole.before))][-1][0]
-            fresh = np.append(True, changed)
-            task = whole._replace(rows=whole.rows[fresh], values=whole.values[fresh])
-            ways.append((blank._replace(repeats=repeats), task, repeats.frequencies.table.data_bits))
-        for blank, task, bits in ways:
-            yield blank, task, bits
-            if task.rows.size < _LEAST_ROWS:
+    def _ways(self, plain: ColumnPlan, labels: bool) -> Iterator[ColumnPlan]:
+        """Each way to spell the column that may pay."""
+        if plain.task.rows.size < _LEAST_ROWS:
+            yield plain
+            return
+        ways = [plain, *(self._repeating(plain, keys) for keys in self._keys(plain))]
+        for way in ways:
+            if not labels and (digits := uneven_digits(way.task.values, way.task.total + 1)):
+                if self.levels[way.column] <= _MOST_DISTINCT * way.task.rows.size:
+                    yield way
+                bits = way.data_bits + sum(each.table.data_bits for each in digits)
+                task = way.task._replace(values=way.task.values // 10 ** len(digits))
+                way = way._replace(task=task, digits=digits, data_bits=bits)
+            yield way
+            if way.task.rows.size < _LEAST_ROWS:
                 continue
-            if self.layout.holds_labels(column) and self.levels[column] > _FEW_LEVELS:
-                spelling = NOVELTIES if _first_uses_rise(task.values) else VALUES
+            if labels and self.levels[way.column] > _FEW_LEVELS:
+                spelling = NOVELTIES if _first_uses_rise(way.task.values) else VALUES
             else:
-                spelling = DIFFERENCES if _drifts(task.values) else VALUES
+                spelling = DIFFERENCES if _drifts(way.task.values) else VALUES
             if spelling:
-                values, differenced = spelt(task.values, spelling), spelling == DIFFERENCES
-                task = task._replace(values=values, differenced=differenced)
-                yield blank._replace(spelling=spelling), task, bits
+                values = spelt(way.task.values, spelling)
+                task = way.task._replace(values=values, differenced=spelling == DIFFERENCES)
+                yield way._replace(task=task, spelling=spelling)
+
+    def _keys(self, plain: ColumnPlan) -> Iterator[tuple[int, ...]]:
+        """No key, if the column has runs; and the keys under which it repeats most, if it does."""
+        task, places = plain.task, self.earlier.places(plain.column)[plain.task.rows]
+        if self.runs[plain.column]:
+            yield ()
+        if not _FEW_LEVELS < self.levels[plain.column] < 0.9 * places.size:
+            return
+        surprises = np.log2(places.size / np.bincount(places))[places]
+
+        def gain(keys: tuple[int, ...]) -> float:
+            order, follows = self.earlier.chains(keys, task.rows)
+            same = np.diff(places[order], prepend=0)[follows] == 0
+            flag_bits = dirichlet_bits(np.bincount(same, minlength=2)[None])[0]
+            return float(surprises[order[follows][same]].sum() - flag_bits)
+
+        keys: tuple[int, ...] = ()
+        many = [at for at in task.before if self.levels[at] > _FEW_LEVELS]
+        for _ in range(MOST_KEYS):
+            keys = max([keys, *((*keys, at) for at in many if at not in keys)], key=gain)
+            if not keys:
+                return
+        if gain(keys) > _KEY_GAIN * places.size:
+            yield keys
+
+    def _repeating(self, plain: ColumnPlan, keys: tuple[int, ...]) -> ColumnPlan:
+        whole = plain.task
+        order, follows = self.earlier.chains(keys, whole.rows)
+        changed, later = np.diff(whole.values[order], prepend=0)[follows] != 0, order[follows]
+        task = whole._replace(rows=whole.rows[later], values=changed.astype(np.int64))
+        *_, changes = contingencies(task, self._groupings(whole.before))
+        fresh = np.ones(order.size, np.bool_)
+        fresh[later] = changed
+        task = whole._replace(rows=whole.rows[fresh], values=whole.values[fresh])
+        bits = changes.frequencies.table.data_bits
+        return plain._replace(task=task, repeats=Repeats(keys, changes), data_bits=bits)
 
     def _groupings(self, before: list[int]) -> list[Grouping]:
-        most = 0.6 * len(self.earlier.steps)
+        most = _MOST_DISTINCT * len(self.earlier.steps)
         found = [Grouping(at, self.levels[at]) for at in before if 1 < self.levels[at] <= most]
         return found + [Grouping(at, 0) for at in before if self.runs[at]]
 
@@ -141,7 +197,11 @@ class ColumnSearch:
         pool, room = [], min(_MOST_INDICATORS, len(self.earlier.steps) // 4)
         for at in before:
             observed, levels = self.layout.observed[:, at], self.levels[at]
-            steps, labels, kinds = self.earlier.steps[observed, at], self.layout.holds_labels(at), []
+            steps, labels, kinds = (
+                self.earlier.steps[observed, at],
+                self.layout.holds_labels(at),
+                [],
+            )
             if levels > 1 and (levels == 2 or not labels):
                 skewed = levels > 2 and 0 <= 2 * steps.min() < steps.max()
                 kinds += [IDENTITY, LOG][: 1 + skewed] + [GAP] * (not observed.all())
@@ -150,11 +210,6 @@ class ColumnSearch:
                 kinds, room = kinds + list(range(FIRST_LEVEL, FIRST_LEVEL + levels)), room - levels
             pool += [Regressor(at, kind) for kind in kinds]
         return pool
-
-
-def _option(model: ColumnModel, task: ColumnTask, data_bits: float) -> ColumnOption:
-    code_column(coder := Coder(), model.column, task.before, task.total, model)
-    return ColumnOption(model, coder.ideal_bits, data_bits)
 
 
 def _has_runs(places: Steps) -> bool:
