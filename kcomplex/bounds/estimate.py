@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, check_options, measure_block
 from kcomplex.bounds.folder import Folder, as_folder, is_folder
+from kcomplex.bounds.policy import wants_table_code
 from kcomplex.compressors.language_model.model import LanguageModel
 from kcomplex.compressors.libraries import Own
 from kcomplex.compressors.packed.listing import Listed
@@ -28,20 +29,21 @@ from kcomplex.data.exceptions import LastDigits
 from kcomplex.data.given import Given, as_given
 from kcomplex.data.layers import Reshaped
 from kcomplex.data.spelling import BigIntegers
-from kcomplex.data.tables import column_by_column, table_columns
+from kcomplex.data.tables import as_stacked, column_by_column, table_columns
 from kcomplex.data.typed import DataLayer
 from kcomplex.data.value import Data, Kind, as_data, at_precision
 from kcomplex.runtime.options import Effort, check_choice
 from kcomplex.runtime.parallel import parallel_map
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.witness.layers import inside_bits, layer_head
-from kcomplex.witness.proof import Seal, Witness
+from kcomplex.witness.methods import method_named
+from kcomplex.witness.proof import Seal, Witness, two_part_witness
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 OUTSIDE = "(other)"  # Among members, this stands for names, headers and recipes.
-_COLUMNS = "column by column"
+_COLUMNS, _TABLE = "column by column", "table"
 _LEAST_PART_BITS = 32  # A whole code, with its header and padding, is hardly ever shorter.
 
 
@@ -167,13 +169,27 @@ def complexity(
     if not (isinstance(data, Data) and data.layers):
         return estimate
     estimate = _after(estimate, [layer_code(layer, effort) for layer in data.layers])
-    if compressor is not None or (apart := column_by_column(data)) is None:
+    if compressor is not None:
         return estimate
-    # The size in memory is the matrix's, whichever code wins.
-    rival = replace(complexity(apart, effort=effort), raw_bits=estimate.raw_bits)
-    candidates = estimate.candidates | {_COLUMNS: rival.bits}
-    winner = replace(rival, method=_COLUMNS) if rival.bits < estimate.bits else estimate
-    return replace(winner, candidates=dict(sorted(candidates.items(), key=lambda item: item[1])))
+    rivals = []
+    if (apart := column_by_column(data)) is not None:
+        rivals.append(replace(complexity(apart, effort=effort), method=_COLUMNS))
+    if wants_table_code(data, effort):
+        rivals += _table_codes(as_stacked(data), effort)
+    candidates = estimate.candidates | {each.method: each.bits for each in rivals}
+    return replace(
+        min([estimate, *rivals], key=lambda each: each.bits),
+        raw_bits=estimate.raw_bits,  # The size in memory is the matrix's, whichever code wins.
+        candidates=dict(sorted(candidates.items(), key=lambda item: item[1])),
+    )
+
+
+def _table_codes(data: Data, effort: Effort) -> Iterator[Estimate]:
+    """A frame under the best model of its columns, if there is one."""
+    for model in method_named(_TABLE).propose(data, "fast", np.random.default_rng(0)):
+        witness = two_part_witness(model, data.bare, _TABLE, conditional=False)
+        bare = Estimate(witness.bits, float(witness.bits), 0, _TABLE, {}, witness)
+        yield _after(bare, [layer_code(layer, effort) for layer in data.layers])
 
 
 def layer_code(layer: DataLayer, effort: Effort = "default") -> Witness:

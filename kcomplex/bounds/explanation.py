@@ -10,7 +10,7 @@ import numpy as np
 
 from kcomplex.bounds.estimate import Estimate, complexity, layer_code
 from kcomplex.data.given import Given
-from kcomplex.data.value import Data
+from kcomplex.data.typed import Data, DataLayer
 from kcomplex.model.model import Fit, Model
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import Effort
@@ -54,7 +54,7 @@ class Subject:
     def remainder_bits(self) -> int:
         """The length of what lies below the grid, which is part of `data_bits`."""
         pairs = zip(self.data.layers, self._layer_codes, strict=True)
-        return sum(8 * len(code.code) for layer, code in pairs if layer.is_noise)
+        return sum(_noise_bits(layer, 8 * len(code.code)) for layer, code in pairs)
 
     def whole(self, witness: Witness) -> Witness:
         """The code for the user's data, from one for its regular values."""
@@ -178,6 +178,14 @@ class Explanation:
 
     def _restored(self, data: Data) -> Any:
         return self.subject.data.with_values(data.values).restore()
+
+
+def _noise_bits(layer: DataLayer, bits: int) -> int:
+    """How many of a layer's bits are last digits: all, or those of a table's own columns."""
+    if layer.is_noise:
+        return bits
+    inner = (each for part in layer.parts for each in part.layers if each.is_noise)
+    return min(bits, sum(8 * len(layer_code(each).code) for each in inner))
 
 
 def _narrowed(data: Data) -> Data:

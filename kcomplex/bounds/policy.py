@@ -16,7 +16,8 @@ from kcomplex.compressors.compressor import Job
 from kcomplex.compressors.libraries import BROTLI, ZSTD
 from kcomplex.data.shapes import picture_of
 from kcomplex.data.symbols import may_be_symbols
-from kcomplex.data.value import Kind
+from kcomplex.data.tables import is_frame_data
+from kcomplex.data.value import Data, Kind
 from kcomplex.io.archives import SIGNATURE_BYTES, compressed_format
 from kcomplex.runtime.options import EFFORTS, Effort
 from kcomplex.witness.methods import FAMILIES, method_named
@@ -31,6 +32,9 @@ _LARGE_BYTES = 1 << 23  # Above this the strong levels are left to the best effo
 _FAST_VALUES = 1 << 20  # More are too slow for a kernel at the fast effort.
 _FAMILY_VALUES = 1 << 17
 _FEW_SYMBOLS = 20
+_TABLE_ROWS = 8
+# The search for a table's model takes some ten times as long as the adaptive codes do.
+_TABLE_CELLS = {"fast": 0, "default": 1 << 18, "best": 1 << 22}
 _STRONG_GAIN = 1.15  # What a strong level may gain over quick zstd, where a mixer gains little.
 _BROTLI_GAIN = 1.2  # What its strong level may gain over its quick one, on short prose.
 _MIXER_WASTE = 0.04  # The most that a mixer loses on data that counting describes in full.
@@ -56,6 +60,14 @@ def entrants(job: Job, effort: Effort, standings: Standings) -> Iterator[str]:
             job.bits_to_beat = min(standings.values(), default=math.inf)
             if not (once and name in standings) and wanted(job, standings):
                 yield name
+
+
+def wants_table_code(data: Data, effort: Effort) -> bool:
+    """Whether this is a frame of several columns, and of a size that is worth the search."""
+    if not is_frame_data(data):
+        return False
+    rows, width = data.form.shape
+    return rows >= _TABLE_ROWS and width > 1 and rows * width <= _TABLE_CELLS[effort]
 
 
 def _unless_unpacked(entrant: Entrant) -> Entrant:

@@ -20,6 +20,8 @@ from kcomplex.io.outputs import check_outputs
 from kcomplex.runtime.text import printable
 
 if TYPE_CHECKING:
+    import pandas
+
     from kcomplex.structure.result import StructureFunction
 
 _MOST_ROWS = 14
@@ -28,6 +30,7 @@ _UNITS = {
     "sound": "samples of sound",
     "array": "values",
     "symbols": "bytes",
+    "table": "cells of a table",
     "fasta": "letters of FASTA, in upper case and without titles or line ends",
 }
 
@@ -38,7 +41,7 @@ def structure(
         typer.Argument(
             metavar="PATH",
             readable=False,
-            help="A picture, a sound (WAV), an array (.npy), FASTA, or any other file as symbols.",
+            help="A picture, WAV, .npy, FASTA, a table (CSV, TSV, xlsx), or any file as symbols.",
         ),
     ],
     denoised: Annotated[
@@ -76,11 +79,12 @@ def structure(
         document = Document(fasta.letters, "symbols") if fasta else read_document(raw, content)
     if denoised:
         check_writable(document, denoised)
-    if isinstance(document.values, bytes) and (packed := compressed_format(raw)):
+    table = None if content or document.kind != "symbols" or fasta else _table(path, raw)
+    if table is None and isinstance(document.values, bytes) and (packed := compressed_format(raw)):
         notice(f"{path} is {packed}, read as its bytes: for its content, see --as")
     with about(path):
         result = structure_function(
-            document.values,
+            document.values if table is None else table.squeeze(axis=1),
             families=families,
             effort=effort,
             seed=seed,
@@ -100,12 +104,25 @@ def structure(
         write_document(
             document._replace(values=fasta.rewritten(clean) if fasta else clean), denoised
         )
-    kind = "fasta" if fasta else document.kind
+    kind = "fasta" if fasta else document.kind if table is None else "table"
     if as_json:
         print_json({"path": str(path), "read_as": kind} | result.to_dict())
     else:
         sides = " × ".join(f"{side:,}" for side in result.best.subject.data.values.shape)
         _report(result, f"{sides} {_UNITS[kind]}")
+
+
+def _table(path: Path, raw: bytes) -> "pandas.DataFrame | None":
+    """The table in a file whose name promises one."""
+    from kcomplex.io.documents import TABLE_SUFFIXES, read_whole_table
+
+    if TABLE_SUFFIXES.isdisjoint(each.lower() for each in path.suffixes[-2:]):
+        return None
+    try:
+        return read_whole_table(raw)
+    except ValueError as error:
+        notice(f"{path} is read as its bytes, since it is no table: {error}")
+        return None
 
 
 def _report(result: "StructureFunction", read_as: str) -> None:

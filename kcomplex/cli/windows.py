@@ -34,7 +34,6 @@ CsvOption = Annotated[
     Path | None, typer.Option(metavar="OUT.csv", help="Write each window's figures.")
 ]
 
-_TABLES = (".csv", ".tsv", ".xlsx")
 _MOST_PRINTED = 40  # Windows.
 
 
@@ -113,12 +112,14 @@ def _read(path: Path, content: "Content | None", levels: int | None) -> tuple[An
     """The values by step and channel, the channels' names, and what one step is."""
     from kcomplex.data.shapes import time_axis
     from kcomplex.io.archives import unpacked
-    from kcomplex.io.documents import read_document
+    from kcomplex.io.documents import TABLE_SUFFIXES, read_document
     from kcomplex.io.media import NPY_MAGIC, read_columns
     from kcomplex.io.sound import SOUND
 
     raw = unpacked(read_input(path))
-    numbers = content == "signal" or (not content and (levels or path.suffix.lower() in _TABLES))
+    numbers = content == "signal" or (
+        not content and (levels or path.suffix.lower() in TABLE_SUFFIXES)
+    )
     if numbers and not (raw.startswith(NPY_MAGIC) or SOUND.match(raw)):
         frame = read_columns(raw)
         return frame, list(map(str, frame.columns)), "row"

@@ -20,6 +20,7 @@ from kcomplex.data.steps import Grid
 from kcomplex.data.typed import Data, DataLayer, Form, Kind, array_data
 
 _TABLES: dict[str, Any] = {"pandas": PandasTable, "polars": PolarsTable, "pyarrow": ArrowTable}
+_WIDEST_TABLE = 64  # A wider array is taken for a picture or a matrix.
 _WIDEST_APART = 256  # More columns of one type are a matrix, and each would pay for a header.
 
 
@@ -154,9 +155,29 @@ def table_data(table: Any, label: str = "data", precision: float | None = None) 
     return data if precision is None else record(data, precision, label).data
 
 
+def is_frame_data(data: Data) -> bool:
+    """Whether this is the matrix of a frame, or of an array that was recorded column by column."""
+    outer = isinstance(next(iter(data.layers), None), PandasTable | ArrowTable | Joined)
+    return outer and data.values.ndim == 2
+
+
+def may_be_table(data: Data) -> bool:
+    """Whether this is a frame, or a matrix of numbers that is tall and narrow enough to be one."""
+    shape = data.form.shape
+    tall = len(shape) == 2 and 1 < shape[1] <= min(_WIDEST_TABLE, shape[0] // 2)
+    return (tall and data.form.is_numeric) or is_frame_data(data)
+
+
+def as_stacked(data: Data) -> Data:
+    """A frame's data with each column on its own grid, bit for bit."""
+    if isinstance(data.layers[-1], Stacked):
+        return data
+    return record_columns(data.restore(), exact=True).data
+
+
 def table_columns(data: Data) -> list[Data] | None:
     """The columns of a table's data, each with its own layers; None if it is no table."""
-    if not data.layers or not isinstance(data.layers[0], PandasTable | ArrowTable | Joined):
+    if not is_frame_data(data):
         return None
     if isinstance(data.layers[-1], Stacked):
         return data.layers[-1].columns(data.values)

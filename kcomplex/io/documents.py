@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,10 @@ from kcomplex.io.media import NPY_MAGIC, Content, read_array, read_content
 from kcomplex.io.outputs import write_whole
 from kcomplex.io.sound import SOUND, read_sound, sound_bytes
 
+if TYPE_CHECKING:
+    import pandas
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 # Spaces at the end are symbols only in a line that has others.
 _ONE_LINE = re.compile(rb"(%s)?([!-~]++(?=\s*+\Z)|[\t -~]++)\s*+" % codecs.BOM_UTF8)
 
@@ -46,6 +50,24 @@ def read_document(raw: bytes, content: Content | None = None) -> Document:
     if line := _ONE_LINE.fullmatch(raw):
         return Document(line[2], "symbols", margins=(raw[: line.start(2)], raw[line.end(2) :]))
     return Document(raw, "symbols")
+
+
+def read_whole_table(raw: bytes) -> "pandas.DataFrame":
+    """Every column of a CSV, TSV or xlsx file, as numbers, dates or text.
+
+    A column of numbers or dates that has other cells too is read as text, so nothing is lost.
+    """
+    import pandas
+
+    from kcomplex.io.tables.table import Dialect, read_table
+
+    table, columns = read_table(raw, Dialect()), []
+    for column in table.columns:
+        try:
+            columns.append(table.frame([column], labels=True))
+        except ValueError:
+            columns.append(table.frame([column._replace(kind="label")], labels=True))
+    return pandas.concat(columns, axis=1).reset_index(drop=True)
 
 
 def check_writable(document: Document, path: Path) -> None:

@@ -12,6 +12,7 @@ from kcomplex.data.given import as_given
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.recorded import record
 from kcomplex.data.symbols import as_symbols, may_be_amounts
+from kcomplex.data.tables import is_frame_data, record_columns
 from kcomplex.data.value import Data, as_data
 from kcomplex.model.model import Family, Fit
 from kcomplex.runtime.options import EFFORTS, Effort, check_choice, check_count
@@ -52,8 +53,8 @@ def structure_function(
 
     Parameters
     ----------
-    data : bytes, str, Path, array, list or Series
-        Up to 2**24 symbols or values: a string, a series, channels, a picture or a volume.
+    data : bytes, str, Path, array, list, Series or DataFrame
+        Up to 2**24 symbols or values: a string, a series, channels, a picture, a volume or a table.
     given : optional
         Data that the decoder has for free, as in `complexity`. Arrays of the data's own shape give
         the "context" and "predictor" families more neighbours. Witnesses then need it to decode.
@@ -230,6 +231,8 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
         raise ValueError("data is empty: it has no structure to find")
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
+    if is_frame_data(data):
+        return record_columns(data.restore(), precision, "data").data, precision
     if precision is None and data.values.dtype.kind != "f":
         huge = may_be_amounts(data) and abs(int(data.values.flat[0])) > _HUGE_INTEGER
         recorded = record(data) if huge else None  # Its grid has an origin.

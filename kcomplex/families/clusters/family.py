@@ -6,10 +6,11 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.tables import may_be_table
 from kcomplex.data.typed import Data
 from kcomplex.families.clusters.model import ClusterModel, code_model
 from kcomplex.families.clusters.search import MOST_CLUSTERS, find_mixtures
-from kcomplex.families.table.layout import TableLayout, blank_layout, is_table
+from kcomplex.families.table.layout import TableLayout, blank_layout
 from kcomplex.model.model import Family
 from kcomplex.runtime.options import Effort
 
@@ -25,7 +26,7 @@ class Clusters(Family):
     def propose(
         self, data: Data, effort: Effort, rng: np.random.Generator
     ) -> Iterator[ClusterModel]:
-        if not is_table(data) or (layout := TableLayout.of(data)) is None:
+        if not may_be_table(data) or (layout := TableLayout.of(data)) is None:
             return
         steps = layout.steps(data)
         fits = find_mixtures(layout, steps, _MOST[effort], int(rng.integers(1 << 32)))[0]

@@ -60,7 +60,7 @@ class ClusterModel(Model):
     @classmethod
     def of(cls, fit: MixtureFit, layout: TableLayout, steps: Steps) -> "ClusterModel":
         """A fit to all the rows, with its parameters rounded."""
-        kinds, rows, amounts, labels = fit.table.kinds, len(steps), {}, {}
+        kinds, rows, amounts, labels, apart = fit.table.kinds, len(steps), {}, {}, {}
         shifts, stretches = np.zeros((2, len(kinds.amounts)))
         middles = fit.parts.weights @ fit.parts.means
         for i, (at, (warp, centre, spread)) in enumerate(zip(kinds.amounts, fit.table.scales)):  # noqa: B905
@@ -78,11 +78,9 @@ class ClusterModel(Model):
                     tallies < np.minimum(_LEAST_TALLY, tallies.max(axis=0)), 0, tallies
                 )
                 labels[at] = Frequencies(kinds.levels[i], quantise(tallies, rows + 1))
-        apart = {
-            at: Frequencies.of(*np.unique(steps[layout.observed[:, at], at], return_inverse=True), rows + 1)
-            for at in range(steps.shape[1])
-            if at not in amounts and at not in labels
-        }
+        for at in sorted(set(range(steps.shape[1])) - {*amounts, *labels}):
+            levels, places = np.unique(steps[layout.observed[:, at], at], return_inverse=True)
+            apart[at] = Frequencies.of(levels, places, rows + 1)
         multiples = rounded(fit, shifts, stretches)
         return cls(layout, fit.shape, fit.tails, amounts, labels, apart, multiples)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.tables import may_be_table
 from kcomplex.data.typed import Data
-from kcomplex.families.table.layout import TableLayout, blank_layout, is_table
+from kcomplex.families.table.layout import TableLayout, blank_layout
 from kcomplex.families.table.model import TableModel, code_model
 from kcomplex.families.table.search import table_models
 from kcomplex.model.model import Family
@@ -20,7 +21,7 @@ class Tables(Family):
     name = "table"
 
     def propose(self, data: Data, effort: Effort, rng: np.random.Generator) -> Iterator[TableModel]:
-        if is_table(data) and (layout := TableLayout.of(data)):
+        if may_be_table(data) and (layout := TableLayout.of(data)):
             yield from table_models(layout, layout.steps(data), every_size=effort != "fast")
 
     def read_model(self, coder: Coder, setting: Setting) -> TableModel:

@@ -9,17 +9,14 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
-from kcomplex.data.arrow_tables import ArrowTable
 from kcomplex.data.exceptions import Apart
 from kcomplex.data.frame import Frame, read_frame
 from kcomplex.data.grid import MAX_STEPS, Grid, exact_grid
-from kcomplex.data.pandas_tables import PandasTable
-from kcomplex.data.tables import Joined, Stacked
+from kcomplex.data.tables import Stacked, is_frame_data
 from kcomplex.data.typed import Data, Form
 from kcomplex.model.composed import Steps
 
 MAX_COLUMNS = 1 << 12
-_WIDEST_ARRAY = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +76,6 @@ class TableLayout:
     def holds_labels(self, column: int) -> bool:
         """Whether a column's steps are codes, whose order means nothing."""
         return self.frame is not None and self.frame.columns[column].kind == "category"
-
-
-def is_frame_data(data: Data) -> bool:
-    """Whether this was a frame, or an array that was recorded column by column."""
-    return bool(data.layers) and isinstance(data.layers[0], PandasTable | ArrowTable | Joined)
-
-
-def is_table(data: Data) -> bool:
-    """Whether this is a frame, or a matrix that is tall and narrow enough to be one."""
-    shape = data.form.shape
-    tall = len(shape) == 2 and 1 < shape[1] <= min(_WIDEST_ARRAY, shape[0] // 2)
-    return (len(shape) == 2 and data.form.is_numeric and tall) or is_frame_data(data)
 
 
 def blank_layout(setting: Setting) -> TableLayout:
