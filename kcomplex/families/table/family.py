@@ -15,7 +15,7 @@ from kcomplex.model.model import Family
 from kcomplex.runtime.options import Effort
 
 
-class Tables(Family):
+class TableFamily(Family):
     """Models for a frame, or for an array that is a table. A fast search gives only the best."""
 
     name = "table"
@@ -28,4 +28,4 @@ class Tables(Family):
         return code_model(coder, blank_layout(setting), ())
 
 
-TABLE = Tables()
+TABLE = TableFamily()
