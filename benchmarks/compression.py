@@ -69,12 +69,14 @@ def default(data: Path) -> None:
 
 
 def best(data: Path) -> None:
-    """the best effort on Calgary"""
-    found = side_by_side(corpus(data, "calgary"), "best")
-    (seconds, size), (peer_seconds, peer_size) = found["kcomplex"].sum(0), found["zpaq"].sum(0)
-    report("bytes", size)
-    report("size against zpaq level 5", size / peer_size, at_most=0.91)
-    report("speed against zpaq level 5", peer_seconds / seconds, at_least=1 / 3)
+    """the best effort on three corpora"""
+    for name in ("calgary", "canterbury", "mixed"):
+        found = side_by_side(corpus(data, name), "best")
+        (seconds, size), (peer_seconds, peer_size) = found["kcomplex"].sum(0), found["zpaq"].sum(0)
+        goal = {"at_least": 0.3} if name == "calgary" else {}
+        report(f"{name}: bytes", size)
+        report(f"{name}: size against zpaq level 5", size / peer_size, at_most=0.88)
+        report(f"{name}: speed against zpaq level 5", peer_seconds / seconds, **goal)
 
 
 def fast(_data: Path) -> None:

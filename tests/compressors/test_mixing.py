@@ -2,11 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
+import kcomplex as kc
 from kcomplex.coding.coder import Coder
+from kcomplex.compressors.mixing.bitmaps import code_bitmap
 from kcomplex.compressors.mixing.large_recipes import LARGE_RECIPES
 from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
 from kcomplex.compressors.mixing.recipes import RECIPES
+from tests.laws import check_witness
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 
@@ -43,3 +47,20 @@ def test_the_large_mixer_recovers_when_order_turns_to_noise_and_back():
     parts = [sparse, noise, 255 - sparse[::-1]]
     apart = sum(bits_of(part, large=True) for part in parts)
     assert bits_of(np.concatenate(parts), large=True) < 1.05 * apart
+
+
+@pytest.mark.parametrize("stride", [2, 3, 16])
+def test_any_bytes_decode_as_a_bitmap(stride):
+    rng = np.random.default_rng(stride)
+    raw = (rng.integers(256, size=301) * (rng.random(301) < 0.3)).astype(np.uint8)
+    code_bitmap(coder := Coder(), raw, stride)
+    assert np.array_equal(code_bitmap(Coder(coder.finish().content), 0 * raw, stride), raw)
+
+
+@pytest.mark.parametrize("header", [b"", b"title"])
+def test_packed_pixels_cost_no_more_than_their_picture(header):
+    picture = gaussian_filter(np.random.default_rng(0).normal(size=(400, 400)), 5) > 0.03
+    raw = header + np.packbits(picture).tobytes()
+    estimate = kc.complexity(raw, effort="best", compressor="mixing")
+    assert estimate.bits < 1.05 * kc.complexity(picture, compressor="bilevel").bits
+    check_witness(estimate.witness, raw)

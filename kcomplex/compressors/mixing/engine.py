@@ -1,7 +1,5 @@
 """The loop of the mixer: from features to contexts, and from contexts to coded bytes."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,118 +7,55 @@ from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.mixing.buckets import (
     OPEN_WORDS,
-    Buckets,
     close_buckets,
     fetch_buckets,
-    new_buckets,
     open_buckets,
 )
 from kcomplex.compressors.mixing.extras import note_extras
 from kcomplex.compressors.mixing.features import (
     F,
-    Memory,
-    new_memory,
     note_byte,
     note_line,
     note_record,
     note_words,
 )
-from kcomplex.compressors.mixing.fields import Fields, new_fields, note_fields
+from kcomplex.compressors.mixing.fields import note_fields
 from kcomplex.compressors.mixing.layer import MAX_SELECTORS, SETS_PER_SELECTOR
-from kcomplex.compressors.mixing.layouts import PARTS, ContextLayout
+from kcomplex.compressors.mixing.layouts import PARTS
 from kcomplex.compressors.mixing.matches import (
     LENGTH,
     POINTERS,
     TRUST_LEVELS,
-    Matches,
-    new_matches,
     note_matches,
 )
 from kcomplex.compressors.mixing.network import (
-    Network,
     consult,
     lane_count,
     learn,
-    new_network,
     predict,
 )
-from kcomplex.compressors.mixing.refiner import Refiner, learn_corrections, new_refiner, refine
-from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT, Tree
+from kcomplex.compressors.mixing.refiner import Refiner, learn_corrections, refine
+from kcomplex.compressors.mixing.state import (
+    BIT,
+    OWN_SELECTORS,
+    PREDICTIONS,
+    ROW,
+    SELECTIONS,
+    SURE,
+    VOTES,
+    Engine,
+)
+from kcomplex.compressors.mixing.tree import CHILD, FIRST, LAST, PLACE, SPLIT
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 from kcomplex.runtime.lanes import WIDTH, gather, load, store, with_lane
 from kcomplex.runtime.progress import chunks
 
 _CHUNK_BYTES = 1 << 16  # A kernel ignores Ctrl-C, so it is called on pieces.
-# Up to here the table has four words a byte and lane. Beyond, the usual mixer's has one: that costs
-# 0.2% in length, and saves much of the time that the system takes to find and zero the memory.
-_ROOMY_WORDS = 1 << 22
 _SURE_LENGTH = 512  # In a repeat this long, one flag a byte replaces the whole network.
 
-# Columns of `Engine.outlooks`; the selectors' values follow them.
-_SURE, _PREDICTIONS = 0, 1
-_SELECTIONS = _PREDICTIONS + 2 * POINTERS
-
-# Columns of `Engine.path`; the match pointers' counters follow them.
-_BIT, _ROW, _VOTES = range(3)
-
-# The first weight sets in a sum are picked by the decision at hand, the others by the layout.
-_OWN_SELECTORS = 4
 _SALTS = np.arange(128, dtype=np.uint32) * np.uint32(0x9E3779B1)  # One for each lane's hash.
 # A match's trust, in eight classes that can pick a weight set.
 _TRUST_CLASSES = np.repeat(np.arange(8, dtype=np.uint8), [1, 5, 3, 3, 4, 6, 10, 32])
-
-
-class Engine(NamedTuple):
-    """Everything that the mixer has learnt, and how it looks at the data."""
-
-    network: Network
-    refiner: Refiner | None  # Only the large mixer has one.
-    buckets: Buckets
-    tree: Tree
-    memory: Memory
-    fields: Fields
-    matches: Matches
-    vote_counters: NDArray[np.uint32]  # For the first lanes, which are the match pointers'.
-    parts: NDArray[np.uint32]  # The features of each lane's context.
-    selectors: NDArray[np.uint32]
-    contexts: NDArray[np.uint32]  # For an even and an odd position, each lane's hash,
-    outlooks: NDArray[np.uint32]  # and what else is known before the byte.
-    path: NDArray[np.uint32]  # The decisions about the current byte.
-    repeats: NDArray[np.int64]  # How often a sure repeat has ended, and gone on.
-    words: bool
-    sparse: bool
-    period: int
-    stride: int
-
-
-def new_engine(layout: ContextLayout, tree: Tree, size_bytes: int, step: int) -> Engine:
-    """An untrained mixer. `step` is the record's length or the lines' period, as `layout` needs."""
-    lanes, selectors = layout.parts.size // PARTS, _OWN_SELECTORS + layout.selectors.size
-    words = 4 * size_bytes * lanes + 256
-    if not layout.large:
-        words = max(size_bytes * lanes, min(words, _ROOMY_WORDS - 1))
-    table_bits = min(layout.max_table_bits, words.bit_length())
-    period = step if layout.fields else 0
-    return Engine(
-        network=new_network(layout.tuning, lanes, selectors, tree.depth),
-        refiner=new_refiner(lanes, selectors, tree.depth) if layout.large else None,
-        buckets=new_buckets(table_bits, (tree.depth // 3 + 1) * lanes // WIDTH),
-        tree=tree,
-        memory=new_memory(size_bytes, large=layout.large),
-        fields=new_fields(period),
-        matches=new_matches(size_bytes),
-        vote_counters=np.zeros(POINTERS * TRUST_LEVELS * 4, np.uint32),
-        parts=layout.parts,
-        selectors=layout.selectors,
-        contexts=np.zeros(2 * lanes, np.uint32),
-        outlooks=np.zeros((2, _SELECTIONS + layout.selectors.size), np.uint32),
-        path=np.zeros((tree.depth, _VOTES + POINTERS), np.uint32),
-        repeats=np.zeros(2, np.int64),
-        words=layout.words,
-        sparse=layout.sparse,
-        period=period,
-        stride=step if layout.records else 0,
-    )
 
 
 def code_bytes(coder: Coder, engine: Engine, history: NDArray[np.uint8], known_bytes: int) -> None:
@@ -168,11 +103,11 @@ def _look(
     note_matches(engine.matches, f, history, position, engine.sparse)
 
     outlook = engine.outlooks[position & 1]
-    outlook[_SURE] = engine.matches.pointers[0, LENGTH] >= _SURE_LENGTH
+    outlook[SURE] = engine.matches.pointers[0, LENGTH] >= _SURE_LENGTH
     for index in range(2 * POINTERS):
-        outlook[_PREDICTIONS + index] = f[F.LONG_BYTE.value + index]
-    for index in range(len(engine.network.layer.selectors) - _OWN_SELECTORS):
-        outlook[_SELECTIONS + index] = f[engine.selectors[index]] & (SETS_PER_SELECTOR - 1)
+        outlook[PREDICTIONS + index] = f[F.LONG_BYTE.value + index]
+    for index in range(len(engine.network.layer.selectors) - OWN_SELECTORS):
+        outlook[SELECTIONS + index] = f[engine.selectors[index]] & (SETS_PER_SELECTOR - 1)
     lanes = lane_count(engine.network)
     for lane in range(0, lanes, WIDTH):
         context = load(_SALTS, lane)
@@ -194,14 +129,14 @@ def _code_byte(
     network, nodes, path = engine.network, engine.tree.nodes, engine.path
     byte, parity = signed(history[position]), position & 1
     outlook = engine.outlooks[parity]
-    if outlook[_SURE]:
-        repeats = 1 if byte == outlook[_PREDICTIONS] else 0
+    if outlook[SURE]:
+        repeats = 1 if byte == outlook[PREDICTIONS] else 0
         ended, went_on = engine.repeats[0], engine.repeats[1]
         if coded:
             repeats = code_bit(tape, repeats, 1 - (ended + 0.3) / (ended + went_on + _SURE_LENGTH))
         engine.repeats[repeats] += 1
         if repeats:
-            return int(signed(outlook[_PREDICTIONS]))
+            return int(signed(outlook[PREDICTIONS]))
 
     # Nothing is learnt until the byte is complete. So when it is known, all its decisions can pass
     # through each stage together, which keeps the processor busy; a decoder takes one at a time.
@@ -219,7 +154,7 @@ def _code_byte(
                     opened += 1
             _consult(engine, parity, consulted, node, opened - len(network.groups))
             bit = 1 if rank >= nodes[node, SPLIT] else 0
-            path[consulted, _BIT] = bit
+            path[consulted, BIT] = bit
             consulted += 1
             if unknown:
                 break
@@ -231,8 +166,8 @@ def _code_byte(
             chances = refiner.layer.chances
         for decision in range(decided if coded else consulted, consulted):
             chance = np.float64(chances[unsigned(decision)])
-            bit = code_bit(tape, signed(path[decision, _BIT]), chance)
-            path[decision, _BIT] = bit
+            bit = code_bit(tape, signed(path[decision, BIT]), chance)
+            path[decision, BIT] = bit
         if unknown:
             node = nodes[node, CHILD + bit]
         decided = consulted
@@ -240,7 +175,7 @@ def _code_byte(
         if ahead >= 0:
             ahead = _fetch_ahead(engine, parity ^ 1, ahead, upcoming)
         if refiner is not None:
-            learn_corrections(refiner, network, decision, signed(path[decision, _BIT]))
+            learn_corrections(refiner, network, decision, signed(path[decision, BIT]))
         _learn(engine, decision)
     close_buckets(engine.buckets, opened)
     return int(~node)
@@ -266,16 +201,16 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
     nodes = engine.tree.nodes
     first, split, last = nodes[node, FIRST], nodes[node, SPLIT], nodes[node, LAST]
     row = group * OPEN_WORDS + nodes[node, PLACE] * WIDTH
-    step[_ROW] = row
+    step[ROW] = row
     counters = load(engine.buckets.rows, row)
     votes = trusted = 0
     for which in range(POINTERS):
-        expected = engine.tree.ranks[outlook[_PREDICTIONS + 2 * which]]
-        alive = (first <= expected) & (expected <= last) & (outlook[_SURE] == 0)
-        trust = signed(outlook[_PREDICTIONS + 2 * which + 1]) * alive
+        expected = engine.tree.ranks[outlook[PREDICTIONS + 2 * which]]
+        alive = (first <= expected) & (expected <= last) & (outlook[SURE] == 0)
+        trust = signed(outlook[PREDICTIONS + 2 * which + 1]) * alive
         vote = (trust > 0) * (1 + (expected >= split))
-        step[_VOTES + which] = 4 * (which * TRUST_LEVELS + trust) + vote
-        counters = with_lane(counters, which, engine.vote_counters[step[_VOTES + which]])
+        step[VOTES + which] = 4 * (which * TRUST_LEVELS + trust) + vote
+        counters = with_lane(counters, which, engine.vote_counters[step[VOTES + which]])
         votes, trusted = 3 * votes + vote, trusted if which else trust
     for lane in range(0, lane_count(network), WIDTH):
         if lane:
@@ -287,19 +222,19 @@ def _consult(engine: Engine, parity: int, decision: int, node: int, group: int) 
     sets[1] = SETS_PER_SELECTOR + node
     sets[2] = 2 * SETS_PER_SELECTOR + experienced
     sets[3] = 3 * SETS_PER_SELECTOR + 9 * _TRUST_CLASSES[trusted] + votes
-    for selector in range(_OWN_SELECTORS, selectors):
+    for selector in range(OWN_SELECTORS, selectors):
         sets[selector] = (
-            selector * SETS_PER_SELECTOR + outlook[_SELECTIONS - _OWN_SELECTORS + selector]
+            selector * SETS_PER_SELECTOR + outlook[SELECTIONS - OWN_SELECTORS + selector]
         )
 
 
 @inlined
 def _learn(engine: Engine, decision: int) -> None:
     network, step = engine.network, engine.path[decision]
-    learn(network, decision, signed(step[_BIT]))
+    learn(network, decision, signed(step[BIT]))
     at = decision * lane_count(network)
     for lane in range(0, lane_count(network), WIDTH):
-        row = step[_ROW] + lane // WIDTH * OPEN_WORDS
+        row = step[ROW] + lane // WIDTH * OPEN_WORDS
         store(engine.buckets.rows, row, load(network.counters, at + lane))
     for which in range(POINTERS):
-        engine.vote_counters[step[_VOTES + which]] = network.counters[unsigned(at + which)]
+        engine.vote_counters[step[VOTES + which]] = network.counters[unsigned(at + which)]

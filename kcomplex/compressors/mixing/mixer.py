@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
-from kcomplex.compressors.mixing.engine import code_bytes, new_engine
+from kcomplex.compressors.mixing.engine import code_bytes
 from kcomplex.compressors.mixing.fields import MAX_PERIOD
 from kcomplex.compressors.mixing.layouts import layout_of
-from kcomplex.compressors.mixing.probes import MAX_STRIDE, View, likely_views
+from kcomplex.compressors.mixing.probes import MAX_STRIDE, View, likely_views, may_be_bitmap
 from kcomplex.compressors.mixing.recipes import RECIPES
+from kcomplex.compressors.mixing.state import new_engine
 from kcomplex.compressors.mixing.tree import (
     NUMERIC_ORDER,
     TEXT_ORDER,
@@ -80,6 +81,8 @@ def write_bytes(
     counts = np.bincount(raw, minlength=256) if counts is None else counts
     views = likely_views(raw, counts, stride)
     view = views[0]
+    if large and view.layout == "records" and not given.size and may_be_bitmap(counts):
+        views.append(view._replace(bitmap=True))
     if large and len(views) > 1:
         middle = max(0, raw.size - _TRIAL_BYTES) // 2
         view = min(views, key=lambda each: _trial_bits(raw[middle : middle + _TRIAL_BYTES], each))
@@ -113,6 +116,11 @@ def _code(
         least, most = (1, MAX_PERIOD) if layout.fields else (2, MAX_STRIDE)
         step = least + coder.natural(plan.view.step - least)
         require(step <= most, "a record is too long")
+    if layout.large and name == "records" and coder.flag(plan.view.bitmap, odds_against=7):
+        # Imported late, since its masks take some milliseconds to draw.
+        from kcomplex.compressors.mixing.bitmaps import code_bitmap
+
+        return code_bitmap(coder, raw, step)
     order = NUMERIC_ORDER if layout.records else TEXT_ORDER
     tree = (
         code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
@@ -147,7 +155,7 @@ def _trial_bits(sample: NDArray[np.uint8], view: View) -> float:
     with Portion(None, 0):  # A trial is no progress.
         _code(
             coder,
-            MixingPlan(view, own_tree=True),
+            MixingPlan(view, large=view.bitmap, own_tree=True),
             sample,
             np.bincount(sample, minlength=256),
             NOTHING,

@@ -13,6 +13,7 @@ MAX_STRIDE = 1 << 20
 _MAX_FOUND_STRIDE = 4096
 _WORD_BYTES = 4  # The stride of binary data that shows no other.
 _SAMPLE_BYTES = 1 << 15
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
 _FIELD_ENDS = re.compile(rb'[ \t,;|:="/]+')
 
 
@@ -34,6 +35,7 @@ class View(NamedTuple):
 
     layout: str
     step: int = 0
+    bitmap: bool = False  # Whether the records are rows of pixels. Only the large mixer asks.
 
 
 def likely_views(raw: NDArray[np.uint8], counts: NDArray[np.int64], stride: int = 0) -> list[View]:
@@ -54,6 +56,12 @@ def likely_views(raw: NDArray[np.uint8], counts: NDArray[np.int64], stride: int 
     if digits > 0.1 or _are_rows(lines[:100]):
         return [View("table", _find_period(lines)), View("text")]
     return [View("text")] + [View("table", 1)] * (digits > 0.03)
+
+
+def may_be_bitmap(counts: NDArray[np.int64]) -> bool:
+    """Pixels often fill a byte with one colour, and favour no place in it, as numbers do."""
+    ones = counts[1:255] @ _BITS[1:255]
+    return bool(counts[0] + counts[255] > 0.2 * counts.sum() and ones.max() < 1.5 * ones.min())
 
 
 def _has_few_symbols(counts: NDArray[np.int64]) -> bool:
