@@ -22,7 +22,7 @@ _EXACT = 1 << 53
 _ASIDE = 1 << 59  # Keeps the bits of NaN and of all usual floats away from the exact integers.
 
 
-class Layer(ABC):
+class RuleLayer(ABC):
     """One step between values and terms. With no arguments it is a decoder's blank."""
 
     @property
@@ -53,7 +53,7 @@ class Layer(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class AlphabetLayer(Layer):
+class AlphabetLayer(RuleLayer):
     """Any values by their rank: first the usual symbols, then those that only exceptions use."""
 
     usual: NDArray[Any] | None = None
@@ -89,7 +89,7 @@ class AlphabetLayer(Layer):
 
 
 @dataclass(frozen=True)
-class BitPacking(Layer):
+class BitPacking(RuleLayer):
     """Bits, packed in bytes or wider integers."""
 
     low_first: bool = False
@@ -120,7 +120,7 @@ class BitPacking(Layer):
 
 
 @dataclass(frozen=True)
-class Words(Layer):
+class Words(RuleLayer):
     """Memory as integers: a file's bytes in words, or an array's values by their bits."""
 
     dtype: np.dtype[Any] | None = None
@@ -161,7 +161,7 @@ class Words(Layer):
 
 
 @dataclass(frozen=True)
-class Scaled(Layer):
+class Scaled(RuleLayer):
     """Floats that are integers over one denominator. Any other float is a term by its bits."""
 
     denominator: int = 1

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.data.value import Data, Form, Kind
-from kcomplex.families.rules.layers import AlphabetLayer, BitPacking, Layer, Scaled, Words
+from kcomplex.families.rules.layers import AlphabetLayer, BitPacking, RuleLayer, Scaled, Words
 from kcomplex.families.rules.terms import MAX_TERM_BITS, TermForm
 from kcomplex.families.rules.texts import CODE_POINTS, Figures, Lines, Numerals
 
 _MAX_LAYERS = 3
-_LAYERS: tuple[type[Layer], ...] = (
+_LAYERS: tuple[type[RuleLayer], ...] = (
     Lines,
     Numerals,
     Figures,
@@ -29,9 +29,9 @@ class Representation:
     """The layers between data of some form and its terms."""
 
     form: Form
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[RuleLayer, ...] = ()
 
-    def then(self, layer: Layer) -> "Representation":
+    def then(self, layer: RuleLayer) -> "Representation":
         """This representation with one more layer inside."""
         return Representation(self.form, (*self.layers, layer))
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.data.value import Data, Form, Kind, as_data
-from kcomplex.families.rules.layers import Layer
+from kcomplex.families.rules.layers import RuleLayer
 from kcomplex.families.rules.layout import TextLayout
 from kcomplex.families.rules.terms import MAX_TERM_BITS
 
@@ -33,7 +33,7 @@ def _from_text(text: str, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 @dataclass(frozen=True)
-class Lines(Layer):
+class Lines(RuleLayer):
     """Characters, with a head such as "3." and regular separators."""
 
     layout: TextLayout = field(default_factory=TextLayout)
@@ -59,7 +59,7 @@ class Lines(Layer):
 
 
 @dataclass(frozen=True)
-class Numerals(Layer):
+class Numerals(RuleLayer):
     """Integers in one format, with regular separators."""
 
     layout: TextLayout = field(default_factory=TextLayout)
@@ -152,7 +152,7 @@ def _parsed(items: list[str], style: str) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Figures(Layer):
+class Figures(RuleLayer):
     """The characters 0 to 9 and a to f as their values. Others follow in their own order."""
 
     capitals: bool = False
