@@ -25,7 +25,7 @@ def choose(table: Table, request: Request) -> Chosen:
         else in_words(found.edges)
     )
     facts = {"best": found.best.description, "edges": some(edges), "counts": some(found.counts)}
-    if found.outliers.size:
+    if found.outliers:
         facts["far out"] = (
             some([f"{each}" for each in found.column.values[found.outliers]]) + ", in no bin"
         )

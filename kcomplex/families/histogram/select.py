@@ -141,9 +141,9 @@ class HistogramSelection(Selection[HistogramCandidates]):
         )
 
     @property
-    def outliers(self) -> NDArray[np.intp]:
-        """The places of values that are in no bin: infinite, or far out as a filler is."""
-        return np.flatnonzero(self.recorded.far)
+    def outliers(self) -> list[int]:
+        """The positions of values that are in no bin: infinite, or far out as a filler is."""
+        return list(np.flatnonzero(self.recorded.far).tolist())
 
     @property
     def missing(self) -> int:
@@ -184,9 +184,14 @@ class HistogramSelection(Selection[HistogramCandidates]):
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, its bins and each candidate's score, ready for JSON."""
-        arrays = {name: getattr(self, name).tolist() for name in ("counts", "density", "outliers")}
+        arrays = {name: getattr(self, name).tolist() for name in ("counts", "density")}
         edges = self.edges if self.candidates.times is None else self.edges.astype(str)
-        arrays = {"edges": edges.tolist(), **arrays, "missing": self.missing}
+        arrays = {
+            "edges": edges.tolist(),
+            **arrays,
+            "outliers": self.outliers,
+            "missing": self.missing,
+        }
         facts = {"kind": self.kind, "kind_bits": dict(self.kind_bits), "precision": self.precision}
         return super().to_dict() | facts | arrays
 

@@ -137,7 +137,7 @@ ODD = [
 @pytest.mark.parametrize("values", ODD, ids=range(len(ODD)))
 def test_odd_inputs(values):
     found = kc.select_histogram(values)
-    assert found.counts.sum() + found.outliers.size == np.size(values)
+    assert found.counts.sum() + len(found.outliers) == np.size(values)
     assert found.density @ np.diff(found.edges) == pytest.approx(1)
     assert len(found.table) == len(json.loads(json.dumps(found.to_dict()))["candidates"])
     check_explanation(found.best)
@@ -155,7 +155,7 @@ def test_a_far_value_and_a_gap_stand_apart(far):
     values = np.append(near, [far, np.nan])
     found = kc.select_histogram(values)
     assert np.array_equal(found.edges, kc.select_histogram(near).edges)
-    assert (found.outliers.tolist(), found.missing, found.counts.sum()) == ([5000], 1, 5000)
+    assert (found.outliers, found.missing, found.counts.sum()) == ([5000], 1, 5000)
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["outliers"] == [5000]
     np.testing.assert_allclose(found.best.witness.decode(), values, rtol=6e-12)
 
