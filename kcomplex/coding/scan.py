@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.shapes import sides_of
 
 MAX_CHANNELS = 32
 _MAX_AXES = 3  # Further leading axes are joined.
@@ -108,7 +109,7 @@ class Scan(NamedTuple):
 
 def long_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The sides longer than 1: at least one side, and at most four."""
-    sides = [side for side in shape if side != 1] or [1]
+    sides = sides_of(shape) or [1]
     joined = max(1, len(sides) - _MAX_AXES)
     return math.prod(sides[:joined]), *sides[joined:]
 

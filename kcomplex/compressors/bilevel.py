@@ -16,6 +16,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.elementary import LN2, exact_log
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting
+from kcomplex.data.shapes import sides_of
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Form
 from kcomplex.numerics.hash_table import scramble
@@ -92,7 +93,7 @@ class Bilevel(Compressor):
 
 def picture_shape(form: Form) -> tuple[int, int] | None:
     """Rows and columns, with a stack's pictures one under another; None for a string."""
-    sides = [side for side in form.shape if side != 1]
+    sides = sides_of(form.shape)
     return (math.prod(sides[:-1]), sides[-1]) if len(sides) > 1 else None
 
 

@@ -52,6 +52,7 @@ def _g711_levels(encoding: int) -> NDArray[np.int16]:
     codes = np.arange(256) ^ (0xFF if encoding == MU_LAW else 0x55)
     segment, step = codes >> 4 & 7, codes & 15
     if encoding == MU_LAW:
-        return (np.where(codes & 128, -1, 1) * ((8 * step + 132 << segment) - 132)).astype("i2")
+        sizes = (8 * step + 132 << segment) - 132
+        return np.where(codes & 128, -sizes, sizes).astype(np.int16)
     sizes = np.where(segment, 16 * step + 264 << np.maximum(segment - 1, 0), 16 * step + 8)
-    return (np.where(codes & 128, 1, -1) * sizes).astype("i2")
+    return np.where(codes & 128, sizes, -sizes).astype(np.int16)

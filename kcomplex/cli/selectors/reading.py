@@ -76,7 +76,8 @@ def read_series(
         raise ValueError(f"no row has a value in {listed(ys)}")
     rows = _described(frame, times, ys, [])._replace(timed=bool(times))
     if (places := np.flatnonzero(gaps.any(axis=1))).size:
-        notice(f"{places.size:,} gap{'s' * (places.size > 1)}: {some(rows.names(places[:99]))}")
+        first = rows.names(places[:99].tolist())
+        notice(f"{places.size:,} gap{'s' * (places.size > 1)}: {some(first)}")
     return rows
 
 

@@ -16,6 +16,7 @@ from kcomplex.families.segments.background import (
     MOST_ORDER,
     MOST_SEASONS,
     Background,
+    Season,
     likely_seasons,
 )
 from kcomplex.families.segments.lengths import partition_nats
@@ -128,7 +129,8 @@ def search(tracks: Sequence[Track], start: Breaks, limits: Limits) -> list[Segme
     The search begins both with no break and with those of `start`.
     """
     leaders, whole = _Leaders(limits), np.array([0, tracks[0].size])
-    kinds = [cost for cost in limits.least if cost is not Cost.VARIANCE] or [Cost.VARIANCE]
+    kinds: list[Cost] = [cost for cost in limits.least if cost is not Cost.VARIANCE]
+    kinds = kinds or [Cost.VARIANCE]
     unbroken = leaders.kept(_opening(tracks, Breaks(kinds[-1], whole), limits))
     leaders.kept(_settled(unbroken.with_breaks(kinds[0], whole), limits, noise=False))
     start = start._replace(bounds=_spaced(start.bounds, limits.least[start.cost]))
@@ -211,6 +213,7 @@ def _other_seasons(fit: TrackFit, breaks: Breaks, period: int | None) -> Iterato
         return
     # Longer memory would hide a season: two lags make a sinusoid.
     bare = Background(min(order, 1))
+    views: list[tuple[TrackFit, tuple[Season, ...]]]
     views = [(refit(fit, breaks, bare) if fit.background != bare else fit, ())]
     views += [(fit, seasons)] * (0 < len(seasons) < MOST_SEASONS and not period)
     for view, others in views:

@@ -52,7 +52,7 @@ def may_have_background(
     if 0 < _WIDE_RATIO * steps.min() < steps.max():  # It may grow in proportion.
         logs = np.log(steps)
         nats = min(nats, _unbroken_nats(logs * math.exp(logs.mean()) / series.unit, Cost.MEAN))
-    return nats < white_nats + _SLACK_NATS + _SLACK_NATS_A_PIECE * size
+    return bool(nats < white_nats + _SLACK_NATS + _SLACK_NATS_A_PIECE * size)
 
 
 def _has_memory(errors: Floats, pieces: int) -> bool:

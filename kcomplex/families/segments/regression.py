@@ -164,7 +164,7 @@ def add_gains(fit: TrackFit, breaks: Breaks, stretches: Bounds, gains: Floats, n
         def nats(first: Bounds, last: Bounds) -> Floats:
             count = np.maximum(counts[last] - counts[first], 1)
             variance = np.maximum(sums[last] - sums[first], 0) / count + ROUNDING_VARIANCE
-            return np.asarray(count * np.log(variance) + net * _scale_occam(count)) / 2
+            return np.asarray((count * np.log(variance) + net * _scale_occam(count)) / 2)
 
         gains[cuts] += nats(starts, stops) - nats(starts, cuts) - nats(cuts, stops)
 
@@ -216,7 +216,11 @@ def _rescaled(
                 break
     if breaks.cost is Cost.VARIANCE:
         changes = np.diff(np.log(scales)) / _LOG_SCALE_SPREAD
-        bits += (_scale_occam(counts[1:] * 1.0).sum() + changes @ changes) / 2 / math.log(2)
+        bits += (
+            (_scale_occam(counts[1:].astype(np.float64)).sum() + changes @ changes)
+            / 2
+            / math.log(2)
+        )
     return noise, bits
 
 
@@ -225,7 +229,7 @@ def _located(fit: TrackFit, breaks: Breaks, working: Working, noise: NoiseModel)
     track, lags, waves = fit.track, np.array(fit.background.lags, np.int64), fit.waves
     values, weights = np.zeros((2, track.size))
     weights[track.times] = working.weights * (track.steps != noise.atom.value if noise.atom else 1)
-    used, count = weights > 0, max(np.count_nonzero(weights), 1)
+    used, count = weights > 0, max(int(np.count_nonzero(weights)), 1)
     known = working.response[used[track.times]] if used.any() else working.response
     centre, spread = float(known.mean()), float(known.std()) + 1
     values[track.times] = working.response - centre
