@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kcomplex.bounds.explanation import Explanation
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_choice
+from kcomplex.runtime.text import printable
 from kcomplex.selection.criteria import CRITERIA, Candidates, weights_of
 
 if TYPE_CHECKING:
@@ -122,6 +123,11 @@ class Selection(Generic[Ranked]):
 
         return structure_over(self.candidates.subject, self.models)
 
+    def summary(self) -> str:
+        """The chosen model in words, how clear the choice is, and the length of its code."""
+        lines = {"model": printable(self.best.description)} | self._choice_lines
+        return "\n".join(f"{label:8}{text}" for label, text in lines.items())
+
     def to_dict(self) -> dict[str, Any]:
         """The choice, and each candidate's score, ready for JSON."""
         rows = zip(
@@ -146,6 +152,16 @@ class Selection(Generic[Ranked]):
         from kcomplex.plots.lengths import plot_lengths
 
         return plot_lengths(self, ax)
+
+    @property
+    def _choice_lines(self) -> dict[str, str]:
+        from kcomplex.model.summary import TOSS_UP_BITS
+
+        best, choice = self.best, f"best of {len(self.candidates.names):,} by {self.criterion}"
+        if self.margin < math.inf:
+            choice += f", by {self.margin:,.1f} bits" + ": a toss-up" * (self.margin < TOSS_UP_BITS)
+        code = f"{best.model_bits:,.0f} bits of model and {best.data_bits:,.0f} of data"
+        return {"choice": choice, "code": code}
 
     @property
     def _margins(self) -> NDArray[np.float64]:

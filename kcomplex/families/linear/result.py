@@ -24,7 +24,7 @@ from kcomplex.model.regression import (
     with_chances,
 )
 from kcomplex.model.scales import Rows, read_sigma
-from kcomplex.model.summary import TOSS_UP_BITS, listed, location_name, summary_text, terms_frame
+from kcomplex.model.summary import listed, location_name, summary_text, terms_frame
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.text import printable
 from kcomplex.selection.result import Selection
@@ -198,12 +198,9 @@ class FeatureSelection(Selection[FeatureCandidates]):
 
     def summary(self) -> str:
         """The model in words, its terms with standard errors, the noise, and any outliers."""
-        model, best, outliers = self._model, self.best, self.outliers
+        model, outliers = self._model, self.outliers
         gaps, width = int(self.y_column.missing.sum()), self.candidates.expansion.width
         data = f"{len(self.y_column) - gaps:,} rows" + f", and {gaps:,} without y" * bool(gaps)
-        choice = f"best of {len(self.candidates.names):,} by {self.criterion}"
-        if self.margin < np.inf:
-            choice += f", by {self.margin:,.1f} bits" + ": a toss-up" * (self.margin < TOSS_UP_BITS)
         heading = {
             "data": data + f"; y is {printable(self.name)}" * (self.name != "y"),
             "model": f"{self.target} is linear in {model.order:,} of {width:,} columns",
@@ -211,10 +208,8 @@ class FeatureSelection(Selection[FeatureCandidates]):
         footing = {
             "noise": self._noise.describe(model.grid) if self.classes is None else "",
             "outliers": f"row{'s' * (len(outliers) > 1)} {listed(outliers)}" * bool(outliers),
-            "choice": choice,
-            "code": f"{best.model_bits:,.0f} bits of model and {best.data_bits:,.0f} of data",
         }
-        return summary_text(heading, self.terms, footing)
+        return summary_text(heading, self.terms, footing | self._choice_lines)
 
     def frame(self, criteria: Iterable[str]) -> "pandas.DataFrame":
         """The table, with only these criteria. Its last column has each candidate's features."""
