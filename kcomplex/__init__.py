@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 from kcomplex.runtime.version import VERSION
 
 if TYPE_CHECKING:
-    from kcomplex.bounds.estimate import Estimate, complexity, surprisal
+    from kcomplex.bounds.estimate import complexity
     from kcomplex.bounds.explanation import Explanation
     from kcomplex.bounds.frequencies import entropy, relative_entropy
     from kcomplex.bounds.information import mutual_information
     from kcomplex.bounds.lz76 import lz76
     from kcomplex.bounds.profiles import profile
+    from kcomplex.bounds.result import Estimate
+    from kcomplex.bounds.surprisal import surprisal
     from kcomplex.coding.coder import Coder
     from kcomplex.compressors.compressor import Setting
     from kcomplex.compressors.language_model.model import LanguageModel
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
     from kcomplex.families.curves.select import CurveSelection, select_curve
     from kcomplex.families.histogram.select import HistogramSelection, select_histogram
     from kcomplex.families.linear.select import FeatureSelection, select_features
-    from kcomplex.families.segments.select import SegmentSelection, select_segments
+    from kcomplex.families.segments.result import SegmentSelection
+    from kcomplex.families.segments.select import select_segments
     from kcomplex.families.symbols.select_markov import MarkovSelection, select_markov
     from kcomplex.model.model import Family, Fit, Model
     from kcomplex.selection.compare import compare
@@ -48,12 +51,14 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 _MODULES = {
-    "bounds.estimate": ["Estimate", "complexity", "surprisal"],
+    "bounds.estimate": ["complexity"],
     "bounds.explanation": ["Explanation"],
     "bounds.frequencies": ["entropy", "relative_entropy"],
     "bounds.information": ["mutual_information"],
     "bounds.lz76": ["lz76"],
     "bounds.profiles": ["profile"],
+    "bounds.result": ["Estimate"],
+    "bounds.surprisal": ["surprisal"],
     "coding.coder": ["Coder"],
     "compressors.compressor": ["Setting"],
     "compressors.language_model.model": ["LanguageModel"],
@@ -68,7 +73,8 @@ _MODULES = {
     "families.curves.select": ["CurveSelection", "select_curve"],
     "families.histogram.select": ["HistogramSelection", "select_histogram"],
     "families.linear.select": ["FeatureSelection", "select_features"],
-    "families.segments.select": ["SegmentSelection", "select_segments"],
+    "families.segments.result": ["SegmentSelection"],
+    "families.segments.select": ["select_segments"],
     "families.symbols.select_markov": ["MarkovSelection", "select_markov"],
     "model.model": ["Family", "Fit", "Model"],
     "selection.compare": ["compare"],

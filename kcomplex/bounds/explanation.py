@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kcomplex.bounds.estimate import Estimate, complexity, layer_code
+from kcomplex.bounds.estimate import complexity, layer_code
+from kcomplex.bounds.result import Estimate
 from kcomplex.data.given import Given
 from kcomplex.data.typed import Data, DataLayer
 from kcomplex.model.model import Fit, Model

@@ -10,15 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, Outcome, check_options
-from kcomplex.bounds.estimate import (
-    Lengths,
-    Task,
-    block_tasks,
-    member_bits,
-    run_task,
-    total_lengths,
-)
 from kcomplex.bounds.folder import Folder, is_folder
+from kcomplex.bounds.result import Lengths
+from kcomplex.bounds.tasks import Task, block_tasks, member_bits, run_task, total_lengths
 from kcomplex.data.blocks import input_size
 from kcomplex.data.given import Given
 from kcomplex.data.value import Data, as_data

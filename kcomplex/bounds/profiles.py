@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.bounds.contest import ContestOptions, check_options
-from kcomplex.bounds.estimate import block_tasks, run_task, total_lengths
 from kcomplex.bounds.lz76 import lz76_of_rows
+from kcomplex.bounds.tasks import block_tasks, run_task, total_lengths
 from kcomplex.compressors.counting import short_lengths
 from kcomplex.data.frame import read_frame
 from kcomplex.data.reading import is_frame

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from kcomplex.bounds.estimate import OUTSIDE, Lengths
 from kcomplex.bounds.files import FileCosts, Measured
+from kcomplex.bounds.result import Lengths
+from kcomplex.bounds.tasks import OUTSIDE
 from kcomplex.plots.canvas import BLUE, GREY, axes_for, label, new_figure
 
 _MOST_FILES, _MOST_MEMBERS = 12, 8

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from kcomplex.families.segments.select import SegmentSelection
+from kcomplex.families.segments.result import SegmentSelection
 from kcomplex.plots.canvas import BLUE, COLOURS, GREY, RED, SKY, axes_for, label
 from kcomplex.plots.dates import tick_dates
 

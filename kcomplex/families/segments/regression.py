@@ -216,11 +216,8 @@ def _rescaled(
                 break
     if breaks.cost is Cost.VARIANCE:
         changes = np.diff(np.log(scales)) / _LOG_SCALE_SPREAD
-        bits += (
-            (_scale_occam(counts[1:].astype(np.float64)).sum() + changes @ changes)
-            / 2
-            / math.log(2)
-        )
+        occam = _scale_occam(counts[1:].astype(np.float64)).sum()
+        bits += (occam + changes @ changes) / 2 / math.log(2)
     return noise, bits
 
 
