@@ -3,6 +3,8 @@
 Spelling a phrase by the item's own letter frequencies says how often chance alone would bring it
 up. Only a phrase that beats chance gets a weight, so unrelated noise has next to nothing in
 common, whatever its alphabet and length. Repeats add only logarithmically, as in a real code.
+
+Of a long item a sample of each length's phrases is kept, by their hashes, so items sample alike.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""The default distance, for a tile of pairs at a time: how much two dictionaries overlap."""
+"""The default distance, for a tile of pairs at a time: how much two dictionaries overlap.
+
+With c the cosine between them, it is 1 - c / (2 - c): for items of equal size, the share of their
+joint phrases that they do not have in common. For unequal sizes, the odds c / (1 - c) are first
+multiplied by the root of the sizes' arithmetic mean over their geometric mean, up to √3.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

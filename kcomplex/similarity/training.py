@@ -1,4 +1,8 @@
-"""The classes' tables as they grow, and the calibration that turns evidence into probabilities."""
+"""The classes' tables as they grow, and the calibration that turns evidence into probabilities.
+
+The weights of the figures in `classes` are fitted by five-fold cross-validation on up to 400
+examples. A softmax, with the classes' shares of the examples, gives the probabilities.
+"""
 
 import hashlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Every kind of input through every public call: one door, and no silent rounding."""
+"""Every kind of input through every public call: one way of reading it, and no silent rounding."""
 
 import numpy as np
 import pandas
