@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from kcomplex.data.aliases import Floats
 
 
 class Broken(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.steps import Grid, times_power_of_ten
 
 DIGITS = 12  # Significant digits that are kept of a value on no grid.
@@ -20,8 +21,6 @@ _FAR = 1e6  # A value is far if it lies this many times further out than all nea
 _FAR_SHARE = 0.02  # and few distinct values do.
 _DISTANT_STEPS = 1 << 47  # Further from zero, sums of steps are no longer exact as floats.
 _LARGEST_DIVISOR = 1 << 16  # Steps such as 1/60, 5/9 and 1/32768 are recognised as fractions.
-
-Floats = NDArray[np.float64]
 
 
 def usual_range(distinct: NDArray[Any]) -> slice:

@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.estimate import complexity
 from kcomplex.bounds.explanation import Subject
+from kcomplex.data.aliases import Floats
 from kcomplex.data.symbols import Symbols
 from kcomplex.data.value import Data, Kind
 from kcomplex.denoising.tiles import Workers, by_tiles
 from kcomplex.families.balls.strings import is_sticky
 from kcomplex.families.symbols.baum_welch import HMMFit, excerpts, improving, normalised
-from kcomplex.families.symbols.forward_backward import HMM, Floats, expected_counts, posteriors
+from kcomplex.families.symbols.forward_backward import HMM, expected_counts, posteriors
 from kcomplex.families.symbols.markov import transition_counts
 from kcomplex.families.symbols.periodic import PERIODIC
 from kcomplex.families.symbols.template import Template

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from kcomplex.bounds.explanation import Explanation, Subject
+from kcomplex.data.aliases import Floats
 from kcomplex.data.column import Column
 from kcomplex.data.frame import Frame
 from kcomplex.data.reading import is_frame, read_column
@@ -17,7 +18,7 @@ from kcomplex.data.recorded import Recorded
 from kcomplex.data.variables import Variable
 from kcomplex.estimators.plain import from_plain, to_plain
 from kcomplex.estimators.stored import StoredEstimator
-from kcomplex.families.additive.basis import Floats, GivenTable, Marginal, marginal_of
+from kcomplex.families.additive.basis import GivenTable, Marginal, marginal_of
 from kcomplex.families.additive.model import two_part_fit
 from kcomplex.families.additive.prediction import AmountPredictor, LabelPredictor
 from kcomplex.families.additive.search import TermFit

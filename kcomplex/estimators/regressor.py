@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.recorded import record
 from kcomplex.estimators.additive import AdditiveEstimator, Training
-from kcomplex.families.additive.basis import Effect, Floats, GivenTable
+from kcomplex.families.additive.basis import Effect, GivenTable
 from kcomplex.families.additive.fitting import fit_amounts
 from kcomplex.families.additive.prediction import AmountPredictor
 from kcomplex.families.additive.screening import Repertoire

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.classes import record_classes
 from kcomplex.estimators.additive import AdditiveEstimator, Training
-from kcomplex.families.additive.basis import Floats, GivenTable
+from kcomplex.families.additive.basis import GivenTable
 from kcomplex.families.additive.labels import fit_labels
 from kcomplex.families.additive.prediction import LabelPredictor
 from kcomplex.families.additive.screening import Repertoire

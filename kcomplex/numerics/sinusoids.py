@@ -4,17 +4,16 @@ Frequencies are in cycles per unit of time, and the times span about one unit.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import exact_sin_cos
+from kcomplex.data.aliases import Floats
 from kcomplex.numerics.least_squares import qr_update
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import chunks
-
-Floats: TypeAlias = NDArray[np.float64]
 
 _ROUNDS = 12
 _MOST_MOVE = 0.3  # In cycles of the highest harmonic: beyond it the tangent is no guide.

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.progress import Progress, Tracker
 from kcomplex.selection.prequential.code import prequential
 from kcomplex.selection.prequential.inputs import is_classifier
-from kcomplex.selection.prequential.training import Floats
 
 if TYPE_CHECKING:
     import pandas

@@ -7,21 +7,20 @@ only say which it uses, and at what shift.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.signals.shapes import Arrangement, as_numbers
+from kcomplex.data.aliases import Floats
 from kcomplex.data.layers import filled_forward
 from kcomplex.data.symbols import as_symbols
 from kcomplex.data.value import Data, Kind
 from kcomplex.io.headers import BITS, headed_layout
 from kcomplex.numerics.ranks import level_of
 from kcomplex.runtime.lazy import lazy
-
-Floats: TypeAlias = NDArray[np.float64]
 
 MAX_COVARIATES = 256
 MAX_GRADES = 1 << 10

@@ -11,11 +11,11 @@ from kcomplex.compressors.conditional.alignment import Aligner
 from kcomplex.compressors.conditional.covariates import (
     Alignment,
     Covariate,
-    Floats,
     code_alignment,
     given_words,
 )
 from kcomplex.compressors.signals.regression import fit_lines
+from kcomplex.data.aliases import Floats
 
 _MOST = 16  # For each channel.
 _SAMPLE = 1 << 12

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.ledger import Account
-from kcomplex.compressors.conditional.covariates import Floats, covariates_of
+from kcomplex.compressors.conditional.covariates import covariates_of
 from kcomplex.compressors.conditional.side import Side, code_side, find_side
 from kcomplex.compressors.signals.piece import PiecePlan, code_piece, plan_piece
 from kcomplex.compressors.signals.shapes import Arrangement
+from kcomplex.data.aliases import Floats
 from kcomplex.data.shapes import MAX_CHANNELS, MAX_COLOURS
 from kcomplex.data.value import Data
 from kcomplex.runtime.options import Effort

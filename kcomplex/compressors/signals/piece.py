@@ -34,8 +34,8 @@ from kcomplex.compressors.signals.prediction import (
     sinusoids_of,
     with_side,
 )
-from kcomplex.compressors.signals.regression import Floats
 from kcomplex.compressors.signals.tones import Sinusoids
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.options import Effort
 
 _EMPTY = IntegerHistogram(0, Bins([0, 1], [1]), 0.0)

@@ -21,9 +21,10 @@ from kcomplex.compressors.signals.engine import (
     typical_exponent,
 )
 from kcomplex.compressors.signals.keys import INTEGERS, MAX_SPAN, key_values
-from kcomplex.compressors.signals.regression import BrokenLines, Floats, code_lines, fit_lines
+from kcomplex.compressors.signals.regression import BrokenLines, code_lines, fit_lines
 from kcomplex.compressors.signals.spectrum import find_sinusoids
 from kcomplex.compressors.signals.tones import Sinusoids, code_sinusoids
+from kcomplex.data.aliases import Floats
 
 _REGRESSED = 3  # The covariates of a channel that a predictor has room for.
 _DECIDING_TRIAL = 1 << 15

@@ -4,15 +4,14 @@ The knots are quantiles of each covariate, so only the heights are paid for.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.signals.tones import MAX_EXPONENT
-
-Floats: TypeAlias = NDArray[np.float64]
+from kcomplex.data.aliases import Floats
 
 _SEGMENTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _FITTED = 1 << 14  # Values that a fit looks at, and that set the knots.

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.values import round_scale
 from kcomplex.compressors.signals.tones import MAX_DIGITS, MAX_EXPONENT, MAX_TONES, Sinusoids, Tone
+from kcomplex.data.aliases import Floats
 from kcomplex.numerics.sinusoids import Observations, fit_sinusoids, periodogram
-
-Floats = NDArray[np.float64]
 
 _MIN_VALUES = 24
 _LEAST_PRESENT = 0.5  # The share of changes that must not be missing.

@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import exact_log, exact_sin_cos
+from kcomplex.data.aliases import Floats
 from kcomplex.data.frame import Frame
 from kcomplex.numerics.sinusoids import fill_harmonics
 from kcomplex.runtime.jit import lean_kernel
-
-Floats = NDArray[np.float64]
 
 MAX_LEVELS = 1024  # Rarer levels get the average effect, as do those of a single row.
 CHUNK_ROWS = 1 << 11  # The design of so many rows stays near the processor.

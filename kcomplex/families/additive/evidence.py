@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 
-from kcomplex.families.additive.basis import Floats
+from kcomplex.data.aliases import Floats
 
 Indices = NDArray[np.intp]
 

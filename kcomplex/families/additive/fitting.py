@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
-from kcomplex.families.additive.basis import Floats, GivenTable
+from kcomplex.families.additive.basis import GivenTable
 from kcomplex.families.additive.labels import ROUNDS, fit_labels, sample_rows
 from kcomplex.families.additive.screening import Repertoire
 from kcomplex.families.additive.search import TermFit, TermSearch

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.additive.basis import Floats, GivenTable
+from kcomplex.data.aliases import Floats
+from kcomplex.families.additive.basis import GivenTable
 from kcomplex.families.additive.screening import Repertoire
 from kcomplex.families.additive.search import TermFit, TermSearch
 from kcomplex.families.additive.sums import TermSum

@@ -11,6 +11,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, quantise
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.recorded import Recorded
 from kcomplex.data.typed import Form
@@ -18,7 +19,6 @@ from kcomplex.families.additive.basis import (
     CHUNK_ROWS,
     Effect,
     Factor,
-    Floats,
     GivenTable,
     Term,
     design_of,

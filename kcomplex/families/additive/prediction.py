@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
-from kcomplex.families.additive.basis import Floats, GivenTable, Marginal
+from kcomplex.families.additive.basis import GivenTable, Marginal
 from kcomplex.families.additive.fitting import AmountFit
 from kcomplex.families.additive.sums import TermSum
 from kcomplex.model.categorical import Categorical

@@ -10,15 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.additive.basis import (
-    FEW_LEVELS,
-    Effect,
-    Factor,
-    Floats,
-    Marginal,
-    Term,
-    design_of,
-)
+from kcomplex.data.aliases import Floats
+from kcomplex.families.additive.basis import FEW_LEVELS, Effect, Factor, Marginal, Term, design_of
 from kcomplex.numerics.sinusoids import Observations, fit_sinusoids, periodogram
 
 WAVE_BITS = 16  # The binary places of a frequency, in cycles over the column's range.

@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from kcomplex.coding.elementary import LN2
+from kcomplex.data.aliases import Floats
 from kcomplex.families.additive.basis import (
     CHUNK_ROWS,
     Effect,
-    Floats,
     Marginal,
     Term,
     design_of,

@@ -6,15 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.additive.basis import (
-    CHUNK_ROWS,
-    Effect,
-    Floats,
-    Marginal,
-    Term,
-    design_of,
-    spans_of,
-)
+from kcomplex.data.aliases import Floats
+from kcomplex.families.additive.basis import CHUNK_ROWS, Effect, Marginal, Term, design_of, spans_of
 from kcomplex.families.additive.search import TermFit
 from kcomplex.runtime.progress import chunks
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.variables import Variable
-from kcomplex.families.additive.basis import Effect, Factor, Floats, Marginal
+from kcomplex.families.additive.basis import Effect, Factor, Marginal
 from kcomplex.families.additive.sums import Contribution, TermSum
 
 _CURVES = {Effect.SMOOTH, Effect.ROUGH, Effect.POWERS}

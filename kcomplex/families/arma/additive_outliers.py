@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.kalman import predictions
 from kcomplex.families.arma.mixture import ArmaMixture, Space, mixture_bits
-from kcomplex.families.arma.process import Floats
 from kcomplex.families.arma.scoring import Solution
 from kcomplex.families.arma.specification import Specification
 from kcomplex.families.arma.two_part import thinned

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.kalman import predictions
 from kcomplex.families.arma.likelihood import FitSample
-from kcomplex.families.arma.process import Floats, Orders, reflections_of
+from kcomplex.families.arma.process import Orders, reflections_of
 from kcomplex.families.arma.scoring import MAX_COORDINATE, Solution
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import advance

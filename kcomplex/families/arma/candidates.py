@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from kcomplex.bounds.explanation import Subject
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.kalman import predictions
 from kcomplex.families.arma.mixture import ArmaMixture
 from kcomplex.families.arma.model import in_units
-from kcomplex.families.arma.process import Floats
 from kcomplex.families.arma.scoring import Solution, fit_mode
 from kcomplex.families.arma.search import TOLERANCE, Order, fit_orders
 from kcomplex.families.arma.specification import Specification, prior_of

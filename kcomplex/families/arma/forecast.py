@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.kalman import FilterSetup, predictions
 from kcomplex.families.arma.likelihood import nudge, run_at
-from kcomplex.families.arma.process import Floats
 from kcomplex.model.composed import NoiseModel
 from kcomplex.model.predictive import Predictive, interval
 from kcomplex.model.scales import Rows

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.process import (
-    Floats,
     Orders,
     Process,
     autocovariances,

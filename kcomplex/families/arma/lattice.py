@@ -7,8 +7,9 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients, step_index_near
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
-from kcomplex.families.arma.process import MAX_PERIOD, Floats, Orders, Process, check_order
+from kcomplex.families.arma.process import MAX_PERIOD, Orders, Process, check_order
 from kcomplex.families.arma.scoring import Solution
 from kcomplex.families.arma.specification import DIFFERENCE_WEIGHTS, SEASON_WEIGHTS, Specification
 from kcomplex.families.arma.working import WorkingSeries

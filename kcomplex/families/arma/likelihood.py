@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.kalman import (
     CONDITION,
     SETTLED,
@@ -17,7 +18,7 @@ from kcomplex.families.arma.kalman import (
     run_filter,
     start_filter,
 )
-from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.families.arma.process import Orders
 from kcomplex.runtime.jit import kernel, lean_kernel
 
 _NUDGE = 1e-6

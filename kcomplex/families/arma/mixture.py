@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.burg import autoregressions, long_order
 from kcomplex.families.arma.kalman import MAX_GAP_WORK, FilterSetup, step_work
-from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.families.arma.process import Orders
 from kcomplex.families.arma.scoring import Solution
 from kcomplex.families.arma.search import Order, fit_orders, resized
 from kcomplex.families.arma.seasons import likely_periods, longer_periods

@@ -15,6 +15,7 @@ from kcomplex.coding.laws import VALUE_STEPS
 from kcomplex.coding.ledger import Account
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Data, Form, Kind
 from kcomplex.families.arma.kalman import (
@@ -31,7 +32,7 @@ from kcomplex.families.arma.kalman import (
     step_work,
 )
 from kcomplex.families.arma.lattice import QuantisedProcess, code_process
-from kcomplex.families.arma.process import Floats, Process
+from kcomplex.families.arma.process import Process
 from kcomplex.families.arma.specification import Specification
 from kcomplex.families.arma.timeline import Timeline, code_timeline
 from kcomplex.families.arma.working import ObservedSteps

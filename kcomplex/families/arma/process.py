@@ -8,11 +8,9 @@ the coder, and use IEEE arithmetic in a fixed order.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.jit import kernel, lean_kernel
-
-Floats = NDArray[np.float64]
 
 MAX_PERIOD = 512
 _MOST_LAGS = 512  # Of an autoregression alone.

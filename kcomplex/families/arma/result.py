@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.candidates import ArmaCandidates
 from kcomplex.families.arma.forecast import forecast_interval, forecast_means, leaders, mean_of
 from kcomplex.families.arma.kalman import predictions
-from kcomplex.families.arma.process import Floats
 from kcomplex.model.predictive import check_level
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.options import check_count

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.kalman import step_work
 from kcomplex.families.arma.likelihood import FitSample, likelihood, nudge, run_at, score, unsettled
-from kcomplex.families.arma.process import Floats, Orders, Process
+from kcomplex.families.arma.process import Orders, Process
 from kcomplex.runtime.jit import kernel, lean_kernel
 from kcomplex.runtime.progress import advance
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.burg import HannanRissanen, autoregressions, long_order
 from kcomplex.families.arma.likelihood import FitSample
-from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.families.arma.process import Orders
 from kcomplex.families.arma.scoring import Solution, evaluate, fit_mode, prior_nats
 from kcomplex.families.arma.specification import prior_of
 from kcomplex.families.arma.working import WorkingSeries

@@ -4,16 +4,14 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.families.arma.kalman import predictions
 from kcomplex.families.arma.likelihood import FitSample
-from kcomplex.families.arma.process import MAX_PERIOD, Floats, Orders
+from kcomplex.families.arma.process import MAX_PERIOD, Orders
 from kcomplex.families.arma.scoring import Solution, fit_mode
 from kcomplex.families.arma.specification import prior_of
 from kcomplex.numerics.periods import lagged_products
-
-Integers = NDArray[np.int64]
 
 _WINDOW = 1 << 11  # The last values, from which the periods are read.
 _SHORT = 512  # With fewer values, trying a period costs less than probing it.

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.data.aliases import Floats
+from kcomplex.families.arma.process import Orders
 from kcomplex.model.priors import count_bits
 from kcomplex.model.transforms import Transform
 

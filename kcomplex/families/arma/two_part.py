@@ -7,11 +7,11 @@ import numpy as np
 
 from kcomplex.coding.cells import code_cells
 from kcomplex.coding.coder import Coder
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
 from kcomplex.families.arma.lattice import on_lattice
 from kcomplex.families.arma.model import ArmaModel, Estimator, code_outlying, predicted
-from kcomplex.families.arma.process import Floats
 from kcomplex.families.arma.scoring import Solution
 from kcomplex.families.arma.specification import Specification
 from kcomplex.families.arma.timeline import Timeline

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.kalman import FilterSetup, differencing, step_work
 from kcomplex.families.arma.likelihood import FitSample
-from kcomplex.families.arma.process import Floats, Orders
+from kcomplex.families.arma.process import Orders
 from kcomplex.families.arma.scoring import Solution, evaluate, fit_mode
 from kcomplex.families.arma.specification import Specification, prior_of
 from kcomplex.model.transforms import Transform

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas import expressions as ex
 from kcomplex.families.formulas.constants import SIMPLE_BITS
-from kcomplex.families.formulas.evaluation import MOST_TERMS, Floats
+from kcomplex.families.formulas.evaluation import MOST_TERMS
 from kcomplex.families.formulas.expressions import OFFSET, Role, roles_of, terms_of
 from kcomplex.families.formulas.grammar import enumerated, formula_bits
 from kcomplex.families.formulas.projection import MOST_CONSTANTS, WeightedPoints, project

@@ -9,7 +9,7 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, integer_bits, require
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.formulas.evaluation import Floats
+from kcomplex.data.aliases import Floats
 
 _MOST_DIGITS = 17
 _DIGIT_WEIGHTS = (8, 16, 16, 12, 8, 5, 3, 2, 2, *[1] * 9)  # For 0, then for 1 to 17 digits.

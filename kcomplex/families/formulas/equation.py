@@ -6,9 +6,9 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.formulas.constants import code_decimal
-from kcomplex.families.formulas.evaluation import Floats
 from kcomplex.families.formulas.projection import WeightedPoints
 
 

@@ -1,12 +1,12 @@
 """The terms of a formula at many x: the same bits on every machine."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import exact_sin_cos, inlined_exp, inlined_log
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas.expressions import (
     ABS,
     ADD,
@@ -33,8 +33,6 @@ from kcomplex.families.formulas.expressions import (
 )
 from kcomplex.runtime.jit import inlined, lean_kernel, unsigned
 from kcomplex.runtime.progress import chunks
-
-Floats: TypeAlias = NDArray[np.float64]
 
 MOST_TERMS = 4
 STACK_ROWS = MOST_TERMS + 5  # The grammar nests no deeper.

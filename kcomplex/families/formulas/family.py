@@ -10,8 +10,9 @@ import numpy as np
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.family import CurveFamily, read_axis
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.points import Branch, Points, rows_of

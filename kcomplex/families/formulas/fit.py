@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.nested_fits import SCALE_NATS, NestedFits, Posterior
 from kcomplex.families.curves.ridge import Evidence
 from kcomplex.families.curves.sample import Sample

@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.formulas import expressions as ex
 from kcomplex.families.formulas.catalogue import FormulaTable, Skeleton, fits_table
 from kcomplex.families.formulas.constants import code_simple, decade_of
 from kcomplex.families.formulas.equation import Equation, Refitted
-from kcomplex.families.formulas.evaluation import Floats, term_values
+from kcomplex.families.formulas.evaluation import term_values
 from kcomplex.families.formulas.expressions import Role, constant_places, roles_of, terms_of
 from kcomplex.families.formulas.grammar import LAW_NAMES, code_formula
 from kcomplex.families.formulas.lengths import fit_table

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.formulas.equation import Equation, Refitted
-from kcomplex.families.formulas.evaluation import Floats
 from kcomplex.families.formulas.family import EquationFamily
 from kcomplex.families.formulas.link import Link, summarised
 from kcomplex.families.formulas.multistart import SeparableProblem, linear_parameters

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas import expressions as ex
 from kcomplex.families.formulas.catalogue import (
     FormulaTable,
 )
-from kcomplex.families.formulas.evaluation import MOST_TERMS, Floats
+from kcomplex.families.formulas.evaluation import MOST_TERMS
 from kcomplex.families.formulas.expressions import Role
 from kcomplex.families.formulas.priors import Extent, marginal_bits, role_prior
 from kcomplex.families.formulas.projection import WeightedPoints, project

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.cells import INSIDE, LOG
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.sample import Sample
-from kcomplex.families.formulas.evaluation import Floats
 from kcomplex.families.formulas.projection import WeightedPoints
 from kcomplex.model.composed import NoiseModel
 from kcomplex.model.laws import LINK_STEPS, Bernoulli, Continuous

@@ -7,7 +7,7 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.values import code_grid
-from kcomplex.families.curves.axis import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.fitting import means_about, noise_about
 from kcomplex.families.curves.model import CurveModel
 from kcomplex.families.curves.points import Branch

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.formulas.evaluation import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas.projection import WeightedPoints
 from kcomplex.runtime.progress import advance
 

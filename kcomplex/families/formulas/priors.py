@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.formulas.evaluation import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas.expressions import Role
 
 _LOG_WIDTH = 1.5  # Half of the weight lies within a factor of 4.5 of the centre.

@@ -11,7 +11,8 @@ import numba.extending
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.formulas.evaluation import MOST_TERMS, STACK_ROWS, Floats, evaluate
+from kcomplex.data.aliases import Floats
+from kcomplex.families.formulas.evaluation import MOST_TERMS, STACK_ROWS, evaluate
 from kcomplex.families.formulas.expressions import Role
 from kcomplex.runtime.jit import inlined, lean_kernel, unsigned
 

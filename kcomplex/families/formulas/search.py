@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas.catalogue import (
     FormulaTable,
     Skeleton,
     catalogue,
 )
-from kcomplex.families.formulas.evaluation import Floats, term_values
+from kcomplex.families.formulas.evaluation import term_values
 from kcomplex.families.formulas.expressions import Role, terms_of
 from kcomplex.families.formulas.lengths import FittedTable, fit_table
 from kcomplex.families.formulas.priors import Extent

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kcomplex.families.formulas.evaluation import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.formulas.expressions import Role
 from kcomplex.families.formulas.priors import Extent
 from kcomplex.families.formulas.projection import WeightedPoints

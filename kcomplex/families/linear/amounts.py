@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.data.recorded import Recorded
 from kcomplex.families.linear.design import Design, Totals
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings

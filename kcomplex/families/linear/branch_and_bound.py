@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import Design, Subset, triangle_of
 from kcomplex.numerics.least_squares import TIE, forward_order
 from kcomplex.runtime.jit import lean_kernel

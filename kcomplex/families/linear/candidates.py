@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coefficients import quantise
 from kcomplex.coding.elementary import LN2
+from kcomplex.data.aliases import Floats
 from kcomplex.data.recorded import Recorded
 from kcomplex.families.linear.amounts import WHOLE_PATH, Subsets, subsets_for
 from kcomplex.families.linear.design import Indices

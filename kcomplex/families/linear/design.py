@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.model import MAX_FEATURES
 from kcomplex.model.regression import Scaling, standardise
 from kcomplex.numerics.least_squares import qr_update

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.aliases import Floats
 from kcomplex.data.frame import Frame
 from kcomplex.data.resolution import usual_range
 from kcomplex.data.variables import Variable

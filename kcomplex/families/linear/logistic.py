@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.elementary import LN2
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import Indices, naming_bits
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings
 from kcomplex.families.linear.regression import Weights

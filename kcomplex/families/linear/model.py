@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised
 from kcomplex.coding.subsets import subset_at_rank, subset_rank
 from kcomplex.coding.values import code_grid
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.typed import Form
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import Design, Subset
 from kcomplex.numerics.least_squares import first_best
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import least_variance, triangle_of
 from kcomplex.model.regression import Scaling, standardise
 from kcomplex.numerics.least_squares import qr_update

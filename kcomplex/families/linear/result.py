@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.data.column import Column
 from kcomplex.families.linear.candidates import FeatureCandidates, Unrounded
 from kcomplex.families.linear.model import FeatureModel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear import branch_and_bound
 from kcomplex.families.linear.design import Design, Indices, Subset
 from kcomplex.families.linear.model import MAX_FEATURES

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import Totals
 from kcomplex.families.linear.expansion import Expansion, Shaping, Shapings
 from kcomplex.model.composed import Working

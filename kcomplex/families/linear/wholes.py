@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.linear.design import Indices, Subset
 from kcomplex.families.linear.search import LEAST_MARGIN, Path
 from kcomplex.runtime.progress import advance

@@ -5,7 +5,7 @@ so any law will do.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from kcomplex.coding.clipping import Ends, masses
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE, quantise
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.families.predictor.channels import LAWS, Leaf, rounded_terms, rounded_threshold
 from kcomplex.families.predictor.kernel import FEATURES, LEAST_SCALE, SCALE_TERMS
-
-Floats: TypeAlias = NDArray[np.float64]
 
 _MEAN_SIZES = dict(zip(LAWS, (0.8, 1.0, 1.0, 1.3), strict=True))  # Of errors at a scale of 1.
 _NUDGE = 1e-3  # In scales.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder
+from kcomplex.data.aliases import Floats
 from kcomplex.families.predictor.channels import (
     MAX_DEPTH,
     ChannelModel,
@@ -22,7 +23,6 @@ from kcomplex.families.predictor.channels import (
 )
 from kcomplex.families.predictor.fitting import (
     Cases,
-    Floats,
     LeafFit,
     best_test,
     first_leaf,

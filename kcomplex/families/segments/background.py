@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, natural_bits, require
+from kcomplex.data.aliases import Floats
 from kcomplex.numerics.periods import lagged_products
 from kcomplex.numerics.sinusoids import fill_harmonics, periodogram
-
-Floats = NDArray[np.float64]
 
 MOST_ORDER = 3
 MOST_SEASONS = 2

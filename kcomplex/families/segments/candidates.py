@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
+from kcomplex.data.aliases import Floats
 from kcomplex.families.segments.fitting import fitted_shape, number_fit, symbol_fit
 from kcomplex.families.segments.models import shape_means
 from kcomplex.families.segments.refine import Problem, refine
@@ -20,8 +21,6 @@ from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import Bounds, Cost, log_gamma
 from kcomplex.selection.criteria import Candidates, Likelihoods, multinomial_regret
 from kcomplex.selection.holdout import student_bits
-
-Floats = NDArray[np.float64]
 
 _BOUND_BITS = 6  # To state a bound on the noise's scale, as one of 64 powers of two.
 _FREEDOM = 30  # Of the law that predicts a value: nearly Gaussian, but safe from one surprise.

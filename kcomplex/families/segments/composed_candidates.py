@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.families.segments.candidates import PartitionCandidates
 from kcomplex.families.segments.composed_model import ComposedPieces, coded_track
@@ -18,8 +19,6 @@ from kcomplex.families.segments.source import SeriesInput
 from kcomplex.model.model import Fit, measured
 from kcomplex.numerics.partitions.costs import Bounds, Cost
 from kcomplex.selection.criteria import Likelihoods
-
-Floats = NDArray[np.float64]
 
 
 class ComposedCandidates(PartitionCandidates):

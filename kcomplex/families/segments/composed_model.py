@@ -14,6 +14,7 @@ from kcomplex.coding.coefficients import Quantised, code_coefficients, step_inde
 from kcomplex.coding.laws import VALUE_STEPS
 from kcomplex.coding.values import code_grid, code_scale
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.layers import filled_forward
 from kcomplex.data.typed import Data, Form
@@ -35,7 +36,6 @@ from kcomplex.numerics.partitions.costs import Cost
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import chunks
 
-Floats = NDArray[np.float64]
 Steps = NDArray[np.int64]
 
 _OWN_NAMES = {Cost.MEAN: "mean", Cost.VARIANCE: "mean and variance", Cost.TREND: "line"}

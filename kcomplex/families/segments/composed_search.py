@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.segments.background import (
     MOST_ORDER,
     MOST_SEASONS,
@@ -33,8 +33,6 @@ from kcomplex.families.segments.regression import (
 from kcomplex.model.atoms import heaped_value
 from kcomplex.numerics.partitions.costs import Bounds, Cost
 from kcomplex.runtime.progress import advance
-
-Floats = NDArray[np.float64]
 
 _SPLITS = 12  # Rounds, each of which may double the pieces.
 _HOPE_NATS = 3.0  # A cut that falls short by less is tried, since a second may make it pay.

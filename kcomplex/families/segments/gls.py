@@ -9,13 +9,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.numerics.partitions.costs import Bounds
 from kcomplex.runtime.jit import lean_kernel
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _RELATIVE_RIDGE = 1e-12  # Keeps a pivot above the rounding of its own sum.
 

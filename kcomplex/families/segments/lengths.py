@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
+from kcomplex.data.aliases import Floats
 from kcomplex.families.segments.series import SummedSeries
 from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import (
@@ -20,8 +21,6 @@ from kcomplex.numerics.partitions.costs import (
     log_gamma,
 )
 from kcomplex.runtime.lazy import lazy
-
-Floats = NDArray[np.float64]
 
 _CERTAIN_VARIANCE = 1 / (2 * math.pi * math.e)  # At which a value costs no bits.
 _LOG_SCALES = 40.0  # The range of ln σ under its uniform prior.

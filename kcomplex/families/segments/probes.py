@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.families.segments.background import MOST_ORDER, likely_seasons
 from kcomplex.families.segments.search import PartitionPath
 from kcomplex.model.atoms import heaped_value
 from kcomplex.model.scales import Recent
 from kcomplex.numerics.partitions.costs import Cost
-
-Floats = NDArray[np.float64]
 
 _GLANCE = 1 << 12
 _SURE = 3.0  # Standard errors.

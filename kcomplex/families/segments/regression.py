@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import integer_bits
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.families.segments.background import Background
 from kcomplex.families.segments.gls import PieceColumns, Taps, add_cut_gains, solve
@@ -20,8 +21,6 @@ from kcomplex.model.noise_fit import Parts
 from kcomplex.model.noise_search import Located, choose_noise
 from kcomplex.model.scales import Rows, Stated
 from kcomplex.numerics.partitions.costs import Bounds, Cost
-
-Floats = NDArray[np.float64]
 
 # The priors: a piece's level and rise are about as large as the series' own spread.
 _RISE_SPREADS = 2.0

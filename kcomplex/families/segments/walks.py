@@ -10,6 +10,7 @@ from kcomplex.coding.arithmetic import Tape
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.elementary import exact_exp
 from kcomplex.coding.laws import VALUE_STEPS, Law, code_value
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.jit import lean_kernel, signed
 
 _LAW = int(Law.STUDENT2)
@@ -17,8 +18,6 @@ _MOST_MULTIPLE = 2.0**59
 _MOST_OCTAVES = 80
 _MOST_LOG = 60.0
 _LEAST_SCALE = 0.3  # In steps.
-
-Floats = NDArray[np.float64]
 
 
 class Walk(NamedTuple):

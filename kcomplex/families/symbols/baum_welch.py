@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.families.symbols.forward_backward import HMM, Floats, expected_counts
+from kcomplex.data.aliases import Floats
+from kcomplex.families.symbols.forward_backward import HMM, expected_counts
 from kcomplex.runtime.options import Effort
 from kcomplex.runtime.progress import advance
 

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel
 from kcomplex.runtime.progress import chunks
 
 _CHUNK = 1 << 17
 _HUGE = 1e100  # Caps the backward weight of a state that the past has ruled out.
-
-Floats = NDArray[np.float64]
 
 
 class HMM(NamedTuple):

@@ -10,15 +10,11 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, code_bit, decoding, tally
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import ProbabilityTable, check_possible, code_table, quantise
+from kcomplex.data.aliases import Floats
 from kcomplex.data.value import Data
 from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolFamily, SymbolModel
 from kcomplex.families.symbols.baum_welch import MAX_STATES, BaumWelch
-from kcomplex.families.symbols.forward_backward import (
-    HMM,
-    Floats,
-    posteriors,
-    predictive_chances,
-)
+from kcomplex.families.symbols.forward_backward import HMM, posteriors, predictive_chances
 from kcomplex.model.model import Fit
 from kcomplex.numerics.counts import surprise_bits
 from kcomplex.runtime.jit import lean_kernel, signed

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.selection.prequential.training import Floats, Outputs, in_words, quiet
+from kcomplex.data.aliases import Floats
+from kcomplex.selection.prequential.training import Outputs, in_words, quiet
 
 _LEAST_MASS = 1e-7  # A difference of two tails keeps too few digits of less.
 

@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, integer_bits
 from kcomplex.coding.laws import Law, code_values
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.model.residuals import residuals_of
-from kcomplex.selection.prequential.training import Floats
-
-Integers = NDArray[np.int64]
 
 _SHARPNESSES = (1.0, 0.25, 0.5, 0.7, 1.4, 2.0, 4.0)  # Powers of the estimator's probabilities.
 _SMOOTHINGS = (1e-5, 1e-3, 0.01, 0.04, 0.15)  # Shares that go to the labels' frequencies instead.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.selection.prequential.training import Floats
+from kcomplex.data.aliases import Floats
 
 if TYPE_CHECKING:
     import pandas

@@ -8,6 +8,7 @@ import numpy as np
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.coder import Coder, natural_bits
 from kcomplex.coding.values import code_grid
+from kcomplex.data.aliases import Floats
 from kcomplex.data.column import Column
 from kcomplex.data.frame import read_frame
 from kcomplex.data.reading import read_column
@@ -22,7 +23,7 @@ from kcomplex.selection.prequential.inputs import (
     kind_of,
     row_order,
 )
-from kcomplex.selection.prequential.training import Floats, Trainer, seeded
+from kcomplex.selection.prequential.training import Trainer, seeded
 
 
 class CodingTask(NamedTuple):

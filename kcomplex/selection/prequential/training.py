@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from kcomplex.data.aliases import Floats
 
 _MOST_RETRIES = 64  # Further calls of `predict` in one block, to find the rows that it refuses.
 

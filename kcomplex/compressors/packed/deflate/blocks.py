@@ -17,13 +17,13 @@ from kcomplex.compressors.packed.deflate.huffman import (
     LITERAL,
     RUN_BITS,
     SYMBOLS,
-    Integers,
     Octets,
     Tokens,
     canonical_codes,
     distance_symbol,
     header_lengths,
 )
+from kcomplex.data.aliases import Integers
 from kcomplex.runtime.jit import inlined, kernel, signed
 
 STORED, FIXED, DYNAMIC = range(3)

@@ -8,7 +8,7 @@ import numpy as np
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.packed.adaptive import AdaptiveCoder
 from kcomplex.compressors.packed.deflate.blocks import STORED, DeflateBlock
-from kcomplex.compressors.packed.deflate.huffman import LITERAL, Integers, Octets
+from kcomplex.compressors.packed.deflate.huffman import LITERAL, Octets
 from kcomplex.compressors.packed.deflate.matching import (
     GREEDY,
     LAZY,
@@ -20,6 +20,7 @@ from kcomplex.compressors.packed.deflate.matching import (
     new_chains,
 )
 from kcomplex.compressors.packed.deflate.tokens import AT, MISSES, TokenWalk, code_tokens
+from kcomplex.data.aliases import Integers
 from kcomplex.runtime.progress import chunks
 
 _TRIAL_TOKENS, _TRIAL_MISSES = 1 << 14, 48  # A trial with any miss ends at either.

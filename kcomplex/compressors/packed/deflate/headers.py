@@ -13,11 +13,11 @@ from kcomplex.compressors.packed.deflate.huffman import (
     RUN_BITS,
     SENDING_ORDER,
     SYMBOLS,
-    Integers,
     code_lengths,
     header_lengths,
     usual_header,
 )
+from kcomplex.data.aliases import Integers
 
 
 def code_header(coder: AdaptiveCoder, header: Integers, usual: Integers) -> Integers:

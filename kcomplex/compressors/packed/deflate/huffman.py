@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kcomplex.data.aliases import Integers
 from kcomplex.runtime.jit import inlined, kernel, signed
 
-Integers: TypeAlias = NDArray[np.int64]
 Tokens: TypeAlias = NDArray[np.int32]
 Octets: TypeAlias = NDArray[np.uint8]
 

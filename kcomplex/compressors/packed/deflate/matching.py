@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.packed.deflate.huffman import LITERAL, Integers, Octets
+from kcomplex.compressors.packed.deflate.huffman import LITERAL, Octets
+from kcomplex.data.aliases import Integers
 from kcomplex.runtime.jit import inlined, lean_kernel, signed, unsigned
 
 # Ways to parse. LAZY gives a match up for a longer one a byte later. MEDIUM gives it up if the

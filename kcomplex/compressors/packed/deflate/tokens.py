@@ -6,7 +6,7 @@ import numpy as np
 
 from kcomplex.coding.arithmetic import Tape, code_uniform, decoding
 from kcomplex.compressors.packed.adaptive import COUNT_CELLS, COUNT_STEPS, code_count, code_flag
-from kcomplex.compressors.packed.deflate.huffman import LITERAL, Integers, Octets, Tokens
+from kcomplex.compressors.packed.deflate.huffman import LITERAL, Octets, Tokens
 from kcomplex.compressors.packed.deflate.matching import (
     MAX_LENGTH,
     WINDOW,
@@ -17,6 +17,7 @@ from kcomplex.compressors.packed.deflate.matching import (
     pass_token,
     predict_token,
 )
+from kcomplex.data.aliases import Integers
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 
 _MOST_HOPS = 1024  # A source that lies further down its chain is stated by its distance.
