@@ -63,13 +63,19 @@ def calendar_of(index: Any, label: str) -> Calendar | None:
     """None for an index that only counts or names the rows."""
     if index is None or index.size < 2 or index.equals(pandas.RangeIndex(index.size)):
         return None
+    if index.inferred_type == "string":
+        dates = pandas.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
+        if not dates.hasnans:
+            _check_order(dates, label)
     if index.inferred_type in ("date", "datetime"):
         index = pandas.DatetimeIndex(pandas.to_datetime(index), name=index.name)
     dated = index.dtype.kind in "Mm" or isinstance(index, pandas.PeriodIndex)
     if not (dated or index.dtype.kind in "if") or index.hasnans:
         return None
-    if dated and not index.is_monotonic_increasing:
-        raise ValueError(f"the dates of {label} are out of order: call its sort_index() first")
+    # Numbers that fall in even steps are years or the like, newest first.
+    backward = not dated and index[0] > index[-1] and np.unique(np.diff(index)).size == 1
+    if dated or (backward and index[-1] != 0):
+        _check_order(index, label)
     if not (index.is_monotonic_increasing and index.is_unique):
         return None
     if isinstance(index, pandas.PeriodIndex):
@@ -82,6 +88,11 @@ def calendar_of(index: Any, label: str) -> Calendar | None:
     if not dated and not np.allclose(np.diff(even), _usual_step(even), rtol=0.02, atol=0):
         return None
     return Calendar(index, even, None if even.size == own.size else np.asarray(even.isin(own)))
+
+
+def _check_order(index: pandas.Index, label: str) -> None:
+    if not index.is_monotonic_increasing:
+        raise ValueError(f"the times of {label} are out of order: call its sort_index() first")
 
 
 def _usual_step(index: pandas.Index) -> Any:
@@ -112,4 +123,7 @@ def _offset(dates: pandas.Index) -> Any:
         return pandas.offsets.MonthEnd(round(months))
     if (dates.day == 1).all():
         return pandas.offsets.MonthBegin(round(months))
+    for working in (pandas.offsets.BMonthEnd, pandas.offsets.BMonthBegin):
+        if all(map(working().is_on_offset, dates)):
+            return working(round(months))
     return pandas.DateOffset(months=round(months))

@@ -94,6 +94,8 @@ def select_arma(
     """
     check_choice("criterion", criterion, [name for name in CRITERIA if name != "nml"])
     check_jobs(n_jobs)
+    if isinstance(transform, str):
+        raise TypeError(f"transform is {transform!r}: give True to have one chosen, or False")
     if period is not None and not check_count("period", period, most=MAX_PERIOD):
         raise ValueError("period is 0: give the steps in a season, or 1 for none")
     if differences is not None:

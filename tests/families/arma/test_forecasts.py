@@ -191,3 +191,23 @@ def test_many_series_are_each_as_alone():
             ahead.upper[name], kc.select_arma(series).forecast(3, level=0.9).upper
         )
     assert [each.period for each in kc.select_arma([months(96), walk(50)])] == [12, 1]
+
+
+@pytest.mark.parametrize(
+    "index", [np.arange(2020, 1990, -1), pd.date_range("2021", periods=30).astype(str)[::-1]]
+)
+def test_years_or_written_dates_newest_first_are_not_forecast_backwards(index):
+    with pytest.raises(ValueError, match="sort_index"):
+        kc.select_arma(pd.Series(np.arange(30.0), index))
+
+
+@pytest.mark.parametrize("step", ["BME", "BMS", "BQE"])
+def test_the_first_or_last_working_days_of_months_go_on(step):
+    dates = pd.date_range("2021", periods=43, freq=step)
+    series = pd.Series(np.random.default_rng(0).normal(size=40), dates[:40].to_numpy())
+    assert kc.select_arma(series).forecast(3).index.tolist() == dates[40:].tolist()
+
+
+def test_a_transform_cannot_be_named():
+    with pytest.raises(TypeError, match="True"):
+        kc.select_arma([1, 2, 3], transform="log")
