@@ -7,9 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform
+from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, tally
 from kcomplex.coding.coder import Coder, require
-from kcomplex.coding.distribution import ProbabilityTable, chances, code_symbols, code_table
+from kcomplex.coding.distribution import (
+    CodingRows,
+    ProbabilityTable,
+    chances,
+    check_possible,
+    code_symbol,
+    code_symbols,
+    code_table,
+)
 from kcomplex.coding.values import code_grid
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
@@ -18,11 +26,13 @@ from kcomplex.families.symbols.alphabet import Alphabet, Indices, SymbolModel, r
 from kcomplex.model.model import Model
 from kcomplex.model.noise import Noise, NoisyModel, code_noise
 from kcomplex.numerics.partitions.costs import Bounds, Cost
-from kcomplex.runtime.jit import lean_kernel
+from kcomplex.runtime.jit import lean_kernel, signed
+from kcomplex.runtime.progress import chunks
 
 KINDS = {cost: cost.name.lower() for cost in (Cost.MEAN, Cost.VARIANCE, Cost.TREND, Cost.SYMBOLS)}
 MAX_CELLS = 1 << 26  # Pieces times symbols.
 _KIND_WEIGHTS = (2, 1, 1, 4)
+_CHAIN_ODDS = 31  # Against symbols with memory.
 _SHOWN_BREAKS = 4
 _NOISELESS = 0.15  # In steps: under such noise, rounding leaves no residuals.
 
@@ -171,6 +181,7 @@ class SymbolPieces(SymbolModel):
 
     def write(self, coder: Coder) -> None:
         code_outline(coder, self.form.size, Cost.SYMBOLS, self.bounds)
+        coder.flag(isinstance(self, ChainPieces), _CHAIN_ODDS)
         super().write(coder)
 
     def write_parameters(self, coder: Coder) -> None:
@@ -191,14 +202,82 @@ class SymbolPieces(SymbolModel):
         return {"breaks": self.bounds[1:-1].copy(), "symbols": symbols, "shares": shares}
 
 
+class ChainPieces(SymbolPieces):
+    """A Markov chain in each segment. The table has a row for each segment and last symbol."""
+
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        bounds: Bounds,
+        table: ProbabilityTable,
+        shares: Floats | None = None,
+    ) -> None:
+        super().__init__(alphabet, bounds, table)
+        self._shares, self._size = shares, alphabet.size
+
+    @property
+    def description(self) -> str:
+        return described(self.bounds, f"Markov chain over {self._size} symbols")
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self._with_transitions(self.table.probabilities)
+
+    @property
+    def estimates(self) -> dict[str, Any]:
+        return self._with_transitions(self.table.source.shares())
+
+    def write_parameters(self, coder: Coder) -> None:
+        code_table(coder, self.order * self._size, self._size, self.form.size, self.table)
+
+    def code(self, coder: Coder, indices: Indices | None) -> Indices:
+        coded = np.zeros(self.form.size, np.int32) if indices is None else indices.copy()
+        pieces, last = self._rows(), 0
+        for span in chunks(coded.size):
+            chunk = coded[span]
+            last = _code_chains(coder.tape(chunk.size), self.table.rows, pieces[span], chunk, last)
+            check_possible(last >= 0)
+        return coded
+
+    def predict(self, indices: Indices) -> tuple[NDArray[Any], Floats]:
+        rows = self._rows() * self._size + transitions(indices, self._size) // self._size
+        return rows, chances(self.table, rows, indices)
+
+    def _with_transitions(self, rows: Floats) -> dict[str, Any]:
+        found = self._with_names(self._shares) if self._shares is not None else {}
+        return found | {"transitions": rows.reshape(-1, self._size, self._size)}
+
+
+def transitions(indices: Indices, size: int) -> Indices:
+    """Each symbol with the one before it, as one number. Symbol 0 comes before the first."""
+    return np.asarray(np.append(0, indices[:-1]) * size + indices, np.int32)
+
+
+@lean_kernel
+def _code_chains(
+    tape: Tape, table: CodingRows, pieces: Indices, indices: Indices, last: int
+) -> int:
+    """Code symbols that follow `last`; return the final one, or -1 if one is impossible."""
+    for at in range(indices.size):
+        row = signed(pieces[at]) * table.alphabet_size + last
+        last = code_symbol(tape, table, row, signed(indices[at]))
+        if last < 0:
+            return -1
+        indices[at] = last
+        tally(tape, 1)
+    return last
+
+
 def read_pieces(coder: Coder, form: Form) -> Model:
-    """Read what either model wrote."""
+    """Read what any of these models wrote."""
     cost, bounds = code_outline(coder, form.size)
     pieces = bounds.size - 1
     if cost is Cost.SYMBOLS:
-        alphabet = read_alphabet(coder, form)
-        require(pieces * alphabet.size <= MAX_CELLS, "a table is too large")
-        return SymbolPieces(alphabet, bounds, code_table(coder, pieces, alphabet.size, form.size))
+        chained, alphabet = coder.flag(False, _CHAIN_ODDS), read_alphabet(coder, form)
+        rows = pieces * alphabet.size if chained else pieces
+        require(rows * alphabet.size <= MAX_CELLS, "a table is too large")
+        table = code_table(coder, rows, alphabet.size, form.size)
+        return (ChainPieces if chained else SymbolPieces)(alphabet, bounds, table)
     require(form.is_numeric, "only numbers have a mean")
     grid, noise = code_grid(coder), code_noise(coder, form.size)
     require(1e-9 < noise.scale < 1e19, "a scale is out of range")

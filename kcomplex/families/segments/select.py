@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from kcomplex.families.segments.candidates import PartitionCandidates, WhiteCandidates
+from kcomplex.families.segments.chains import shorter_chains
 from kcomplex.families.segments.composed_candidates import ComposedCandidates
 from kcomplex.families.segments.composed_search import Limits, search
 from kcomplex.families.segments.family import NUMBER_COSTS, USUAL_LEAST, problems
@@ -101,6 +102,13 @@ def select_segments(
             whites = [_white(source, column, limits, least) for column in range(len(source.names))]
         with tracker.portion(0.5):
             candidates, shortest = _contest(source, whites, limits, criterion in _WHITE_CRITERIA)
+        if memory and criterion not in _WHITE_CRITERIA:
+            chains = shorter_chains(candidates, least or USUAL_LEAST[Cost.SYMBOLS], limits.most)
+            if chains:
+                candidates, shortest = (
+                    chains,
+                    shortest | {Cost.SYMBOLS: float(chains.mixture().min())},
+                )
     return SegmentSelection(
         candidates, criterion, {KINDS[cost]: bits for cost, bits in shortest.items()}
     )

@@ -146,6 +146,10 @@ def _few_symbols(data: Data) -> Symbols | None:
     """Numbers as symbols, if they look it."""
     if (symbols := as_symbols(data, min(_FEW_VALUES, data.form.size // _LEAST_REPEATS))) is None:
         return None
-    # Values that come in a few runs, or only in long ones, are better told as levels.
-    runs = np.diff(np.flatnonzero(np.diff(symbols.indices, prepend=-1, append=-1)))
-    return symbols if runs.size > 2 * symbols.alphabet.size and runs.min() < _LONG_RUN else None
+    return None if is_levels(symbols.indices, symbols.alphabet.size) else symbols
+
+
+def is_levels(indices: NDArray[np.int32], alphabet_size: int) -> bool:
+    """Values that come in a few runs, or only in long ones, are better told as levels."""
+    runs = np.diff(np.flatnonzero(np.diff(indices, prepend=-1, append=-1)))
+    return bool(runs.size <= 2 * alphabet_size or runs.min() >= _LONG_RUN)
