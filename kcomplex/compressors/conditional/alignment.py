@@ -22,6 +22,7 @@ _COSINES = np.cos(np.pi * np.outer([1, 2, 3], (np.arange(_LEVELS) + 0.5) / _LEVE
 _BAND = 64  # Frequencies that are flattened together.
 _SHIFTED = 6  # Of many covariates, only those that promise most are tried at every shift.
 _NEAR = 3  # Predictors look at so near neighbours anyway.
+_CLEAR = 2.0  # After a match of this strength, the covariate is not tried backwards.
 _CHANCE = 12.0  # A squared z-score that one look in 2,000 reaches by chance.
 
 
@@ -42,25 +43,29 @@ class Aligner:
         self._spectra = functools.cache(self._spectra_of)
 
     def matches(self, values: NDArray[Any], peaks: int = 2) -> list[Match]:
-        """Up to `peaks` for each covariate, or else its shift of 0; the strongest first."""
+        """Up to `peaks` for each covariate and one backwards, or else no shift; strongest first."""
         own = _flat_spectra(values[self._start :][: self._length], self._length)
         count = len(self._covariates)
         unshifted = [
-            float(np.square((own @ self._spectra(each).conj().T).real).max()) * self._length
+            float(np.square((own @ self._spectra(Alignment(each)).conj().T).real).max())
+            * self._length
             for each in range(count)
         ]
         found = []
         for rank, index in enumerate(np.argsort(unshifted, kind="stable")[::-1].tolist()):
-            shifted = self._peaks(own, index, peaks) if rank < _SHIFTED else []
-            if not any(abs(each.alignment.shift) <= _NEAR for each in shifted) and (
-                unshifted[index] > _CHANCE or not shifted
+            shifted = self._peaks(own, Alignment(index), peaks) if rank < _SHIFTED else []
+            if rank < _SHIFTED and all(each.strength < _CLEAR for each in shifted):
+                shifted += self._peaks(own, Alignment(index, backwards=True), 1)
+            forwards = [each.alignment for each in shifted if not each.alignment.backwards]
+            if not any(abs(each.shift) <= _NEAR for each in forwards) and (
+                unshifted[index] > _CHANCE or not forwards
             ):
                 shifted.append(Match(Alignment(index), unshifted[index] / _CHANCE))
             found += shifted
         return sorted(found, key=lambda match: -match.strength)
 
-    def _peaks(self, own: NDArray[np.complex64], index: int, most: int) -> list[Match]:
-        length, other = self._length, self._spectra(index)
+    def _peaks(self, own: NDArray[np.complex64], source: Alignment, most: int) -> list[Match]:
+        length, other = self._length, self._spectra(source)
         scores = np.zeros(length)
         for spectrum in own:
             lagged = np.fft.irfft(other * spectrum.conj(), length)
@@ -71,13 +76,13 @@ class Aligner:
         found: list[Match] = []
         while len(found) < most and scores[top := _nearest_best(scores)] > 1:
             shift = top - length * (2 * top > length)
-            found.append(Match(Alignment(index, shift), float(scores[top])))
+            found.append(Match(source._replace(shift=shift), float(scores[top])))
             scores[np.arange(top - _NEAR, top + _NEAR + 1) % length] = 0
         return found
 
-    def _spectra_of(self, index: int) -> NDArray[np.complex64]:
+    def _spectra_of(self, source: Alignment) -> NDArray[np.complex64]:
         steps = self._start + np.arange(self._length)
-        return _flat_spectra(self._covariates[index].at(steps), self._length)
+        return _flat_spectra(source.among(self._covariates).at(steps), self._length)
 
 
 def _nearest_best(scores: NDArray[np.float64]) -> int:

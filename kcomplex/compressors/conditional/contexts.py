@@ -94,7 +94,7 @@ class ContextCode(NamedTuple):
             if source.covariate == OWN:
                 own.append((-source.shift, max(self.full_depth(source) - depth, 0), weight))
             else:
-                covariate = self.covariates[source.covariate]
+                covariate = source.among(self.covariates)
                 tables.append((covariate, source.shift, covariate.classes(1 << depth) * weight))
         reach = _REACH * plan.smoothed
         counts = np.zeros((math.prod(radices), size, 2), np.float32)

@@ -48,6 +48,11 @@ class Covariate:
         return np.asarray(values.astype(np.float64).clip(-_LARGEST, _LARGEST))
 
     @lazy
+    def backwards(self) -> "Covariate":
+        """The same values, from the last to the first."""
+        return Covariate(self.values[::-1], self.repeat)
+
+    @lazy
     def grades(self) -> NDArray[np.int16]:
         """By step, the value's rank among the distinct ones; its quantile, if they are many."""
         sample = np.sort(self.values[:: 1 + self.values.size // _GRADED | 1])
@@ -77,27 +82,34 @@ class Covariate:
 
 
 class Alignment(NamedTuple):
-    """The data's step t goes with a covariate's step t + shift."""
+    """The data's step t goes with a covariate's step t + shift, counted from its end if so told."""
 
     covariate: int = 0
     shift: int = 0
+    backwards: bool = False
+
+    def among(self, covariates: Sequence[Covariate]) -> Covariate:
+        """The covariate, in this alignment's direction."""
+        covariate = covariates[self.covariate]
+        return covariate.backwards if self.backwards else covariate
 
 
 def code_alignment(
     coder: Coder, covariates: Sequence[Covariate], alignment: Alignment
 ) -> Alignment:
-    """Code an alignment: in one bit, if there is one covariate and no shift."""
+    """Code an alignment: in about one bit, if there is one covariate and no shift."""
     require(covariates, "it refers to given values, and there are none")
     covariate = coder.uniform(alignment.covariate, len(covariates))
     shift = coder.integer(alignment.shift)
     require(abs(shift) < 1 << 40, "a shift is out of range")
-    return Alignment(covariate, shift)
+    return Alignment(covariate, shift, coder.flag(alignment.backwards, odds_against=32))
 
 
 def given_words(alignments: Sequence[Alignment], count: int) -> str:
     """Which of `count` covariates a code uses, and how far the data lags behind the first."""
     used = len({each.covariate for each in alignments})
     words = "from given values" if count == 1 else f"from {used} of {count} given columns"
+    words += ", backwards" * any(each.backwards for each in alignments[:1])
     lag = -alignments[0].shift if alignments else 0
     return f"{words} at lag {lag:,}" if lag else words
 

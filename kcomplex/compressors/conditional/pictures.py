@@ -41,9 +41,9 @@ class GivenBilevel(Bilevel):
 def _code_guide(
     coder: Coder, covariates: list[Covariate], alignment: Alignment, size: int
 ) -> NDArray[np.uint8]:
-    index, shift = code_alignment(coder, covariates, alignment)
-    covariate = covariates[index]
-    return covariate.classes(2).astype(np.uint8)[covariate.grades_from(shift, size)]
+    alignment = code_alignment(coder, covariates, alignment)
+    covariate = alignment.among(covariates)
+    return covariate.classes(2).astype(np.uint8)[covariate.grades_from(alignment.shift, size)]
 
 
 GIVEN_BILEVEL = GivenBilevel()

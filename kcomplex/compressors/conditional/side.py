@@ -72,5 +72,5 @@ def code_side(coder: Coder, side: Side, channels: int) -> Side:
 def _aligned(
     covariates: Sequence[Covariate], alignments: Sequence[Alignment], steps: NDArray[np.int64]
 ) -> Floats:
-    rows = [covariates[index].at(steps + shift) for index, shift in alignments]
+    rows = [each.among(covariates).at(steps + each.shift) for each in alignments]
     return np.array(rows).reshape(-1, steps.size)

@@ -49,7 +49,7 @@ CASES = {
     "excerpt": ((A + B / 2)[700:1900].round(2), A, 1.05, "lag -700"),
     "wave": ((np.sin(3 * ANGLE) + B / 20).round(3), ANGLE, 2.9, "linear prediction"),
     "ring": (np.cos(ANGLE) + A / 20, np.sin(ANGLE) + B / 20, 1.1, "histogram"),
-    "columns": ((A - 2 * B + C / 4).round(2), np.c_[C[::-1], A, B], 3.0, "2 of 3"),
+    "columns": ((A - 2 * B + C / 4).round(2), np.c_[np.sort(C), A, B], 3.0, "2 of 3"),
     "frame": (
         (A + BITS[::-1] * 3 + C / 4).round(2),
         pd.DataFrame({"a": A, "b": BITS[::-1]}),
@@ -142,3 +142,12 @@ def test_each_block_of_long_data_sees_its_own_part_of_the_given_values(monkeypat
     found = kc.complexity(data, given=known)
     assert found.bits < kc.complexity(data).bits - 4.5 * N
     check_witness(found.witness, data, given=known)
+
+
+@pytest.mark.parametrize("most", [2, 40, 10**6])
+def test_a_series_given_itself_backwards_is_nearly_free(most):
+    values = np.random.default_rng(0).integers(0, most, 3000)
+    found = kc.complexity(values, given=values[::-1])
+    assert found.bits < kc.complexity(values, given=values + 1).bits + 50
+    assert "backwards" in found.method
+    assert np.array_equal(found.witness.decode(given=values[::-1]), values)
