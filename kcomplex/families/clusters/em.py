@@ -1,128 +1,21 @@
-"""Expectation-maximisation for mixtures of Gaussian or Student-t laws, with labels and gaps.
-
-A symmetric or lower triangular matrix is stored as a band: `band[i, lag]` is its entry at row
-`i + lag` of column `i`. A band of width 1 is a diagonal matrix, so one kernel serves every shape.
-"""
+"""Expectation-maximisation for mixtures of Gaussian or Student-t laws, with labels and gaps."""
 
 import math
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from kcomplex.coding.cells import Floats
+from kcomplex.families.clusters.bands import condition, factorise, invert
+from kcomplex.families.clusters.state import Components, MixtureRows, Moments, Workspace
 from kcomplex.runtime.jit import inlined, lean_kernel
 
 EQUAL, SCALED, OWN = range(3)  # How the components' covariances differ.
 BLOCK_ROWS = 128
 _LEAST_SHARE = 1e-3  # A component learns nothing from a row of which it has less.
-_RIDGE = 1e-10  # Of a variance: it keeps exact relations between columns from a zero pivot.
 _SIZE_ROWS = 2.0  # A component's size is shrunk to the common one, as by this many values.
-
-
-class MixtureRows(NamedTuple):
-    """Rows as a mixture sees them."""
-
-    values: Floats  # Amounts on their working scales, standardised. A gap is NaN.
-    blurs: Floats  # The variance of a value within its cell, so ties give no infinite density.
-    labels: NDArray[np.int64]  # Places among the levels of all the columns of labels; or -1.
-    shares: Floats  # Of each level in its column.
-    owners: NDArray[np.int64]  # The column of each level.
-
-
-class Moments(NamedTuple):
-    """What each component has gathered from its share of the rows."""
-
-    counts: Floats
-    pulls: Floats  # The sum of the rows' weights, which under heavy tails are not all 1.
-    sums: Floats  # Of the deviations from its mean,
-    scatters: Floats  # and of their products.
-    tallies: Floats  # Of each level.
-
-
-class Components(NamedTuple):
-    """A mixture's parameters, and the prior that draws its components together."""
-
-    weights: Floats
-    means: Floats
-    factors: Floats  # Cholesky's, of each covariance.
-    precisions: Floats  # The inverse covariances.
-    sizes: Floats  # Each covariance is about this many times the pooled one.
-    pooled: Floats  # The factor of that.
-    chances: Floats  # The logarithm of each level's, in each component.
-    strengths: Floats  # The prior's, in rows: for each column of labels, and last for covariances.
-
-
-@lean_kernel
-def factorise(band: Floats) -> None:
-    """Replace a positive definite matrix by its Cholesky factor."""
-    size, width = band.shape
-    for i in range(size):
-        band[i, 0] *= 1 + _RIDGE
-    for i in range(size):
-        pivot, reach = math.sqrt(max(band[i, 0], 1e-40)), min(width, size - i)
-        band[i, 0] = pivot
-        for lag in range(1, reach):
-            band[i, lag] /= pivot
-        for lag in range(1, reach):
-            for far in range(lag, reach):
-                band[i + lag, far - lag] -= band[i, lag] * band[i, far]
-
-
-@lean_kernel
-def _invert(factor: Floats, inverse: Floats, size: int) -> None:
-    """The inverse of the leading part of a matrix, from its factor, by Takahashi's recurrence."""
-    for i in range(size - 1, -1, -1):
-        reach = min(factor.shape[1], size - i)
-        for lag in range(reach - 1, -1, -1):
-            total = 0.0 if lag else 1 / factor[i, 0]
-            for other in range(1, reach):
-                total -= factor[i, other] * inverse[i + min(lag, other), abs(lag - other)]
-            inverse[i, lag] = total / factor[i, 0]
-
-
-@inlined
-def _entry(band: Floats, i: int, j: int) -> float:
-    return float(band[min(i, j), abs(i - j)]) if abs(i - j) < band.shape[1] else 0.0
 
 
 @inlined
 def _odds(nats: float) -> float:
     return 0.0 if nats < -16 else math.exp(nats) if nats else 1.0
-
-
-@lean_kernel
-def _condition(
-    precision: Floats, mean: Floats, row: Floats, gaps: NDArray[np.int64], room: Floats
-) -> tuple[float, float]:
-    """Fill a row's gaps with what a component expects there.
-
-    This leaves the row's deviations in `room[0, :, 0]`, and the gaps' covariance in `room[2]`.
-    It returns the squared distance, and half the log determinant of the gaps' precision.
-    """
-    (size, width), factor, doubt, count = precision.shape, room[1], room[2], gaps.size
-    for i in range(size):
-        room[0, i, 0] = row[i] - mean[i] if row[i] == row[i] else 0.0
-    squares = half_log = 0.0
-    for i in range(size):
-        total = precision[i, 0] * room[0, i, 0]
-        for lag in range(1, min(width, size - i)):
-            total += 2 * precision[i, lag] * room[0, i + lag, 0]
-        squares += total * room[0, i, 0]
-    for a in range(count):
-        room[3, a, 0] = 0.0
-        for j in range(size if width > 1 else 0):
-            room[3, a, 0] += _entry(precision, gaps[a], j) * room[0, j, 0]
-        for lag in range(min(width, count - a)):
-            factor[a, lag] = _entry(precision, gaps[a], gaps[a + lag])
-    factorise(factor[:count])
-    _invert(factor, doubt, count)
-    for a in range(count):
-        half_log += math.log(factor[a, 0])
-        for b in range(count if width > 1 else 0):
-            room[0, gaps[a], 0] -= _entry(doubt, a, b) * room[3, b, 0]
-        squares += room[0, gaps[a], 0] * room[3, a, 0]
-    return max(squares, 0.0), half_log
 
 
 @lean_kernel
@@ -152,18 +45,6 @@ def _distances(values: Floats, parts: Components, shared: bool, block: Floats, o
             white, centre = block[i], block[i, rows]
             for row in range(rows):
                 own[row] += scale * (white[row] - centre) * (white[row] - centre)
-
-
-class Workspace(NamedTuple):
-    """Room for `expect` to work in."""
-
-    block: Floats
-    distances: Floats
-    by_component: Floats
-    by_freedom: Floats  # The law's log constant, for each number of observed amounts.
-    bands: Floats
-    deviations: Floats
-    gaps: NDArray[np.int64]
 
 
 @lean_kernel
@@ -202,7 +83,7 @@ def expect(
             for k in range(count):
                 squares, half_log = room.distances[k, row % BLOCK_ROWS], 0.0
                 if gap_count:
-                    squares, half_log = _condition(
+                    squares, half_log = condition(
                         parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands
                     )
                 for i in range(size):
@@ -231,9 +112,7 @@ def expect(
             for i in range(size):
                 deviations[i] = values[i] - parts.means[k, i]
             if gap_count:
-                _condition(
-                    parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands
-                )
+                condition(parts.precisions[k], parts.means[k], values, gaps[:gap_count], room.bands)
                 for a in range(gap_count):
                     deviations[gaps[a]] = room.bands[0, gaps[a], 0]
                     for b in range(a, min(a + width, gap_count)):
@@ -286,7 +165,7 @@ def maximise(
             for k in range(count):
                 parts.factors[k, i, lag] = pooled[i, lag]
     factorise(pooled)
-    _invert(pooled, inverse, size)
+    invert(pooled, inverse, size)
     for k in range(count):
         trace, factor, precision = 0.0, parts.factors[k], parts.precisions[k]
         for i in range(size):
@@ -304,7 +183,7 @@ def maximise(
                     precision[i, lag] = inverse[i, lag] / scale
         if freedom == OWN:
             factorise(factor)
-            _invert(factor, precision, size)
+            invert(factor, precision, size)
 
 
 @lean_kernel

@@ -4,6 +4,9 @@ The length is Cheeseman and Stutz's: the likelihood at the fit, less what the co
 charge for the parameters given the rows' shares. Components' covariances have an inverse Wishart
 prior about the pooled one, and their labels a Dirichlet prior about the whole column's. The data
 chooses the strength of each, so a component pays only for how it differs from the rest.
+
+The parameters' part counts more than once, as in Barron and Cover's two-stage codes. Real clusters
+are never quite of the model's form, and at a weight of 1 each misfit buys another component.
 """
 
 import functools
@@ -18,13 +21,16 @@ from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
 from kcomplex.families.clusters import em
-from kcomplex.families.clusters.em import EQUAL, OWN, SCALED, Components, MixtureRows, Moments
+from kcomplex.families.clusters.bands import lower_of, symmetric_of
+from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
 from kcomplex.families.clusters.reading import WorkingTable
+from kcomplex.families.clusters.state import Components, MixtureRows, Moments, Workspace
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import advance
 
 TAILS = (0, 16, 6, 3)  # Student's degrees of freedom; 0 stands for the Gaussian law.
 SHARED = 1e7  # The strength at which a column of labels is the same in every component.
+MODEL_WEIGHT = 1.25  # Tuned on the benchmark's first group of tables, where 1.2 to 1.5 all beat 1.
 _LEAST_MEMBERS = 2.5  # Fewer rows are outliers, which heavy tails explain, and no cluster.
 _LABEL_STRENGTHS = np.array([0.5, 2, 8, 32, 128, SHARED])
 _LABEL_STRENGTH_NATS = -np.log([0.1] * 5 + [0.5])
@@ -152,18 +158,18 @@ class MixtureFit:
         if self.parts.chances.size and self.count > 1:
             nats += self._label_nats()
         choice_bits = natural_bits(self.count - 1) + (3.0 if self.tails else 0.7)
-        bits = self.fitted_bits + float(nats) / LN2 + choice_bits + self.table.choice_bits
+        model_bits = float(nats) / LN2 + choice_bits + self.table.choice_bits
+        bits = self.fitted_bits + MODEL_WEIGHT * model_bits + self.table.kinds.bits
         return bits if math.isfinite(bits) else math.inf
 
     def _mean_nats(self) -> float:
-        """The means' prior has the spread of all the rows, as one row's worth of information."""
-        counts, parts = self.moments.counts, self.parts
-        inverse, half_log = self.table.spread(self.shape.correlated)
-        white = parts.means @ inverse.T if inverse.ndim == 2 else parts.means * inverse
-        narrowing = np.maximum(half_log - np.log(parts.factors[..., 0]).sum(axis=1), 0)
-        size = parts.means.shape[1]
-        spans = size / 2 * np.log1p(np.square(white).mean(axis=1))
-        return float((size / 2 * np.log(counts + 1) + narrowing + spans).sum())
+        """Each mean's prior is its component, widened to reach the middle of all the rows."""
+        counts, parts = self.moments.counts[:, None], self.parts
+        moves, size = parts.means - parts.weights @ parts.means, parts.means.shape[1]
+        if self.shape.correlated:
+            squares = moves[:, None] @ symmetric_of(parts.precisions) @ moves[..., None] / size
+            return size / 2 * float(np.log1p(counts * (1 + np.abs(squares[:, 0]))).sum())
+        return float(np.log1p(counts * (1 + moves * moves * parts.precisions[..., 0])).sum() / 2)
 
     def _own_nats(self) -> float:
         """What the components' covariances cost, given the pooled one."""
@@ -215,10 +221,10 @@ class MixtureFit:
         return float(nats.min(axis=0).sum() + (tallies * self.parts.chances).sum())
 
     @lazy
-    def _memory(self) -> tuple[Moments, Floats, em.Workspace]:
+    def _memory(self) -> tuple[Moments, Floats, Workspace]:
         return self._room()
 
-    def _room(self) -> tuple[Moments, Floats, em.Workspace]:
+    def _room(self) -> tuple[Moments, Floats, Workspace]:
         parts, (count, size, width) = self.parts, self.parts.factors.shape
         memory, start, views = (
             np.zeros(count * (2 + size + size * width) + parts.chances.size),
@@ -228,7 +234,7 @@ class MixtureFit:
         for like in parts.weights, parts.weights, parts.means, parts.factors, parts.chances:
             views.append(memory[start : start + like.size].reshape(like.shape))
             start += like.size
-        room = em.Workspace(
+        room = Workspace(
             np.empty((size, em.BLOCK_ROWS + 4)),
             np.empty((count, em.BLOCK_ROWS)),
             np.empty((2, count)),
@@ -238,34 +244,6 @@ class MixtureFit:
             np.empty(size, np.int64),
         )
         return Moments(*views), memory, room
-
-
-def lower_of(bands: Floats) -> Floats:
-    """Lower triangular matrices, from their bands."""
-    size, width = bands.shape[-2:]
-    columns, lags = _places(size, width)
-    matrices = np.zeros((*bands.shape[:-1], size))
-    matrices[..., columns + lags, columns] = bands[..., columns, lags]
-    return matrices
-
-
-def bands_of(matrices: Floats) -> Floats:
-    """The reverse of `lower_of`, at the full width."""
-    columns, lags = _places(*matrices.shape[-2:])
-    bands = np.zeros(matrices.shape)
-    bands[..., columns, lags] = matrices[..., columns + lags, columns]
-    return bands
-
-
-def symmetric_of(bands: Floats) -> Floats:
-    """Symmetric matrices, from their bands."""
-    lower = lower_of(bands)
-    return np.asarray(lower + lower.swapaxes(-1, -2) * (1 - np.eye(lower.shape[-1])))
-
-
-@functools.lru_cache(8)
-def _places(size: int, width: int) -> tuple[np.ndarray, ...]:
-    return np.nonzero(np.add.outer(np.arange(size), np.arange(width)) < size)
 
 
 @functools.lru_cache(32)

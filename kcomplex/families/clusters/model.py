@@ -1,7 +1,7 @@
 """`ClusterModel`: a mixture over a table's rows as a two-part code."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from kcomplex.coding.distribution import quantise
 from kcomplex.coding.values import code_scale, round_scale
 from kcomplex.data.typed import Data
 from kcomplex.families.clusters.fitting import SHAPES, SHARED, TAILS, Covariance, MixtureFit
-from kcomplex.families.clusters.reading import MOST_LEVELS, WorkingScale
+from kcomplex.families.clusters.reading import MOST_LEVELS, WorkingScale, unmarked
 from kcomplex.families.clusters.rounding import Multiples, blank_multiples, code_multiples, rounded
 from kcomplex.families.clusters.rows import CodedMixture, code_rows
 from kcomplex.families.clusters.search import MOST_CLUSTERS, MOST_CORRELATED
@@ -36,12 +36,20 @@ class Amount(NamedTuple):
     scale: WorkingScale
 
 
+class Marker(NamedTuple):
+    """A value such as -999, and how often a column has it."""
+
+    value: int
+    flags: Frequencies
+
+
 @dataclass(frozen=True, eq=False)
 class ClusterModel(Model):
     """Rows are drawn independently, each from one of some components.
 
     Within a component the amounts are jointly Gaussian or Student-t on their working scales, and
     each column of labels has its own frequencies. A column `apart` is the same in every component.
+    A value that marks a gap is coded first, and is then a gap to the mixture.
     """
 
     layout: TableLayout
@@ -51,6 +59,7 @@ class ClusterModel(Model):
     labels: dict[int, Frequencies]
     apart: dict[int, Frequencies]
     multiples: Multiples
+    markers: dict[int, Marker]
 
     family = "clusters"
 
@@ -62,9 +71,13 @@ class ClusterModel(Model):
         """A fit to all the rows, with its parameters rounded."""
         kinds, rows, amounts, labels, apart = fit.table.kinds, len(steps), {}, {}, {}
         shifts, stretches = np.zeros((2, len(kinds.amounts)))
+        observed, markers = unmarked(layout, steps).observed, {}
+        for at in np.flatnonzero((marked := layout.observed & ~observed).any(axis=0)).tolist():
+            flags = Frequencies.of(np.arange(2), marked[layout.observed[:, at], at] * 1, rows + 1)
+            markers[at] = Marker(int(steps[marked[:, at], at][0]), flags)
         middles = fit.parts.weights @ fit.parts.means
         for i, (at, (warp, centre, spread)) in enumerate(zip(kinds.amounts, fit.table.scales)):  # noqa: B905
-            own = steps[layout.observed[:, at], at]
+            own = steps[observed[:, at], at]
             zeros = max(int(np.ptp(own)).bit_length() - 2, 0)
             low, high = int(own.min()) >> zeros << zeros, -(-int(own.max()) >> zeros << zeros)
             unit = round_scale(spread, 0)
@@ -79,10 +92,10 @@ class ClusterModel(Model):
                 )
                 labels[at] = Frequencies(kinds.levels[i], quantise(tallies, rows + 1))
         for at in sorted(set(range(steps.shape[1])) - {*amounts, *labels}):
-            levels, places = np.unique(steps[layout.observed[:, at], at], return_inverse=True)
+            levels, places = np.unique(steps[observed[:, at], at], return_inverse=True)
             apart[at] = Frequencies.of(levels, places, rows + 1)
         multiples = rounded(fit, shifts, stretches)
-        return cls(layout, fit.shape, fit.tails, amounts, labels, apart, multiples)
+        return cls(layout, fit.shape, fit.tails, amounts, labels, apart, multiples, markers)
 
     @property
     def order(self) -> int:
@@ -137,7 +150,10 @@ class ClusterModel(Model):
         return np.full(self.form.size, (model_bits + data_bits) / self.form.size)
 
     def _code(self, coder: Coder, steps: Steps) -> Steps:
-        observed, mixed = self.layout.observed, [*self.labels, *self.amounts]
+        observed, mixed = self.layout.observed.copy(), [*self.labels, *self.amounts]
+        for at, (value, flags) in self.markers.items():
+            rows = np.flatnonzero(observed[:, at])
+            observed[rows, at] = flags.code(coder, (steps[rows, at] == value) * 1) == 0
         for at, own in self.apart.items():
             steps[observed[:, at], at] = own.code(coder, steps[observed[:, at], at])
         if not coder.decoding:
@@ -150,7 +166,9 @@ class ClusterModel(Model):
         code_rows(coder, self.coded, self.tails, values, np.ascontiguousarray(observed[:, mixed]))
         steps[:, mixed] = values
         for at, own in self.labels.items():
-            steps[:, at] = own.levels[steps[:, at]]
+            steps[:, at] = own.levels[np.where(observed[:, at], steps[:, at], 0)]
+        for at, marker in self.markers.items():
+            steps[~observed[:, at], at] = marker.value
         return steps
 
 
@@ -158,7 +176,7 @@ def code_model(coder: Coder, layout: TableLayout, model: ClusterModel | None) ->
     """Code a model; a decoder passes only what it knows of the layout."""
     layout, (rows, width) = code_layout(coder, layout), layout.form.shape
     if model is None:
-        model = ClusterModel(layout, SHAPES[0], 0, {}, {}, {}, blank_multiples(1, 0, SHAPES[0]))
+        model = ClusterModel(layout, SHAPES[0], 0, {}, {}, {}, blank_multiples(1, 0, SHAPES[0]), {})
     count = 1 + coder.natural(model.order - 1)
     require(count <= min(MOST_CLUSTERS, rows), "there are too many clusters")
     shape = SHAPES[coder.uniform(SHAPES.index(model.shape), len(SHAPES))]
@@ -173,11 +191,17 @@ def code_model(coder: Coder, layout: TableLayout, model: ClusterModel | None) ->
             labels[at] = code_frequencies(coder, count, rows + 1, model.labels.get(at), MOST_LEVELS)
         else:
             apart[at] = code_frequencies(coder, 1, rows + 1, model.apart.get(at))
+    markers = {}
+    for at in range(width if coder.flag(bool(model.markers), odds_against=7) else 0):
+        if coder.flag(at in model.markers):
+            value, flags = model.markers.get(at, (0, None))
+            markers[at] = Marker(
+                code_round(coder, value), code_frequencies(coder, 1, rows + 1, flags, 2)
+            )
     require(len(amounts) <= MOST_CORRELATED or not shape.correlated, "a covariance is too large")
     multiples = blank_multiples(count, len(amounts), shape) if coder.decoding else model.multiples
     code_multiples(coder, multiples, shape, rows)
-    stated = {"amounts": amounts, "labels": labels, "apart": apart, "multiples": multiples}
-    return replace(model, layout=layout, shape=shape, tails=tails, **stated)  # type: ignore[arg-type]
+    return ClusterModel(layout, shape, tails, amounts, labels, apart, multiples, markers)
 
 
 def _code_amount(coder: Coder, amount: Amount | None) -> Amount:

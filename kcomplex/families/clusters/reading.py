@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.cells import Floats
 from kcomplex.data.symbols import MANY_LEVELS
-from kcomplex.families.clusters.em import MixtureRows
+from kcomplex.families.clusters.state import MixtureRows
 from kcomplex.families.clusters.warps import UNWARPED, WARP_BITS, Warp, possible_warps
 from kcomplex.families.table.layout import TableLayout
+from kcomplex.model.atoms import marked_rows
 from kcomplex.model.composed import Steps
 from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.runtime.lazy import lazy
@@ -88,41 +89,9 @@ class WorkingTable:
 
     @lazy
     def choice_bits(self) -> float:
-        """The length of the reading itself."""
+        """The length of naming the warps, those of like columns being cheaper together."""
         size, used = len(self.scales), sum(warp != UNWARPED for warp in self.warps)
-        return (
-            self.kinds.bits + math.log2(math.comb(size, used) * (used + 1)) + used * (WARP_BITS - 3)
-        )
-
-    @lazy
-    def filled(self) -> Floats:
-        """The working values, with a gap at its column's middle."""
-        return np.nan_to_num(self.seen.values)
-
-    def spread(self, correlated: bool) -> tuple[Floats, float]:
-        """What whitens the rows as a whole, and half the log determinant of their covariance."""
-        return self._correlated_spread if correlated else self._plain_spread
-
-    @lazy
-    def _variances(self) -> Floats:
-        return np.asarray(self.seen.blurs.mean(axis=0) + 1e-9)
-
-    @lazy
-    def _tamed(self) -> Floats:
-        """Far rows are drawn in, or one of them would widen every mean's prior."""
-        reach = np.sqrt(np.square(self.filled).mean(axis=1, keepdims=True))
-        return np.asarray(self.filled / np.maximum(reach / 8, 1))
-
-    @lazy
-    def _plain_spread(self) -> tuple[Floats, float]:
-        variances = self._tamed.var(axis=0) + self._variances
-        return variances**-0.5, float(np.log(variances).sum() / 2)
-
-    @lazy
-    def _correlated_spread(self) -> tuple[Floats, float]:
-        centred = self._tamed - self._tamed.mean(axis=0)
-        factor = np.linalg.cholesky(centred.T @ centred / len(centred) + np.diag(self._variances))
-        return np.linalg.inv(factor), float(np.log(factor.diagonal()).sum())
+        return math.log2(math.comb(size, used) * (used + 1)) + used * (WARP_BITS - 3)
 
     @lazy
     def _read(self) -> tuple[MixtureRows, float]:
@@ -170,6 +139,19 @@ class WarpBank:
         return self._tables[chosen]
 
 
+def unmarked(layout: TableLayout, steps: Steps) -> TableLayout:
+    """The layout with a gap wherever a value, such as -999, seems to mark one."""
+    observed = layout.observed.copy()
+    for at in range(steps.shape[1]):
+        rows = np.flatnonzero(observed[:, at])
+        own = steps[rows, at]
+        if rows.size and not layout.holds_labels(at) and (marked := marked_rows(own)).size:
+            # A rare -1 beside 0, 1 and 2 is a value like the others.
+            others = np.delete(own, marked)
+            observed[rows[marked], at] = np.abs(others - own[marked[0]]).min() <= np.ptp(others)
+    return replace(layout, observed=observed)
+
+
 def possible_kinds(layout: TableLayout, steps: Steps) -> list[ColumnKinds]:
     """The columns as they are typed; and with numbers of few values as labels, if that may pay."""
     rows, found, doubtful = len(steps), {}, set()
@@ -180,7 +162,7 @@ def possible_kinds(layout: TableLayout, steps: Steps) -> list[ColumnKinds]:
         if layout.holds_labels(at) or levels.size <= 2:
             labelled.add(at)
             continue
-        warps[at] = possible_warps(levels)
+        warps[at] = possible_warps(own)
         if levels.size <= min(MANY_LEVELS, rows // 4):
             members = np.column_stack([counts, np.ones(levels.size)])
             as_amounts = _column_bits(*_warped(levels * 1.0, warps[at]), members, False).min()

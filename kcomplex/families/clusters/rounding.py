@@ -13,8 +13,9 @@ import numpy as np
 from kcomplex.coding.cells import Floats, exact_exps
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import Law, code_values
+from kcomplex.families.clusters.bands import bands_of, lower_of
 from kcomplex.families.clusters.em import EQUAL, OWN
-from kcomplex.families.clusters.fitting import Covariance, MixtureFit, bands_of, lower_of
+from kcomplex.families.clusters.fitting import Covariance, MixtureFit
 from kcomplex.model.composed import Steps
 
 _LAWS = (Law.GAUSSIAN, Law.STUDENT2)

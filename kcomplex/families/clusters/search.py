@@ -14,8 +14,14 @@ from numpy.typing import NDArray
 from kcomplex.coding.cells import Floats
 from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
 from kcomplex.families.clusters.fitting import TAILS, Covariance, MixtureFit
-from kcomplex.families.clusters.reading import ColumnKinds, WarpBank, WorkingTable, possible_kinds
-from kcomplex.families.clusters.starts import drawn, embedded, splits, without
+from kcomplex.families.clusters.reading import (
+    ColumnKinds,
+    WarpBank,
+    WorkingTable,
+    possible_kinds,
+    unmarked,
+)
+from kcomplex.families.clusters.starts import drawn, embedded, lined_up, splits, without
 from kcomplex.families.table.layout import TableLayout
 from kcomplex.model.composed import Steps
 
@@ -39,8 +45,9 @@ class MixtureSearch:
         self.steps, self.kinds, self.rng = steps, kinds, np.random.default_rng(seed)
         self.most = min(most, max(len(steps) // 4, 1)) if kinds.amounts or kinds.labels[1:] else 1
         self.tolerance = max(_TOLERANCE, _TOLERANCE_A_ROW * len(steps))
+        self.correlates = 1 < len(kinds.amounts) <= min(MOST_CORRELATED, len(steps) - 3)
         self.found: Found = {}
-        self._points: dict[WorkingTable, Floats] = {}
+        self._points: dict[WorkingTable | None, Floats] = {}
 
     def best(self, count: int | None = None, correlated: bool | None = None) -> MixtureFit:
         """The shortest so far; of this size and kind of shape, if they are given."""
@@ -53,19 +60,25 @@ class MixtureSearch:
 
     def explore(self) -> None:
         """Search from nothing."""
-        bank, size = WarpBank(self.steps, self.kinds), len(self.kinds.amounts)
-        kinds = [False, True] if 1 < size <= min(MOST_CORRELATED, len(self.steps) - 3) else [False]
+        bank, kinds = WarpBank(self.steps, self.kinds), [False, True][: 1 + self.correlates]
         ones = np.ones((len(self.steps), 2))
         for correlated in kinds:
             first = MixtureFit.blank(bank.table(), Covariance(correlated, EQUAL), 0, ones)
-            self._adapt(self._settle(first), bank)
+            # Heavy tails and warps are rivals, and whichever came first would shut the other out.
+            self._adapt(self._adapt(self._settle(first), None), bank)
+            self._adapt(first, bank)
         count = 1
         while count < min(self.most, self.best().count + _PATIENCE):
             count += 1
             self._grow(count, kinds, bank)
+            if count > 2:
+                kinds = [each for each in kinds if self._is_hopeful(count, each)] or kinds
             if count == self.best().count + _PATIENCE and (leap := self._leap(count, bank)):
                 count = leap
         self._shrink(bank)
+        if self.correlates:
+            best = self.best()
+            self._varied(best, shape=best.shape._replace(correlated=not best.shape.correlated))
 
     def refine(self, earlier: "MixtureSearch") -> None:
         """Refit what was found on fewer rows, and add components while they pay."""
@@ -79,29 +92,49 @@ class MixtureSearch:
             self._settle(MixtureFit.started(table, fit.shape, fit.tails, members, fit))
         self._adapt(self.best(), None)
         while (leader := self.best()).count < self.most:
-            self._adapt(self._best_start(leader, splits(leader, self._embedded(leader), 2)), None)
+            self._adapt(
+                self._best_start(leader, splits(leader, self._embedded(leader.table), 2)), None
+            )
             if self.best().count == leader.count:
                 break
 
     def _grow(self, count: int, kinds: list[bool], bank: WarpBank) -> None:
         weights = self.best().members[:, -1]
-        shared = [drawn(self._embedded(self.best()), count, weights, self.rng)]
+        shared = [drawn(self._embedded(self.best().table), count, weights, self.rng)]
         for correlated in kinds:
             last = self.best(count - 1, correlated)
-            starts = [*shared, *splits(last, self._embedded(last), 2 if count > 2 else 3)]
+            starts = [*shared, *splits(last, self._embedded(last.table), 2 if count > 2 else 3)]
             fit = self._best_start(last, starts)
             if count <= 3 and last.table is not bank.table():  # A warp can hide the first clusters.
-                rival = self._best_start(last, starts, bank.table())
+                lined = drawn(self._line(bank), count, weights, self.rng)
+                rival = self._best_start(last, [lined, *starts[:2]], bank.table())
                 fit = min(fit, rival, key=lambda each: each.bits)
-            shared.append(self._adapt(fit, bank).members)
+            # A mixture that trails its predecessor, or the others, by far will not be mended.
+            behind = fit.bits - min(last.bits, self.best(count).bits)
+            near = count == 2 or behind < _HOPEFUL_BITS * (1 + len(self.kinds.amounts) / 2)
+            shared.append((self._adapt(fit, bank) if near else fit).members)
+
+    def _is_hopeful(self, count: int, correlated: bool) -> bool:
+        """Whether a few more components like the last would bring these shapes level."""
+        bits, before = (self.best(each, correlated).bits for each in (count, count - 1))
+        return bits - _PATIENCE * max(before - bits, 0) < self.best(count).bits + _HOPEFUL_BITS
 
     def _leap(self, count: int, bank: WarpBank) -> int:
         """Many small clusters may look like one until nearly all have a component."""
         table, shape = bank.table(), Covariance(False, EQUAL)
-        points, weights, best = embedded(table), np.ones(len(self.steps)), self.best()
-        for size in (8, 16, 32):
-            if count + 2 <= size <= min(self.most, len(self.steps) // 8):
-                fit = MixtureFit.blank(table, shape, 0, drawn(points, size, weights, self.rng))
+        points, weights, best = self._embedded(table), np.ones(len(self.steps)), self.best()
+        line = self._line(bank)
+        for size, own in (
+            (4, line),
+            (5, line),
+            (6, line),
+            (8, line),
+            (8, points),
+            (16, points),
+            (32, points),
+        ):
+            if count < size <= min(self.most, len(self.steps) // 8):
+                fit = MixtureFit.blank(table, shape, 0, drawn(own, size, weights, self.rng))
                 if fit.run(_TRIAL_ROUNDS, self.tolerance).bits < self.best().bits:
                     self._settle(fit)
         if self.best() is best:
@@ -181,16 +214,22 @@ class MixtureSearch:
             self.found[key] = fit
         return fit
 
-    def _embedded(self, fit: MixtureFit) -> Floats:
-        if fit.table not in self._points:
-            self._points[fit.table] = embedded(fit.table)
-        return self._points[fit.table]
+    def _embedded(self, table: WorkingTable) -> Floats:
+        if table not in self._points:
+            self._points[table] = embedded(table)
+        return self._points[table]
+
+    def _line(self, bank: WarpBank) -> Floats:
+        if None not in self._points:
+            self._points[None] = lined_up(self._embedded(bank.table()), len(self.kinds.amounts))
+        return self._points[None]
 
 
 def find_mixtures(
     layout: TableLayout, steps: Steps, most: int = MOST_CLUSTERS, seed: int = 0
 ) -> tuple[list[MixtureFit], NDArray[np.intp]]:
     """The best mixture of each shape and size, the simplest first; and the order of their rows."""
+    layout = unmarked(layout, steps)
     order = _own_order(layout, steps, seed)
     values = np.where(layout.observed, steps, np.nan)[order]
     rows = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // steps.shape[1]), _LEAST_SAMPLE)

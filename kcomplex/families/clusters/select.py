@@ -14,6 +14,7 @@ from kcomplex.data.tables import RecordedColumns, record_columns
 from kcomplex.families.clusters.em import EQUAL, OWN
 from kcomplex.families.clusters.fitting import MixtureFit
 from kcomplex.families.clusters.model import ClusterModel
+from kcomplex.families.clusters.reading import unmarked
 from kcomplex.families.clusters.search import MOST_CLUSTERS, find_mixtures
 from kcomplex.families.table.layout import MAX_COLUMNS, TableLayout
 from kcomplex.model.model import Fit, measured
@@ -41,6 +42,11 @@ class ClusterCandidates(Candidates):
         self.mixtures, self.order = find_mixtures(layout, self.steps, most, seed)
         self.names = [(fit.shape.name, fit.count) for fit in self.mixtures]
 
+    @lazy
+    def used(self) -> NDArray[np.bool_]:
+        """By row and column, the values that are neither gaps, nor far out, nor marks of gaps."""
+        return unmarked(self.layout, self.steps).observed
+
     def fit(self, index: int) -> Fit:
         model = ClusterModel.of(self.mixtures[index], self.layout, self.steps)
         return measured(model, self.subject.data)
@@ -51,7 +57,7 @@ class ClusterCandidates(Candidates):
     def likelihoods(self) -> Likelihoods:
         layout, grids = self.layout, self.recorded.grids
         cell_bits = sum(
-            layout.observed[:, at].sum() * math.log2(layout.strides[at] * grids[at].precision)
+            self.used[:, at].sum() * math.log2(layout.strides[at] * grids[at].precision)
             for at in self.mixtures[0].table.kinds.amounts
         )
         bits = np.array([fit.fitted_bits for fit in self.mixtures]) + cell_bits
@@ -88,9 +94,7 @@ class ClusterSelection(Selection[ClusterCandidates]):
     @lazy
     def probabilities(self) -> Floats:
         """For each row, the chance that it belongs to each cluster."""
-        shares = np.empty((len(self._mixture.members), self._mixture.count))
-        shares[self.candidates.order] = self._mixture.members[:, self._ranks]
-        return shares
+        return self._shares[:, self._ranks]
 
     @lazy
     def labels(self) -> NDArray[np.intp]:
@@ -145,14 +149,21 @@ class ClusterSelection(Selection[ClusterCandidates]):
         return self.candidates.mixtures[self.best_index]
 
     @lazy
+    def _shares(self) -> Floats:
+        fit = self._mixture
+        return fit.applied(fit.table.seen)[0][self.candidates.order.argsort(), :-1]
+
+    @lazy
     def _ranks(self) -> NDArray[np.intp]:
         fit = self._mixture
-        sizes = np.bincount(fit.members[:, :-1].argmax(axis=1), minlength=fit.count)
+        sizes = np.bincount(self._shares.argmax(axis=1), minlength=fit.count)
         return np.lexsort((-fit.parts.weights, -sizes))
 
     def _steps(self, at: int, numbers: Floats) -> Floats:
         """New numbers as steps, by how the fitted ones became theirs."""
-        observed, table = self.candidates.layout.observed[:, at], self._mixture.table
+        observed, table = self.candidates.used[:, at], self._mixture.table
+        markers = self.data.numbers[self.candidates.layout.observed[:, at] & ~observed, at]
+        numbers = np.where(np.isin(numbers, markers), np.nan, numbers)
         known, firsts = np.unique(self.data.numbers[observed, at], return_index=True)
         steps = self.candidates.steps[observed, at][firsts].astype(np.float64)
         if known.size < 2:

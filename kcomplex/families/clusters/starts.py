@@ -17,7 +17,7 @@ _LLOYD_ROUNDS = 4
 
 def embedded(table: WorkingTable) -> Floats:
     """The rows as points: their amounts, and an indicator of each common label."""
-    seen, points = table.seen, table.filled.clip(-_REACH, _REACH)
+    seen, points = table.seen, np.nan_to_num(table.seen.values).clip(-_REACH, _REACH)
     points = points / (points.std(axis=0) + 1e-9)
     common = np.argsort(-seen.shares * (1 - seen.shares), kind="stable")[:_MOST_INDICATORS]
     return np.column_stack([points, 1.4 * (seen.labels[:, seen.owners[common]] == common)])
@@ -28,13 +28,19 @@ def splits(fit: MixtureFit, points: Floats, most: int) -> Iterator[Floats]:
     labels, found = fit.members[:, :-1].argmax(axis=1), []
     for k in range(fit.count):
         if (rows := np.flatnonzero(labels == k)).size >= 6:
-            cuts = _cuts(points[rows[:: 1 + rows.size // _MOST_ROWS]])
+            cuts = _cuts(points[rows[:: 1 + rows.size // _MOST_ROWS]], fit.parts.means.shape[1])
             found += [(-gain * rows.size, k, axis, place) for gain, axis, place in cuts]
     for _, k, axis, place in sorted(found, key=lambda each: each[0])[:most]:
         moved = fit.members[:, k] * (points @ axis > place)
         members = np.column_stack([fit.members[:, :-1], moved, fit.members[:, -1]])
         members[:, k] -= moved
         yield members
+
+
+def lined_up(points: Floats, amounts: int) -> Floats:
+    """The points on the one axis along which they are best cut in two."""
+    cuts = _cuts(points[:: 1 + len(points) // _MOST_ROWS], amounts) if len(points) >= 6 else []
+    return (points @ cuts[0][1])[:, None] if cuts else points
 
 
 def without(fit: MixtureFit, k: int) -> Floats:
@@ -59,11 +65,11 @@ def drawn(points: Floats, count: int, weights: Floats, rng: np.random.Generator)
     return np.column_stack([shares, weights])
 
 
-def _cuts(points: Floats) -> list[tuple[float, Floats, float]]:
+def _cuts(points: Floats, amounts: int) -> list[tuple[float, Floats, float]]:
     """The gain a row, the axis and the place of two cuts: the best, and one across the widest axis.
 
-    Axes are the principal ones, and those of the fourth moments, which find flat clusters that lie
-    side by side whatever the columns' correlation.
+    Axes are the amounts' own, the principal ones, and those of the fourth moments, which find flat
+    clusters that lie side by side whatever the columns' correlation.
     """
     rows, centred = len(points), points - points.mean(axis=0)
     if rows < points.shape[1]:
@@ -77,7 +83,8 @@ def _cuts(points: Floats) -> list[tuple[float, Floats, float]]:
     axes = axes[:, kept] / np.sqrt(variances[kept])
     white = centred @ axes
     fourth = np.linalg.eigh(white.T @ (white * np.square(white).sum(axis=1, keepdims=True)))[1]
-    axes = np.column_stack([axes[:, ::-1], axes @ fourth]).T
+    own = np.eye(points.shape[1], amounts) / (centred[:, :amounts].std(axis=0) + 1e-9)
+    axes = np.column_stack([axes[:, ::-1], axes @ fourth, own]).T
     ranked = np.sort(axes @ centred.T, axis=1)
     shares = np.arange(3, rows - 2) / rows
     between = np.square(ranked.cumsum(axis=1)[:, 2:-3] / rows) / (shares * (1 - shares))

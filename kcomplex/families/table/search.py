@@ -40,7 +40,7 @@ from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.runtime.progress import advance
 
 # The probes' margins were tuned on the benchmark's first group of tables.
-_PRICES = (1e9, 256, 64, 32, 16, 8, 4, 2, 1)  # Of a bit of the model, in bits of the data.
+_PRICES = (1e4, 256, 64, 32, 16, 8, 4, 2, 1)  # Of a bit of the model, in bits of the data.
 _MOST_INDICATORS, _FEW_LEVELS = 192, 8
 _LEAST_ROWS = 4
 _MOST_DISTINCT = 0.6  # Of the rows. More levels than this are not worth tabulating.
@@ -84,7 +84,11 @@ def table_models(layout: TableLayout, steps: Steps, every_size: bool) -> Iterato
         )
         for price in (_PRICES if every_size else _PRICES[-1:])
     ]
-    for choice in dict.fromkeys(choices):
+    alone = tuple(
+        min(range(len(own)), key=lambda at: (bool(own[at].model.parents), own[at].parameter_bits))
+        for own in options
+    )
+    for choice in dict.fromkeys([alone] * every_size + choices):
         yield TableModel(
             layout, tuple(own[at].model for own, at in zip(options, choice, strict=True))
         )
