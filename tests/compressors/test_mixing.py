@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 import kcomplex as kc
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.mixing.bitmaps import code_bitmap
+from kcomplex.compressors.mixing.calls import PROCESSORS, likely_processor, relocated
 from kcomplex.compressors.mixing.large_recipes import LARGE_RECIPES
 from kcomplex.compressors.mixing.mixer import read_bytes, write_bytes
 from kcomplex.compressors.mixing.recipes import RECIPES
@@ -64,3 +65,40 @@ def test_packed_pixels_cost_no_more_than_their_picture(header):
     estimate = kc.complexity(raw, effort="best", compressor="mixing")
     assert estimate.bits < 1.05 * kc.complexity(picture, compressor="bilevel").bits
     check_witness(estimate.witness, raw)
+
+
+@pytest.mark.parametrize("values", [(False, True), (3, 255), (-1.5, 2.0)])
+def test_the_best_effort_gains_on_a_picture_of_two_values(values):
+    pixels = gaussian_filter(np.random.default_rng(0).normal(size=(300, 301)), (1.5, 6)) > 0.03
+    picture = np.array(values)[pixels.astype(int)]
+    estimate = kc.complexity(picture, effort="best", compressor="mixing")
+    assert estimate.bits < kc.complexity(picture, compressor="bilevel").bits
+    check_witness(estimate.witness, picture)
+
+
+def test_a_bitmaps_bits_are_charged_where_its_detail_is():
+    picture = np.zeros((200, 203), bool)
+    picture[120:, 96:] = gaussian_filter(np.random.default_rng(0).normal(size=(80, 107)), 2) > 0
+    costs = kc.surprisal(picture, effort="best", compressor="mixing")
+    assert costs[120:, 96:].sum() > 0.9 * costs.sum()
+
+
+@pytest.mark.parametrize("processor", PROCESSORS)
+def test_rewriting_calls_is_one_to_one(processor):
+    rng = np.random.default_rng(0)
+    for size in [*range(1, 12), 5000]:
+        raw = rng.choice(np.array([0xE8, 0, 255, 0x94, 0x97, 1], np.uint8), size)
+        assert np.array_equal(relocated(relocated(raw, processor, 1), processor, -1), raw)
+
+
+@pytest.mark.parametrize("processor", PROCESSORS[1:])
+def test_calls_of_one_function_cost_next_to_nothing(processor):
+    places = 16 * np.arange(500)
+    calls = {"x86": 70_000 - places, "arm64": 0x94000000 + (70_000 - places) // 4}[processor]
+    program = np.zeros((500, 4), "<u4")
+    program[:, 0], program[:, 1] = 0xE8 << 24 if processor == "x86" else 1, calls
+    raw = program.view(np.uint8).ravel()
+    assert likely_processor(raw) == processor
+    estimate = kc.complexity(raw.tobytes(), effort="best", compressor="mixing")
+    assert estimate.bits < 500
+    check_witness(estimate.witness, raw.tobytes())

@@ -1,4 +1,4 @@
-"""Records that are rows of pixels, eight to a byte, as in a fax or a scan.
+"""Records that are rows of pixels, one or eight to a byte, as in a fax or a scan.
 
 A pixel's neighbours are then at no fixed place in a byte. So here each pixel is one decision of the
 network, and each lane's context is a differently shaped neighbourhood.
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, tally
 from kcomplex.coding.coder import Coder
+from kcomplex.coding.ledger import Account
 from kcomplex.compressors.mixing.layer import SETS_PER_SELECTOR
 from kcomplex.compressors.mixing.network import (
     Network,
@@ -77,6 +78,21 @@ class _State(NamedTuple):
 
 def code_bitmap(coder: Coder, raw: NDArray[np.uint8], stride: int) -> NDArray[np.uint8]:
     """Code rows of `stride` >= 2 bytes. A decoder passes as many zeros."""
+    low, high = int(raw.min()), int(raw.max())
+    if not coder.flag(bool(np.all((raw == low) | (raw == high)))):
+        return _code_packed(coder, raw, stride)
+    # Bytes of two values are a pixel each. The last row may be short, and all get a margin.
+    values = np.array([coder.uniform(low, 256), coder.uniform(high, 256)], np.uint8)
+    pixels = np.pad(raw != low, (0, -raw.size % stride)).reshape(-1, stride)
+    rows = np.pad(np.packbits(pixels, axis=1), ((0, 0), (0, 1)))
+    account = Account(coder, (len(rows), 8 * rows.shape[1]))
+    with account.charging():
+        rows = _code_packed(coder, rows.ravel(), rows.shape[1]).reshape(rows.shape)
+    account.close(lambda costs: costs[:, :stride].ravel()[: raw.size])
+    return values[np.unpackbits(rows, axis=1, count=stride).ravel()[: raw.size]]
+
+
+def _code_packed(coder: Coder, raw: NDArray[np.uint8], stride: int) -> NDArray[np.uint8]:
     state = _State(
         network=new_network(_TUNING, _LANES, _SELECTORS, 1),
         refiner=new_refiner(_LANES, _SELECTORS, 1),

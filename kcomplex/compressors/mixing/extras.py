@@ -43,7 +43,7 @@ def note_extras(memory: Memory, byte: int) -> None:
     f[F.OPCODES] = f[F.ORDER4] & 0xF8F8F8F8
     hit = byte == f[F.NEXT2]
     f[F.HITS] = (f[F.HITS] << 1 | hit) & 255
-    f[F.PHRASE] = hashed(f[F.PHRASE] if hit else np.uint32(0), byte)
+    f[F.PHRASE] = hashed(signed(f[F.PHRASE]) if hit else 0, byte)
     f[F.NEXT2], f[F.NEXT3] = f[F.AFTER2] & 255, f[F.AFTER3] & 255
     f[F.AFTER6] = follow(memory, signed(4), byte, signed(f[F.ORDER6]))
     pair = hashed(f[F.WORD1], signed(f[F.WORD]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_alphabet
 from kcomplex.compressors.compressor import Compressor, Job, Setting, code_raw_size, decoded
+from kcomplex.compressors.mixing.calls import PROCESSORS, likely_processor, relocated
 from kcomplex.compressors.mixing.engine import code_bytes
 from kcomplex.compressors.mixing.fields import MAX_PERIOD
 from kcomplex.compressors.mixing.layouts import layout_of
@@ -121,13 +122,19 @@ def _code(
         from kcomplex.compressors.mixing.bitmaps import code_bitmap
 
         return code_bitmap(coder, raw, step)
+    processor = "none"
+    if layout.large and layout.records and not given.size:
+        likely = "none" if coder.decoding else likely_processor(raw)
+        processor = PROCESSORS[coder.choice(PROCESSORS.index(likely), [14, 1, 1])]
+        raw = relocated(raw, processor, 1)
+        counts = np.bincount(raw, minlength=256)
     order = NUMERIC_ORDER if layout.records else TEXT_ORDER
     tree = (
         code_tree(coder, counts, order) if coder.flag(plan.own_tree) else _free_tree(given, order)
     )
     history = np.concatenate([given, raw])
     code_bytes(coder, new_engine(layout, tree, history.size, step), history, given.size)
-    return history[given.size :]
+    return relocated(history[given.size :], processor, -1)
 
 
 def _free_tree(given: NDArray[np.uint8], order: bytes) -> Tree:

@@ -60,6 +60,8 @@ def likely_views(raw: NDArray[np.uint8], counts: NDArray[np.int64], stride: int 
 
 def may_be_bitmap(counts: NDArray[np.int64]) -> bool:
     """Pixels often fill a byte with one colour, and favour no place in it, as numbers do."""
+    if np.count_nonzero(counts) == 2:
+        return True
     ones = counts[1:255] @ _BITS[1:255]
     return bool(counts[0] + counts[255] > 0.2 * counts.sum() and ones.max() < 1.5 * ones.min())
 

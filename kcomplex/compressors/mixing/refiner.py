@@ -100,4 +100,4 @@ def learn_corrections(refiner: Refiner, network: Network, decision: int, bit: in
 @inlined
 def _first_logit(network: Network, decision: int) -> float:
     most = np.float32(_MAX_LOGIT)
-    return min(max(network.layer.logits[unsigned(decision)], -most), most)  # type: ignore[no-any-return]
+    return min(max(network.layer.logits[unsigned(decision)], -most), most)  # type: ignore[return-value]
