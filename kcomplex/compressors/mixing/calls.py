@@ -51,7 +51,7 @@ def _operands(raw: NDArray[np.uint8], processor: str) -> NDArray[np.int64]:
     places = np.flatnonzero(raw[:-4] == _X86_CALL) + 1
     places = places[: _drop_overlaps(places)]
     top = raw[places + 3]
-    return places[(top == 0) | (top == 255)]
+    return np.compress((top == 0) | (top == 255), places)
 
 
 @lean_kernel

@@ -22,7 +22,7 @@ class Rates(NamedTuple):
     settled: float  # Errors below this are not each worth an update of the weights.
 
 
-class Layer(NamedTuple):
+class MixerLayer(NamedTuple):
     """The weights, and scratch space for each decision about one symbol."""
 
     # The length of a tuple is known when a kernel compiles, so loops over these unroll.
@@ -36,11 +36,11 @@ class Layer(NamedTuple):
     chances: NDArray[np.float32]
 
 
-def new_layer(rates: Rates, inputs: int, selectors: int, decisions: int) -> Layer:
+def new_layer(rates: Rates, inputs: int, selectors: int, decisions: int) -> MixerLayer:
     """A layer of zero weights, for symbols that take up to `decisions`."""
     sets = selectors * SETS_PER_SELECTOR
     floats = aligned_zeros(inputs * (sets + decisions), np.float32)
-    return Layer(
+    return MixerLayer(
         vectors=(0,) * (inputs // WIDTH),
         selectors=(0,) * selectors,
         rates=rates,
@@ -59,7 +59,7 @@ def chosen_set(sets: NDArray[np.uint32], decision: int, selector: int) -> int:
 
 
 @inlined
-def output(layer: Layer, chosen: int, decision: int) -> float:
+def output(layer: MixerLayer, chosen: int, decision: int) -> float:
     """A decision's inputs, weighted by one set."""
     width, weights = WIDTH * len(layer.vectors), layer.weights
     terms = load(weights, chosen * width) * load(layer.inputs, decision * width)
@@ -70,14 +70,14 @@ def output(layer: Layer, chosen: int, decision: int) -> float:
 
 
 @inlined
-def squash(layer: Layer, first: int, stop: int) -> None:
+def squash(layer: MixerLayer, first: int, stop: int) -> None:
     """Turn the logits of the decisions `first..stop` into chances."""
     for at in range(first, stop, WIDTH):
         store(layer.chances, at, logistic_lanes(load(layer.logits, at)))
 
 
 @inlined
-def due_error(layer: Layer, error: float) -> float:
+def due_error(layer: MixerLayer, error: float) -> float:
     """The error to train on, or 0.
 
     Small errors add up until they are worth a step, which the last of them takes for all. To drop
@@ -94,7 +94,7 @@ def due_error(layer: Layer, error: float) -> float:
 
 
 @inlined
-def step(layer: Layer, chosen: int, decision: int, error: float) -> None:
+def step(layer: MixerLayer, chosen: int, decision: int, error: float) -> None:
     """One step of gradient descent, for one set."""
     width, weights, rates = WIDTH * len(layer.vectors), layer.weights, layer.rates
     size = error * learning_rate(layer.uses, chosen, rates.rate, rates.warm_up_rate, rates.warm_up)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.compressors.mixing.layer import (
     MAX_SELECTORS,
-    Layer,
+    MixerLayer,
     Rates,
     chosen_set,
     due_error,
@@ -67,7 +67,7 @@ class Network(NamedTuple):
 
     groups: tuple[int, ...]  # One entry for each WIDTH lanes, so that loops over them unroll.
     tuning: Tuning
-    layer: Layer
+    layer: MixerLayer
     # The caller fills these two for each decision, and `learn` updates the counters in place.
     counters: NDArray[np.uint32]
     sets: NDArray[np.uint32]

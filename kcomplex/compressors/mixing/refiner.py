@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.compressors.mixing.layer import (
-    Layer,
+    MixerLayer,
     Rates,
     chosen_set,
     due_error,
@@ -38,7 +38,7 @@ _DRIFT_SCALE, _UNANIMITY_SCALE = 0.5, 0.35
 class Refiner(NamedTuple):
     """The second layer, what each of its sets says, and the third layer's weights."""
 
-    layer: Layer
+    layer: MixerLayer
     corrections: NDArray[np.float32]
     errors: NDArray[np.float32]
     shares: NDArray[np.float32]
