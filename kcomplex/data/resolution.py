@@ -14,7 +14,7 @@ DIGITS = 12  # Significant digits that are kept of a value on no grid.
 _MOST_DIGITS = 14  # Of a grid for such values, when an offset takes some.
 _DUST_ULPS = 4  # Arithmetic on recorded values, such as a change of unit, leaves this much error.
 _LEAST_EXPONENT = -323  # Smaller powers of ten are 0 as floats.
-_GLANCE = 256
+_PROBE_SIZE = 256
 _MISFIT_BITS = 72  # Roughly what a value off the grid costs: its place, and a float.
 _MOST_MISFITS = 0.25  # With a larger share of the distinct values off it, a grid is not theirs.
 _FAR = 1e6  # A value is far if it lies this many times further out than all nearer ones,
@@ -57,10 +57,10 @@ def recorded_grid(distinct: NDArray[Any], count: int) -> Grid | None:
     largest = max(-float(distinct[0]), float(distinct[-1]))
     if not largest:
         return Grid(1, 0)
-    glance = distinct[:: max(1, distinct.size // _GLANCE)]
+    probed = distinct[:: max(1, distinct.size // _PROBE_SIZE)]
     top = max(math.floor(math.log10(largest)), _LEAST_EXPONENT)
-    exponent = _decimals(glance, largest, top, top)
-    if exponent is not None and glance.size < distinct.size:
+    exponent = _decimals(probed, largest, top, top)
+    if exponent is not None and probed.size < distinct.size:
         exponent = _decimals(distinct, largest, top, exponent)
     decimal = None
     if exponent is not None:
@@ -84,9 +84,9 @@ def continuous_grid(distinct: NDArray[Any], digits: int = DIGITS) -> Grid:
 
 def significant_digits(distinct: NDArray[Any]) -> int | None:
     """How many significant digits nearly all these floats are written in, if up to DIGITS."""
-    glance = distinct[:: max(1, distinct.size // _GLANCE)]
+    probed = distinct[:: max(1, distinct.size // _PROBE_SIZE)]
     needed = np.array(
-        [len(np.format_float_scientific(abs(each)).split("e")[0]) - 1 for each in glance]
+        [len(np.format_float_scientific(abs(each)).split("e")[0]) - 1 for each in probed]
     )
     choices = np.arange(1, DIGITS + 1)
     misfits = (needed > choices[:, None]).mean(axis=1)
@@ -134,7 +134,7 @@ def _short(dtype: np.dtype[Any]) -> int:
 
 def _coarsest(rises: NDArray[np.int64], low: int, exponent: int, count: int) -> Grid:
     """The grid of the values `(low + rises) * 10**exponent`, if its stride pays for itself."""
-    stride = int(np.gcd.reduce(rises[:_GLANCE]))
+    stride = int(np.gcd.reduce(rises[:_PROBE_SIZE]))
     stride = int(np.gcd.reduce(rises)) if stride != 1 else stride
     if (count - 2) * math.log2(stride or 1) <= 4 * math.log2(stride or 1) + 8:
         common = math.gcd(stride, low) or 1
@@ -154,7 +154,7 @@ def _lattice(distinct: NDArray[Any], largest: float, count: int, rival: Grid | N
     # A large origin that was taken away leaves more dust than the values' own size explains.
     dust = max(dust, (floats[-1] - floats[0]) * 1e-13)
     gaps = np.diff(floats)
-    step = _common_step(np.sort(gaps[gaps > 2 * dust][: 16 * _GLANCE]), 2 * dust)
+    step = _common_step(np.sort(gaps[gaps > 2 * dust][: 16 * _PROBE_SIZE]), 2 * dust)
     if step is None or (rival is not None and step < 1.5 * rival.precision):
         return None
     rises = np.append(0, np.cumsum(np.rint(gaps / step)))

@@ -10,7 +10,7 @@ from kcomplex.data.typed import Data
 FEW_LEVELS = 7  # Numbers with no more distinct values are only symbols,
 MANY_LEVELS = 32  # and those with more are only amounts.
 _LEAST_REPEATS = 4
-_GLANCE = 4096  # Values that are looked at before the whole is sorted.
+_PROBE_SIZE = 4096  # Values that are looked at before the whole is sorted.
 _DENSE_SPAN = 1 << 16  # Integers within this span are counted instead of sorted.
 
 
@@ -25,9 +25,9 @@ def as_symbols(data: Data, max_symbols: int | None = None) -> Symbols | None:
     """The data over the values that occur in it, or None if more than `max_symbols` do."""
     values = data.values.reshape(-1)
     keys = sort_keys(values)
-    if max_symbols is not None and keys.size > _GLANCE > max_symbols and keys.itemsize > 1:
-        glance = np.sort(keys[:: keys.size // _GLANCE])
-        if np.count_nonzero(glance[1:] != glance[:-1]) >= max_symbols:
+    if max_symbols is not None and keys.size > _PROBE_SIZE > max_symbols and keys.itemsize > 1:
+        probed = np.sort(keys[:: keys.size // _PROBE_SIZE])
+        if np.count_nonzero(probed[1:] != probed[:-1]) >= max_symbols:
             return None
     if (
         keys.size

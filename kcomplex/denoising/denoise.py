@@ -14,7 +14,7 @@ from kcomplex.data.grid import check_finite
 from kcomplex.data.reading import is_frame
 from kcomplex.data.recorded import with_gaps_apart, with_last_digits
 from kcomplex.data.series import library_of
-from kcomplex.data.symbols import Symbols, as_symbols, is_labels
+from kcomplex.data.symbols import MANY_LEVELS, Symbols, as_symbols, is_labels
 from kcomplex.data.tables import table_columns, table_of
 from kcomplex.data.value import Data, Kind, as_data, as_sequence
 from kcomplex.denoising.budget import model_within
@@ -23,7 +23,7 @@ from kcomplex.denoising.patterns import by_rule, by_template
 from kcomplex.denoising.pictures import denoise_labels
 from kcomplex.denoising.strings import denoise_string
 from kcomplex.denoising.tiles import Workers, by_tiles
-from kcomplex.families.balls.planes import layout_of
+from kcomplex.families.balls.planes import plane_layout
 from kcomplex.families.symbols.packed_bits import holds_chain_of_bits, packed, unpacked
 from kcomplex.runtime.options import check_count
 from kcomplex.runtime.parallel import check_jobs
@@ -31,11 +31,10 @@ from kcomplex.runtime.progress import Progress, Tracker
 
 MAX_VALUES = 1 << 26
 MAX_BUDGET_VALUES = 1 << 24
-_MAX_LABELS = 32
 # In less than this, noise cannot be told from anything else.
 _LEAST_SYMBOLS, _LEAST_SIDE, _LEAST_PIXELS = 16, 8, 256
 _LABEL_TILE, _LABEL_MARGIN = 1024, 16
-_GLANCE = 1 << 18
+_PROBE_SIZE = 1 << 18
 _LINE_ENDS, _SPACERS = tuple(b"\r\n"), tuple(b" \t,")
 _NEAR_SHARE = 0.6  # Of how far apart two labels lie, when one replaces another at random.
 
@@ -167,7 +166,7 @@ def _denoised_content(data: Data, seed: int, workers: Workers) -> NDArray[Any]:
             workers.tracker.add(values.size)
             return clean
     if symbols:
-        layout = layout_of(values.shape)
+        layout = plane_layout(values.shape)
         planes = [_denoised_symbols(each, seed, workers) for each in layout.planes(symbols.indices)]
         return np.reshape(symbols.alphabet[layout.flat(np.array(planes))], values.shape)
     if data.form.is_numeric and not is_labels(data):
@@ -181,7 +180,7 @@ def _denoised_symbols(plane: NDArray[np.int32], seed: int, workers: Workers) -> 
     symbols = as_symbols(Data(Kind.ARRAY, plane))
     assert symbols is not None
     size = symbols.alphabet.size
-    if min(plane.shape) >= _LEAST_SIDE and plane.size >= _LEAST_PIXELS and size <= _MAX_LABELS:
+    if min(plane.shape) >= _LEAST_SIDE and plane.size >= _LEAST_PIXELS and size <= MANY_LEVELS:
         each = functools.partial(denoise_labels, seed=seed)
         return by_tiles(each, plane, _LABEL_TILE, _LABEL_MARGIN, workers)
     with workers.tracker.portion(plane.size):
@@ -194,7 +193,7 @@ def _as_labels(data: Data) -> Symbols | None:
     """The data as symbols, unless it is numbers whose errors are in their sizes."""
     if not data.form.is_numeric or is_labels(data):
         return as_symbols(data, MAX_SYMBOLS)
-    symbols = as_symbols(data, _MAX_LABELS)
+    symbols = as_symbols(data, MANY_LEVELS)
     if symbols is None or (symbols.alphabet.size > 2 and _are_amounts(data, symbols)):
         return None
     return symbols
@@ -206,7 +205,7 @@ def _are_amounts(data: Data, symbols: Symbols) -> bool:
     if size > data.values.size / 4:
         return True
     ranks = np.argsort(np.argsort(symbols.alphabet))[symbols.indices]
-    rows = layout_of(data.form.shape).planes(ranks).ravel()[:_GLANCE]
+    rows = plane_layout(data.form.shape).planes(ranks).ravel()[:_PROBE_SIZE]
     steps = np.abs(np.diff(rows))
     steps = steps[steps > 0]
     apart = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))

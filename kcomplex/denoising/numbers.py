@@ -16,7 +16,7 @@ from kcomplex.denoising.shrinkage import spun_picture, spun_signal
 from kcomplex.denoising.stabilising import stabiliser
 from kcomplex.denoising.tiles import Workers, by_tiles
 from kcomplex.families.balls.annealing import box_mean
-from kcomplex.families.balls.planes import layout_of, mix
+from kcomplex.families.balls.planes import mix, plane_layout
 
 _LEAST_STEPS = 0.6  # Of the values' grid: noise below this is their rounding.
 _LEAST_SHARE = 1e-6  # Of the range: noise below this is not told from the arithmetic's own.
@@ -30,7 +30,7 @@ _MIXED_RATIO = 1.5  # Channels are mixed if their levels of noise differ by less
 
 def denoise_numbers(values: NDArray[Any], workers: Workers) -> NDArray[Any]:
     """Finite numbers without their noise, in the same type. Clean channels stay bit for bit."""
-    layout = layout_of(values.shape)
+    layout = plane_layout(values.shape)
     planes = layout.planes(values).copy()
     group = len(planes) if layout.mixable else 1
     for start in range(0, len(planes), group):

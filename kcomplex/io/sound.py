@@ -53,6 +53,6 @@ def _g711_levels(encoding: int) -> NDArray[np.int16]:
     segment, step = codes >> 4 & 7, codes & 15
     if encoding == MU_LAW:
         sizes = (8 * step + 132 << segment) - 132
-        return np.where(codes & 128, -sizes, sizes).astype(np.int16)
+        return np.asarray(np.where(codes & 128, -sizes, sizes), np.int16)
     sizes = np.where(segment, 16 * step + 264 << np.maximum(segment - 1, 0), 16 * step + 8)
     return np.where(codes & 128, sizes, -sizes).astype(np.int16)

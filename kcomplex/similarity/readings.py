@@ -17,7 +17,7 @@ Symbols: TypeAlias = NDArray[np.uint32]
 
 _LEAST_BASES = 16  # Anything shorter may well be a word.
 _LEAST_BASE_SHARE = 0.9
-_GLANCE = 1024
+_PROBE_SIZE = 1024
 _FASTA_HEADER = re.compile(r"^[>;].*$", re.MULTILINE)
 _SILENT_IN_DNA = b" \t\r\n-Nn"  # Layout, an alignment's gaps, and unknown bases.
 _UPPER_DNA = bytes.maketrans(b"acgtuU", b"ACGTTT")
@@ -67,7 +67,10 @@ def as_bases(text: str) -> bytes | None:
     """The bases of `text` in capitals, if it is DNA or RNA, bare or in FASTA."""
     if ">" in text:
         text = _FASTA_HEADER.sub("", text)
-    for part, least_share in ((text[:_GLANCE], _LEAST_BASE_SHARE / 2), (text, _LEAST_BASE_SHARE)):
+    for part, least_share in (
+        (text[:_PROBE_SIZE], _LEAST_BASE_SHARE / 2),
+        (text, _LEAST_BASE_SHARE),
+    ):
         bases = part.encode("ascii", "replace").translate(_UPPER_DNA, _SILENT_IN_DNA)
         if len(bases.translate(None, b"ACGT")) > (1 - least_share) * len(bases):
             return None

@@ -24,7 +24,7 @@ _FOR_TABLES = ("table", "clusters")
 _FOR_STRINGS = ("markov", "tree", "hidden", "grammar")
 # Times the bound on K. On photographs, the families for strings come no nearer than 1.27.
 _NEAR_FOR_PICTURES, _NEAR_FOR_SERIES = 1.2, 1.003
-_GLANCED_ROWS, _LOOSE = 1 << 12, 0.3  # The iris flowers, sorted by species, are just that loose.
+_PROBED_ROWS, _LOOSE = 1 << 12, 0.3  # The iris flowers, sorted by species, are just that loose.
 _LEAST_GAIN = 0.05  # Neighbours that save a smaller share say little about what else may.
 _HOPEFUL_BALL = 1.06  # Times the shortest code. A quick search comes within 2% of a full one.
 
@@ -70,7 +70,7 @@ def _has_loose_rows(data: Data) -> bool:
     """Whether an array may be a table, whose rows are less like the next than channels' are."""
     if not may_be_table(data):
         return False
-    rows = data.values[:_GLANCED_ROWS].astype(np.float64)
+    rows = data.values[:_PROBED_ROWS].astype(np.float64)
     near, far = (
         np.abs(rows - np.roll(rows, by, axis=0)).mean(axis=0) for by in (1, len(rows) // 2)
     )

@@ -16,7 +16,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.differences import (
     code_differences,
-    glances,
+    excerpts,
     plan_histogram,
     rough_rate,
 )
@@ -85,14 +85,14 @@ def split_channel(values: NDArray[Any]) -> Channel:
 def ranked(channel: Channel) -> tuple[Channel, float] | None:
     """The channel with ranks for keys, and the bits of its alphabet, if that looks shorter."""
     keys = channel.keys
-    glance = keys[:: 1 + keys.size // 4096]
-    if keys.size < 16 or np.unique(glance).size > 0.99 * glance.size:
+    probed = keys[:: 1 + keys.size // 4096]
+    if keys.size < 16 or np.unique(probed).size > 0.99 * probed.size:
         return None
     ordered = np.sort(keys)
     alphabet = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     if not 2 < alphabet.size <= min(0.8 * keys.size, 0.95 * (int(ordered[-1]) - int(ordered[0]))):
         return None
-    stretches = glances(keys)
+    stretches = excerpts(keys)
     gain = (
         rough_rate(stretches) - rough_rate(np.searchsorted(alphabet, stretches)) - _RANK_GAIN_BITS
     )

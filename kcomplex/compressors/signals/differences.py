@@ -24,7 +24,7 @@ from kcomplex.runtime.progress import chunks
 
 _ORDER_WEIGHTS = (8, 8, 2, 1, 1)
 _MAX_BINS = 2048
-_GLANCES, _GLANCE = 8, 512
+_EXCERPTS, _EXCERPT_SIZE = 8, 512
 _CLOSE_BITS = 0.1  # Orders whose rough lengths are this close, for each value, are both planned.
 
 
@@ -40,11 +40,11 @@ class IntegerHistogram(NamedTuple):
         return self.bins.costs(np.diff(values, self.order))
 
 
-def glances(values: NDArray[Any]) -> NDArray[Any]:
+def excerpts(values: NDArray[Any]) -> NDArray[Any]:
     """A few evenly spread stretches, as rows; or all of a short array."""
-    if values.size <= _GLANCES * _GLANCE:
+    if values.size <= _EXCERPTS * _EXCERPT_SIZE:
         return values[None]
-    return values[: values.size // _GLANCES * _GLANCES].reshape(_GLANCES, -1)[:, :_GLANCE]
+    return values[: values.size // _EXCERPTS * _EXCERPTS].reshape(_EXCERPTS, -1)[:, :_EXCERPT_SIZE]
 
 
 def rough_rate(stretches: NDArray[np.int64]) -> float:
@@ -57,14 +57,14 @@ def plan_histogram(values: NDArray[np.int64]) -> IntegerHistogram:
     first = int(values[0])
     if (values == first).all():
         return IntegerHistogram(0, Bins([first, first + 1], [1]), 6 + integer_bits(first))
-    stretches, rates = glances(values), list[float]()
+    stretches, rates = excerpts(values), list[float]()
     for order in range(min(len(_ORDER_WEIGHTS), values.size - 1) or 1):
         rates.append(rough_bits(np.diff(stretches, order).ravel()))
         if order and rates[-1] >= rates[-2]:
             break
     plans = []
     for order, rate in enumerate(rates):
-        # Rare changes may all have escaped the glances.
+        # Rare changes may all have escaped the excerpts.
         if rate <= min(rates) + _CLOSE_BITS + 64 / values.size:
             bins, bits = choose_bins(np.diff(values, order))
             heads = [int(np.diff(values[: k + 1], k)[0]) for k in range(order)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kcomplex.coding.arithmetic import Tape, tally
 from kcomplex.coding.coder import Coder
 from kcomplex.compressors.signals import image_predictor, series
-from kcomplex.compressors.signals.differences import glances
+from kcomplex.compressors.signals.differences import excerpts
 from kcomplex.compressors.signals.forecast import (
     HUGE,
     TINY,
@@ -105,7 +105,7 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
     steps, channels = table.keys.shape
     columns, pictorial, large, manner = design
     steady = manner != SeriesSettings.CHANGING
-    clue_weights = series.STEADY_CLUE_WEIGHTS if steady else series.FIRST_CLUE_WEIGHTS
+    feature_weights = series.STEADY_FEATURE_WEIGHTS if steady else series.FIRST_FEATURE_WEIGHTS
     # One kernel serves both kinds, so that it compiles once. The idle predictor is the smallest.
     picture = (steps // columns, columns, channels) if pictorial else (1, 1, 1)
     history, starts = _history(table, columns)
@@ -124,7 +124,9 @@ def code_keys(coder: Coder, table: KeyTable, design: PredictorKind) -> None:
             picture, planes if pictorial else [], large and pictorial
         ),
         forecast=new_forecast(
-            channels, image_predictor.FIRST_CLUE_WEIGHTS if pictorial else clue_weights, steady
+            channels,
+            image_predictor.FIRST_FEATURE_WEIGHTS if pictorial else feature_weights,
+            steady,
         ),
         mixer=new_mixer(manner == SeriesSettings.ODD),
         frames=np.array(table.frames, np.int64),
@@ -156,7 +158,7 @@ def _history(table: KeyTable, columns: int) -> tuple[NDArray[np.float64], list[i
 
 
 def _in_units(plane: NDArray[np.float64]) -> NDArray[np.float64]:
-    units = [math.ldexp(1, -typical_exponent(glances(each / 2))) for each in plane.T]
+    units = [math.ldexp(1, -typical_exponent(excerpts(each / 2))) for each in plane.T]
     with np.errstate(over="ignore"):
         return np.asarray(((plane - plane[0]) * units).clip(-HUGE, HUGE))
 

@@ -1,7 +1,7 @@
 """From sixteen predictions of a value to one centre and one spread.
 
 The centre weights the predictions by their recent regret. The spread's logarithm is a linear
-function of sixteen clues, fitted as the data goes by.
+function of sixteen features, fitted as the data goes by.
 """
 
 from typing import NamedTuple
@@ -17,19 +17,19 @@ from kcomplex.runtime.powers import exp2, log2
 TINY, HUGE = 1e-25, 1e25
 
 _FREEDOM = 8.0  # Errors are judged by a Student's t law, so one outlier cannot undo much.
-# A clue's weight starts as if so much information backed it, and forgets and steps so fast.
+# A feature's weight starts as if so much information backed it, and forgets and steps so fast.
 _LEARNING, _STEADY_LEARNING = (40.0, 1e-3, 1.2), (100.0, 1e-4, 0.5)
 
 
 class PredictorBlend(NamedTuple):
-    """What a predictor says of the next value, and how its clues are weighed."""
+    """What a predictor says of the next value, and how its features are weighed."""
 
     means: NDArray[np.float64]
     fit_variances: NDArray[np.float64]  # The variance that each mean owes to its fitted weights.
     marks: NDArray[np.float64]  # Values that may well recur exactly,
     trusts: NDArray[np.float32]  # and how far each is believed.
-    clues: NDArray[np.float32]
-    clue_weights: NDArray[np.float32]  # For each channel: the weights, then their information.
+    features: NDArray[np.float32]
+    feature_weights: NDArray[np.float32]  # For each channel: the weights, then their information.
     scratch: NDArray[np.float32]
     forgetting: float
     step: float
@@ -44,14 +44,14 @@ class Observation(NamedTuple):
 
 
 def new_forecast(channels: int, first_weights: NDArray[np.float32], steady: bool) -> PredictorBlend:
-    """A forecast whose clues start with these weights, and if `steady` are slow to change them."""
+    """A forecast whose features start with these weights, which if `steady` change slowly."""
     information, forgetting, step = _STEADY_LEARNING if steady else _LEARNING
     weights = np.concatenate([first_weights, np.full(WIDTH, information, np.float32)])
     means, fit_variances, marks = np.zeros((3, WIDTH))
-    trusts, clues, scratch = np.zeros((3, WIDTH), np.float32)
+    trusts, features, scratch = np.zeros((3, WIDTH), np.float32)
     weights = np.tile(weights, channels)
     return PredictorBlend(
-        means, fit_variances, marks, trusts, clues, weights, scratch, forgetting, step
+        means, fit_variances, marks, trusts, features, weights, scratch, forgetting, step
     )
 
 
@@ -88,23 +88,23 @@ def standardised(
 
 @inlined
 def spread_factor(forecast: PredictorBlend, channel: int) -> float:
-    """What the clues say of the spread, against the predictor's own guess."""
-    clues = load(forecast.clues, 0)
-    power = total(clues * load(forecast.clue_weights, 2 * WIDTH * channel))
-    store(forecast.scratch, 0, exp2(clues * 0.0 + power))
+    """What the features say of the spread, against the predictor's own guess."""
+    features = load(forecast.features, 0)
+    power = total(features * load(forecast.feature_weights, 2 * WIDTH * channel))
+    store(forecast.scratch, 0, exp2(features * 0.0 + power))
     return np.float64(forecast.scratch[0])
 
 
 @inlined
 def learn_spread(forecast: PredictorBlend, channel: int, miss: float) -> None:
-    """A Newton step for each clue's weight, after a miss of so many spreads."""
-    at, clues = 2 * WIDTH * channel, load(forecast.clues, 0)
+    """A Newton step for each feature's weight, after a miss of so many spreads."""
+    at, features = 2 * WIDTH * channel, load(forecast.features, 0)
     score = (_FREEDOM + 1) * miss * miss / (_FREEDOM + miss * miss) - 1
-    information = load(forecast.clue_weights, at + WIDTH) * (1 - forecast.forgetting)
-    information = information + (clues * clues + forecast.forgetting)
-    step = clues * (score * forecast.step) / information
-    store(forecast.clue_weights, at, load(forecast.clue_weights, at) + step)
-    store(forecast.clue_weights, at + WIDTH, information)
+    information = load(forecast.feature_weights, at + WIDTH) * (1 - forecast.forgetting)
+    information = information + (features * features + forecast.forgetting)
+    step = features * (score * forecast.step) / information
+    store(forecast.feature_weights, at, load(forecast.feature_weights, at) + step)
+    store(forecast.feature_weights, at + WIDTH, information)
 
 
 @inlined

@@ -58,11 +58,11 @@ _LARGEST = 1e6  # Of a regressor, and of its weight: the products must fit a flo
 
 # A cell is a row of error sizes, one of their counts, one of regrets, then each fit's products.
 _SIZES, _COUNTS, _REGRETS, _PRODUCTS = range(0, 4 * WIDTH, WIDTH)
-# How the sizes' windows fade, across and down. The lanes beyond them hold other clues.
+# How the sizes' windows fade, across and down. The lanes beyond them hold other features.
 _FADES = [(0.5, 0.5), (0.2, 0.2), (0.75, 0.75), (0.92, 0.92), (0.7, 0.05), (0.05, 0.7)]
 _BIAS, _FIT_VARIANCE, _MISFIT, _SLOPE, _DISCORD, _NEAR_ERRORS = range(6, 12)
 _NEAR_PLACES = (_W, _N, _NE)  # Then come the errors in the two channels before.
-FIRST_CLUE_WEIGHTS = np.array([0, 0, 0.3, 0.1, 0, 0, 0, 0.5, 0, 0, 0, 0, 0, 0, 0, 0], np.float32)
+FIRST_FEATURE_WEIGHTS = np.array([0, 0, 0.3, 0.1, 0, 0, 0, 0.5, 0, 0, 0, 0, 0, 0, 0, 0], np.float32)
 
 
 class ImagePredictor(NamedTuple):
@@ -193,21 +193,21 @@ def predict_pixel(
     centre, fit_variance = blend(forecast, summed(windows, spot, _REGRETS) * _KEENNESS)
 
     # A trace of the last error stands in where a window is still empty.
-    clues, counts = forecast.clues, summed(windows, spot, _COUNTS) + 1e-3
-    store(clues, 0, counts)
-    misfit = abs(within(misfit / clues[_MISFIT], 1e4))
-    store(clues, 0, (summed(windows, spot, _SIZES) + 1e-3 * errors[at - near[_W]]) / counts)
-    guess = np.float64(clues[0]) + TINY
+    features, counts = forecast.features, summed(windows, spot, _COUNTS) + 1e-3
+    store(features, 0, counts)
+    misfit = abs(within(misfit / features[_MISFIT], 1e4))
+    store(features, 0, (summed(windows, spot, _SIZES) + 1e-3 * errors[at - near[_W]]) / counts)
+    guess = np.float64(features[0]) + TINY
     slope = abs(west - north_west) + abs(north - north_west) + abs(north - north_east)
-    clues[_BIAS], clues[_SLOPE] = 2 * guess, 0.3 * (guess + slope)
-    clues[_FIT_VARIANCE] = math.sqrt(guess * guess + min(fit_variance, 1e12 * guess * guess))
-    clues[_MISFIT] = guess * math.sqrt(misfit + 0.1)
-    clues[_DISCORD] = guess + abs(means[WIDTH - 1] - means[_RULES + 4]) + abs(centre - level)
+    features[_BIAS], features[_SLOPE] = 2 * guess, 0.3 * (guess + slope)
+    features[_FIT_VARIANCE] = math.sqrt(guess * guess + min(fit_variance, 1e12 * guess * guess))
+    features[_MISFIT] = guess * math.sqrt(misfit + 0.1)
+    features[_DISCORD] = guess + abs(means[WIDTH - 1] - means[_RULES + 4]) + abs(centre - level)
     for which in range(len(_NEAR_PLACES)):
-        clues[_NEAR_ERRORS + which] = 0.5 * (guess + errors[at - near[_NEAR_PLACES[which]]])
+        features[_NEAR_ERRORS + which] = 0.5 * (guess + errors[at - near[_NEAR_PLACES[which]]])
     for back in range(1, 3):
-        clues[WIDTH - back] = 0.5 * (guess + errors[at - back]) if channel >= back else guess
-    store(clues, 0, log2(load(clues, 0) / guess + 1e-3))
+        features[WIDTH - back] = 0.5 * (guess + errors[at - back]) if channel >= back else guess
+    store(features, 0, log2(load(features, 0) / guess + 1e-3))
     alike = (west == north_west) + 2 * (north == north_west) + 4 * (north == north_east)
     return centre, guess, alike + 8 * mark_matches(matches, forecast)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coder import Coder, integer_bits, require
-from kcomplex.compressors.signals.differences import glances, rough_rate
+from kcomplex.compressors.signals.differences import excerpts, rough_rate
 from kcomplex.compressors.signals.keys import ordered_bits
 
 _MAX_STEPS = 2.0**62
@@ -98,7 +98,7 @@ def find_lattice(floats: NDArray[Any], shift: int) -> Lattice | None:
 
     `shift` low bits are zero in all of them, as float64.
     """
-    sample = glances(floats[floats != 0]).ravel()
+    sample = excerpts(floats[floats != 0]).ravel()
     if sample.size < 2:
         return None
     wide = sample.astype(np.float64)

@@ -10,7 +10,7 @@ from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.ledger import Account
 from kcomplex.compressors.signals.bins import BEYOND
 from kcomplex.compressors.signals.channel import Channel
-from kcomplex.compressors.signals.differences import IntegerHistogram, glances
+from kcomplex.compressors.signals.differences import IntegerHistogram, excerpts
 from kcomplex.compressors.signals.engine import (
     MAX_UNIT_EXPONENT,
     KeyRange,
@@ -170,7 +170,7 @@ def _code_reach(coder: Coder, keys: NDArray[np.int64], first: int, extreme: int)
 
 
 def _exponent(keys: NDArray[np.int64], baselines: NDArray[np.float64], shift: int) -> int:
-    halves = key_values(np.ascontiguousarray(glances(keys)), shift) / 2 - glances(baselines) / 2
+    halves = key_values(np.ascontiguousarray(excerpts(keys)), shift) / 2 - excerpts(baselines) / 2
     return typical_exponent(halves)
 
 

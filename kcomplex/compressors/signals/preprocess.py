@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.compressors.signals.differences import glances, rough_rate
+from kcomplex.compressors.signals.differences import excerpts, rough_rate
 
 _MIN_VALUES = 16  # Among fewer, nothing stands out.
 _PAIRS = 600
@@ -48,9 +48,9 @@ def factored(steps: NDArray[np.int64]) -> tuple[int, NDArray[np.int64], NDArray[
     changes = np.diff(steps)
     changes = changes[changes != 0]
     if changes.size >= 3:
-        sample = glances(changes).ravel()
+        sample = excerpts(changes).ravel()
         common = int(np.gcd.reduce(changes)) if np.gcd.reduce(sample) > 1 else 1
-        best = common if common > 1 else _usual_factor(glances(steps), sample)
+        best = common if common > 1 else _usual_factor(excerpts(steps), sample)
     return (best, *_divided(steps, best)) if best > 1 else (1, steps, steps[:0])
 
 
@@ -76,6 +76,6 @@ def _usual_factor(stretches: NDArray[np.int64], changes: NDArray[np.int64]) -> i
 
 def _divided(steps: NDArray[np.int64], factor: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The remainders lie around the commonest, so that jitter never changes a multiple."""
-    remainders, counts = np.unique(glances(steps.ravel()) % factor, return_counts=True)
+    remainders, counts = np.unique(excerpts(steps.ravel()) % factor, return_counts=True)
     multiples = (steps - (int(remainders[counts.argmax()]) - factor // 2)) // factor
     return multiples, steps - multiples * factor

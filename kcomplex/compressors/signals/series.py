@@ -42,14 +42,14 @@ _TRUST = 0.2  # In the last few values as marks.
 _MOST_SPREADS = 50.0  # An error counts as no larger than this.
 # At first errors may fall by many powers of ten, so slow means are held near a quick one.
 _SETTLING_STEPS, _SETTLING_RATIO = 64, 3.0
-# Running means of the errors' sizes forget at these rates. Clues are the ratios of neighbours.
+# Running means of the errors' sizes forget at these rates. Features are the ratios of neighbours.
 _RATES = np.array(
     [0.7, 0.4, 0.2, 0.1, 0.05, 0.025, 0.012, 0.006, 0.002, 0.0005] + [0] * 6, np.float32
 )
 _RECENT, _SLOWEST = 3, 9
 _BIAS, _FIT_VARIANCE, _NEIGHBOUR, _LEVEL, _CHANGE, _DISCORD = range(10, 16)
-STEADY_CLUE_WEIGHTS = np.array([0] * _FIT_VARIANCE + [0.8, 0, 0, 0, 0], np.float32)
-FIRST_CLUE_WEIGHTS = np.array(
+STEADY_FEATURE_WEIGHTS = np.array([0] * _FIT_VARIANCE + [0.8, 0, 0, 0, 0], np.float32)
+FIRST_FEATURE_WEIGHTS = np.array(
     [0, 0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0, 0, 0.8, 0, 0, 0, 0], np.float32
 )
 
@@ -187,16 +187,19 @@ def foresee_series(
     pace = max(_RATES[_SLOWEST], 1 / (running[_COUNT] + 1))
     running[_USUAL_LEVEL] += (level - running[_USUAL_LEVEL]) * pace
     running[_USUAL_CHANGE] += (change - running[_USUAL_CHANGE]) * pace
-    clues = forecast.clues
-    store(clues, 0, load(tracks, track) / load(tracks, track + 1))
-    clues[_SLOWEST], clues[_BIAS] = 1.0, 2.0
-    clues[_FIT_VARIANCE] = math.sqrt(1 + min(fit_variance / (recent * recent), 1e12))
-    clues[_NEIGHBOUR] = 0.5 + series.running[channel - 1, _SURPRISE] if channel else 1.0
+    features = forecast.features
+    store(features, 0, load(tracks, track) / load(tracks, track + 1))
+    features[_SLOWEST], features[_BIAS] = 1.0, 2.0
+    features[_FIT_VARIANCE] = math.sqrt(1 + min(fit_variance / (recent * recent), 1e12))
+    features[_NEIGHBOUR] = 0.5 + series.running[channel - 1, _SURPRISE] if channel else 1.0
     if series.unrest:
-        clues[_NEIGHBOUR] *= history[at + series.unrest]
-    clues[_LEVEL], clues[_CHANGE] = level / running[_USUAL_LEVEL], change / running[_USUAL_CHANGE]
-    clues[_DISCORD] = 1 + abs(forecast.means[WIDTH - 2] - forecast.means[WIDTH - 1]) / recent
-    store(clues, 0, log2(load(clues, 0)))
+        features[_NEIGHBOUR] *= history[at + series.unrest]
+    features[_LEVEL], features[_CHANGE] = (
+        level / running[_USUAL_LEVEL],
+        change / running[_USUAL_CHANGE],
+    )
+    features[_DISCORD] = 1 + abs(forecast.means[WIDTH - 2] - forecast.means[WIDTH - 1]) / recent
+    store(features, 0, log2(load(features, 0)))
     mood = signed(recent > 0.7 * usual) + signed(recent > 1.4 * usual)
     return centre, usual, 4 * min(channel, 3) + mood
 

@@ -9,7 +9,7 @@ from kcomplex.data.shapes import MAX_CHANNELS, picture_of
 
 _LONG_SERIES = 1 << 12  # Channels this long gain nothing by being set end to end.
 _PAIRS = 2048
-_ALIKE_BITS = 0.12  # How much closer than strangers neighbours must be.
+_ALIKE_BITS = 0.12  # How much closer than distant values neighbours must be.
 _MAX_INTERLEAVED = 8
 
 
@@ -69,8 +69,8 @@ def likely_picture(values: NDArray[Any]) -> Arrangement | None:
     above = beside * arrangement.columns
     rows = values.size // arrangement.planes // above
     far = rows // 3 * above + arrangement.columns // 3 * beside
-    *near, strangers = gap_bits(values.reshape(-1), [beside, above, far])
-    return arrangement if max(near) < strangers - _ALIKE_BITS else None
+    *near, distant = gap_bits(values.reshape(-1), [beside, above, far])
+    return arrangement if max(near) < distant - _ALIKE_BITS else None
 
 
 def may_be_series(picture: Arrangement | None, size: int) -> bool:

@@ -11,7 +11,7 @@ from kcomplex.families.additive.basis import CHUNK_ROWS, Effect, Marginal, Term,
 from kcomplex.families.additive.search import TermFit
 from kcomplex.runtime.progress import chunks
 
-_GLANCED_ROWS = 1 << 10
+_PROBED_ROWS = 1 << 10
 _LEVELLING = (Effect.SMOOTH, Effect.ROUGH, Effect.POWERS)
 
 
@@ -43,9 +43,9 @@ class TermSum(NamedTuple):
         lengths = fitted.gram.diagonal()[:-1]
         alone = np.minimum(1 / np.maximum(lengths, 1e-300), np.square(fitted.root).sum(axis=0))
         alone *= max(fitted.freedom - 1, 0) / max(float(alone @ lengths), 1e-300)
-        glanced = table[:, :: table.shape[1] // _GLANCED_ROWS + 1]
+        probed = table[:, :: table.shape[1] // _PROBED_ROWS + 1]
         wholes = dict.fromkeys(columns_of(term) for term in fitted.terms)
-        found = [_contribution(columns, fitted, marginals, glanced) for columns in wholes]
+        found = [_contribution(columns, fitted, marginals, probed) for columns in wholes]
         found.sort(key=lambda each: -each.size)
         doubts = np.append(1 / fitted.mass, alone)
         return cls(fitted.intercept, tuple(fitted.terms), fitted.coefficients, doubts, tuple(found))

@@ -15,7 +15,7 @@ from kcomplex.coding.values import code_grid, code_scale, round_scale
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.value import Data, Form
 from kcomplex.families.balls.coefficients import AXES, MAX_DIGITS, code_coefficients, quantise
-from kcomplex.families.balls.planes import layout_of, mix
+from kcomplex.families.balls.planes import mix, plane_layout
 from kcomplex.model.model import Fit
 from kcomplex.model.noise import Noise, NoisyModel, code_noise, fit_noise
 from kcomplex.numerics.wavelets import Wavelet, analyse, bands, synthesise
@@ -78,7 +78,7 @@ class EuclideanBall(NoisyModel):
         coefficients = self._quantised().astype(np.float64) * self.step
         planes = synthesise(coefficients, self.basis.wavelet, AXES)
         planes = mix(planes, back=True) if self.basis.mixed else planes
-        return np.asarray(layout_of(self.form.shape).flat(planes) + self.basis.offset)
+        return np.asarray(plane_layout(self.form.shape).flat(planes) + self.basis.offset)
 
     def write(self, coder: Coder) -> None:
         coder.flag(True)  # Tells it from a Hamming ball.
@@ -108,13 +108,13 @@ class EuclideanBall(NoisyModel):
     def _quantised(self) -> NDArray[np.int64]:
         quantised = np.zeros(self.form.size, np.int64)
         quantised[self.places] = self.integers
-        return quantised.reshape(layout_of(self.form.shape).shape)
+        return quantised.reshape(plane_layout(self.form.shape).shape)
 
 
 def read_euclidean_ball(coder: Coder, form: Form) -> EuclideanBall:
     """Read what `EuclideanBall.write` wrote."""
     ball = _code_head(coder, form)
-    quantised = np.zeros(layout_of(form.shape).shape, np.int64)
+    quantised = np.zeros(plane_layout(form.shape).shape, np.int64)
     code_coefficients(coder, quantised, ball.depth)
     places = np.flatnonzero(quantised)
     return replace(ball, places=places, integers=quantised.ravel()[places])
@@ -122,7 +122,7 @@ def read_euclidean_ball(coder: Coder, form: Form) -> EuclideanBall:
 
 def _code_head(coder: Coder, form: Form, ball: EuclideanBall | None = None) -> EuclideanBall:
     """Code all but the coefficients."""
-    layout, none = layout_of(form.shape), np.zeros(0, np.int64)
+    layout, none = plane_layout(form.shape), np.zeros(0, np.int64)
     ball = ball or EuclideanBall(form, Grid(1, 0), Basis(), 1.0, 0, none, none)
     grid, offset = code_grid(coder, ball.grid), coder.integer(ball.basis.offset)
     noise, ends = code_noise(coder, form.size, ball.noise), code_ends(coder, ball.ends)
@@ -143,7 +143,7 @@ class Spectrum:
         self.form, self.grid, self.basis = data.form, grid, basis
         self._steps = grid.steps(data.values).ravel()
         self._ends = piled_ends(self._steps)
-        planes = layout_of(data.form.shape).planes(self._steps - basis.offset).astype(np.float64)
+        planes = plane_layout(data.form.shape).planes(self._steps - basis.offset).astype(np.float64)
         self._coefficients = analyse(mix(planes) if basis.mixed else planes, basis.wavelet, AXES)
         self.sizes = np.sort(np.abs(self._coefficients), axis=None)[::-1]
         self._ranks = np.unique(np.rint(np.geomspace(1, self.sizes.size + 1, 500)).astype(int)) - 1
@@ -193,7 +193,7 @@ def spectra(data: Data, grid: Grid) -> list[Spectrum]:
     steps = grid.steps(data.values)
     low = int(steps.min())
     offset = low + min(round(float((steps - low).mean())), int(steps.max()) - low)
-    mixings = (False, True) if layout_of(data.form.shape).mixable else (False,)
+    mixings = (False, True) if plane_layout(data.form.shape).mixable else (False,)
     bases = [Basis(wavelet, mixed, offset) for wavelet in Wavelet for mixed in mixings]
     return [Spectrum(data, grid, basis) for basis in bases]
 

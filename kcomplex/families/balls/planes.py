@@ -31,12 +31,12 @@ class PlaneLayout(NamedTuple):
         return (planes.reshape(self.shape[0], -1).T if self.interleaved else planes).ravel()
 
 
-def layout_of(shape: tuple[int, ...]) -> PlaneLayout:
+def plane_layout(shape: tuple[int, ...]) -> PlaneLayout:
     """Sides of 1 are ignored. A short first or last side counts channels, as do leading sides.
 
     Examples
     --------
-    >>> layout_of((480, 640, 3)).shape, layout_of((44100, 2)).shape
+    >>> plane_layout((480, 640, 3)).shape, plane_layout((44100, 2)).shape
     ((3, 480, 640), (2, 1, 44100))
     """
     sides = [side for side in shape if side != 1] or [1]

@@ -15,7 +15,7 @@ from kcomplex.families.histogram.axis import MAX_CELLS, BinAxis
 
 _GAPS = 8  # Around a value, of which the median is its room.
 _HEAVY = 8  # From this many ties on, an edge that cuts a value's room unevenly fakes a bin.
-_GLANCE = 64
+_PROBE_SIZE = 64
 
 
 class Tally(NamedTuple):
@@ -63,7 +63,7 @@ def tally_steps(steps: NDArray[np.int64], grid: Grid, *, strided: bool = True) -
     cells -= low
     stride = 1
     # Two values are no evidence of a lattice, unless they recur.
-    if strided and (tied or cells.size > 2) and np.gcd.reduce(cells[:_GLANCE]) > 1:
+    if strided and (tied or cells.size > 2) and np.gcd.reduce(cells[:_PROBE_SIZE]) > 1:
         stride = int(np.gcd.reduce(cells))
         cells //= stride
     rooms = np.zeros(cells.size, np.int64)

@@ -20,7 +20,7 @@ from kcomplex.model.transforms import Transform, transforms_of_x
 
 _MOST_LEVELS, _MOST_LEVEL_CELLS = 256, 1 << 26  # Rarer levels go with the commonest.
 _GAP = -2.0  # The code of a missing label.
-_GLANCED_ROWS = 64
+_PROBED_ROWS = 64
 _FAR_WIDTHS = 4  # A cell is suspect this many widths beyond the bulk of its column.
 # Of none, the root and the logarithm: beside y itself, and beside its logarithm.
 _POWER_WEIGHTS = {False: (14, 1, 1), True: (4, 1, 4)}
@@ -198,9 +198,9 @@ class Expansion:
 
     def _remote_cells(self) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """The columns that may have cells far from their bulk, and which of their cells are."""
-        glanced = np.sort(self.numbers[:: max(1, self.count // _GLANCED_ROWS)], axis=0)
-        known, columns = np.count_nonzero(~np.isnan(glanced), axis=0), np.arange(self.width)
-        low, high = glanced[known // 8, columns], glanced[known - 1 - known // 8, columns]
+        probed = np.sort(self.numbers[:: max(1, self.count // _PROBED_ROWS)], axis=0)
+        known, columns = np.count_nonzero(~np.isnan(probed), axis=0), np.arange(self.width)
+        low, high = probed[known // 8, columns], probed[known - 1 - known // 8, columns]
         with np.errstate(over="ignore"):
             reach = np.where(high > low, _FAR_WIDTHS * (high - low), np.inf)
             reach[list(self.levels)] = np.inf

@@ -59,7 +59,7 @@ class Reading(NamedTuple):
 
 
 def readings(data: Data) -> Iterator[Reading]:
-    """Representations that suit the data at a glance. `Representation.terms` has the last word."""
+    """Representations that a quick probe favours. `Representation.terms` has the last word."""
     plain, values = Representation(data.form), data.values.reshape(-1)
     if data.kind is Kind.ARRAY:
         yield from _of_array(plain, values)

@@ -44,8 +44,8 @@ _SOLVERS: dict[type[Generator], Sense] = {
     Repetition: Sense.REPEATS,
     Halves: Sense.REPEATS,
 }
-_GLANCE_VALUES = 1 << 13
-_GLANCE_ROWS = 8
+_PROBED_VALUES = 1 << 13
+_PROBED_ROWS = 8
 _TRIALS = 24  # Rules of one kind that are run on the first terms,
 _FULL_RUNS = 3  # and on all of them.
 _FIRST_CHECKS = (1 << 9, 1 << 13)
@@ -58,7 +58,7 @@ _COUNTED_SPAN = 256
 
 def find_rules(data: Data) -> list[Fit]:
     """The rules that the data follows, shortest first."""
-    if data.values.size > 2 * _GLANCE_VALUES and not _shows_promise(data):
+    if data.values.size > 2 * _PROBED_VALUES and not _shows_promise(data):
         return []
     fits: list[Fit] = []
     for representation, terms, kind in _attempts(data):
@@ -89,14 +89,14 @@ def _shows_promise(data: Data) -> bool:
 def _opening(data: Data) -> NDArray[Any]:
     """The first values, in whole rows, lines or numerals."""
     values = data.values
-    if values.ndim == 2 and min(values.shape) >= _GLANCE_ROWS:
-        return values[: max(_GLANCE_ROWS, _GLANCE_VALUES // values.shape[1])]
+    if values.ndim == 2 and min(values.shape) >= _PROBED_ROWS:
+        return values[: max(_PROBED_ROWS, _PROBED_VALUES // values.shape[1])]
     if data.kind is Kind.BYTES and (array := headed_layout(values)):
         row_bytes = (array.stop - array.start) // array.shape[0]
-        rows = min(max(_GLANCE_ROWS, _GLANCE_VALUES // row_bytes), array.shape[0])
-        if rows * row_bytes <= _GLANCE_ROWS * _GLANCE_VALUES:
+        rows = min(max(_PROBED_ROWS, _PROBED_VALUES // row_bytes), array.shape[0])
+        if rows * row_bytes <= _PROBED_ROWS * _PROBED_VALUES:
             return values[: array.start + rows * row_bytes]
-    start = values.reshape(-1)[:_GLANCE_VALUES]
+    start = values.reshape(-1)[:_PROBED_VALUES]
     if data.kind is not Kind.ARRAY and start.min() >= ord("\t"):
         for end in b"\n, ":
             if (ends := np.flatnonzero(start == end)).size and 2 * ends[-1] > start.size:

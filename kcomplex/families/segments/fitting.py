@@ -24,7 +24,7 @@ from kcomplex.model.model import Fit, parameter_bits
 from kcomplex.model.noise import Noise, fit_noise
 from kcomplex.numerics.partitions.costs import Bounds, Cost, Summaries
 
-_GLANCE = 1 << 12  # Residuals that are enough to choose their law by.
+_PROBE_SIZE = 1 << 12  # Residuals that are enough to choose their law by.
 _FARTHEST = 30.0  # Standard deviations, beyond which an outlier has no more say in the scale.
 _LEAST_SCALE = 1 / 32
 
@@ -57,7 +57,7 @@ def number_fit(
         # One factor turns the pieces' standard deviations into scales of the law that fits.
         usual = max(usual, 1 / _LEAST_SCALE)
         residuals = usual * np.clip(residuals / model.scales, -_FARTHEST, _FARTHEST)
-    sample = np.ascontiguousarray(residuals[:: 1 + residuals.size // _GLANCE])
+    sample = np.ascontiguousarray(residuals[:: 1 + residuals.size // _PROBE_SIZE])
     noise, _ = fit_noise(sample)
     if not quick and sample.size < residuals.size:
         # A sample may miss the few outliers that rule out a light-tailed law.

@@ -19,6 +19,7 @@ from kcomplex.coding.distribution import (
     code_table,
 )
 from kcomplex.coding.values import code_grid
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.data.value import Form
 from kcomplex.families.segments.walks import Walk, code_walk, exponentials, nearest_walk
@@ -35,8 +36,6 @@ _KIND_WEIGHTS = (2, 1, 1, 4)
 _CHAIN_ODDS = 31  # Against symbols with memory.
 _SHOWN_BREAKS = 4
 _NOISELESS = 0.15  # In steps: under such noise, rounding leaves no residuals.
-
-Floats = NDArray[np.float64]
 
 
 class PieceParameters(NamedTuple):

@@ -12,7 +12,7 @@ from kcomplex.model.atoms import heaped_value
 from kcomplex.model.scales import Recent
 from kcomplex.numerics.partitions.costs import Cost
 
-_GLANCE = 1 << 12
+_PROBE_SIZE = 1 << 12
 _SURE = 3.0  # Standard errors.
 _SLACK_NATS, _SLACK_NATS_A_PIECE = 12.0, 2.0  # What a season or a better law may yet gain.
 _WIDE_RATIO = 2.0
@@ -37,14 +37,14 @@ def may_have_background(
     if np.abs(errors).max() < 1 and not series.outliers.size:
         return False
     errors /= np.repeat(np.sqrt(variances), lengths)
-    spaced = np.zeros(times[:_GLANCE][-1] + 1)
-    spaced[times[:_GLANCE]] = errors[:_GLANCE]
+    spaced = np.zeros(times[:_PROBE_SIZE][-1] + 1)
+    spaced[times[:_PROBE_SIZE]] = errors[:_PROBE_SIZE]
     if _has_memory(errors, size) or any(likely_seasons(spaced)):
         return True
     if size == 1:
         return False
     skewed = abs(float(np.square(errors) @ errors)) > 2 * _SURE * math.sqrt(6 * errors.size)
-    if skewed or heaped_value(steps[:: 1 + steps.size // _GLANCE]) is not None:
+    if skewed or heaped_value(steps[:: 1 + steps.size // _PROBE_SIZE]) is not None:
         return True
     white_nats = (path.bits[best] - series.outlier_bits) * math.log(2)
     nats = _unbroken_nats(series.values, path.problem.cost)

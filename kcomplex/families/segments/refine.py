@@ -31,7 +31,7 @@ _BLOCK, _SKETCH_BLOCK = 8, 16
 _FEWEST_BLOCKS, _MOST_BLOCKS = 256, 1 << 17
 _SPARE_CUTS = 24  # In the pool, besides one for each break.
 _PARAMETER_NATS = 2.2  # About what a piece's parameter costs when its change is barely worth it.
-_GLANCE = 1 << 12
+_PROBE_SIZE = 1 << 12
 _STEP_VARIANCE = 1.1  # σ² over the square of the median step between Gaussian neighbours.
 _DISPERSION_PER_KURTOSIS = 0.75  # 1/2 in the limit; the pieces found have soaked up some of it.
 _CONVERGED_PENALTY = 1.25  # A penalty that is off by less than this factor is left to the path.
@@ -76,7 +76,7 @@ def refine(problem: Problem) -> Refined:
         problem = problem._replace(
             series=series._replace(table_nats=_table_nats(series, atoms, merges))
         )
-    steps = np.abs(np.diff(series.values[: _GLANCE * 16]))
+    steps = np.abs(np.diff(series.values[: _PROBE_SIZE * 16]))
     variance = _STEP_VARIANCE * np.sort(steps)[steps.size // 2] ** 2 if steps.size else 0.0
     pieces = _likely_size(problem, merges, variance)
     bounds, pool = edges[merges.bounds(pieces)], edges[merges.bounds(2 * pieces + _SPARE_CUTS)]
@@ -148,7 +148,7 @@ def union(*cuts: Bounds) -> Bounds:
 def _blocks(problem: Problem, longest: int) -> Bounds:
     series, _, least = problem
     size = series.size
-    block = max(min(size // _FEWEST_BLOCKS, longest), 2 * series.symbols * (size > _GLANCE))
+    block = max(min(size // _FEWEST_BLOCKS, longest), 2 * series.symbols * (size > _PROBE_SIZE))
     block = max(block, min(least, _BLOCK // 2), least // 4, size // _MOST_BLOCKS)
     return np.append(np.arange(0, max(size - block + 1, 1), block), size)
 

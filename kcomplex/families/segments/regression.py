@@ -154,7 +154,7 @@ def add_gains(fit: TrackFit, breaks: Breaks, stretches: Bounds, gains: Floats, n
         breaks.width, taps, (own.means, errors, weights), own.spread**2, stretches, gains, net
     )
     if breaks.cost is Cost.VARIANCE:
-        squares = _tamed_squares(fit.track, fit.noise, fit.located)
+        squares = _robust_squares(fit.track, fit.noise, fit.located)
         sums, counts = (np.append(0, each.cumsum()) for each in (squares, weights > 0))
         lengths = stretches[:, 1] - stretches[:, 0]
         starts, stops = np.repeat(stretches, lengths, axis=0).T
@@ -177,7 +177,7 @@ def _taps(background: Background, ar: Floats) -> Taps:
     return Taps(np.array([0, *background.lags]), np.append(1.0, -ar))
 
 
-def _tamed_squares(track: Track, noise: NoiseModel, located: Located) -> Floats:
+def _robust_squares(track: Track, noise: NoiseModel, located: Located) -> Floats:
     """The squared errors at every row, weighted down as the law's tails would have them."""
     errors = noise.errors(located.location, track.steps)
     z = errors / noise.row_laws(located.location, track.steps)[:, 1]
@@ -196,7 +196,7 @@ def _rescaled(
     used = noise.law_shares(located.location, track.steps) > 0
     floor = ROUNDING_VARIANCE * np.square(noise.transform.slopes(track.steps)) + located.variance
     for _ in range(3):
-        squares = _tamed_squares(track, noise, located)[track.times] + floor
+        squares = _robust_squares(track, noise, located)[track.times] + floor
         if breaks.cost is Cost.VARIANCE:
             pieces, count = breaks.pieces[track.times], breaks.bounds.size - 1
             counts = np.bincount(pieces[used], minlength=count)

@@ -23,7 +23,7 @@ from kcomplex.runtime.progress import advance
 
 _SAFETY = 100
 _FLOAT_NOISE = 1e-14  # Of the variance: what subtracting a line from sums of squares leaves.
-_GLANCE = 1 << 14
+_PROBE_SIZE = 1 << 14
 _MOST_SKEWNESS = 3.0  # More comes of a few outliers, and says little of the rest.
 
 
@@ -90,7 +90,7 @@ def number_series(steps: NDArray[np.int64]) -> SummedSeries:
     """The series of these steps of a grid."""
     origin = int(steps[0])
     values = (steps - origin).astype(np.float64)
-    gaps = np.diff(np.sort(values[:: 1 + values.size // _GLANCE]))
+    gaps = np.diff(np.sort(values[:: 1 + values.size // _PROBE_SIZE]))
     apart = gaps[gaps > 0]
     if 0 < 2 * apart.size <= gaps.size:  # Ties show a resolution that the digits may not.
         unit = float(apart.min())
@@ -108,7 +108,7 @@ def noise_skewness(values: NDArray[np.float64]) -> float:
 
     It is read from second differences, in which a line leaves nothing and a jump cancels.
     """
-    bends = np.diff(values[:_GLANCE], 2)
+    bends = np.diff(values[:_PROBE_SIZE], 2)
     squares = bends * bends
     if not squares.any():
         return 0.0

@@ -21,7 +21,7 @@ from kcomplex.runtime.options import Effort
 
 _INNER: tuple[Family, ...] = (IID, MARKOV, TREE, HIDDEN, PIECEWISE, PERIODIC)
 _LEAST_BYTES, _MOST_BYTES, _MOST_PERIODIC_BYTES = 64, 1 << 17, 1 << 15
-_GLANCE_BYTES = 1 << 15
+_PROBED_BYTES = 1 << 15
 _BIT_ORDER = 8
 _WORTH_BITS = 32
 
@@ -40,7 +40,7 @@ def holds_chain_of_bits(data: Data) -> bool:
     """Whether bytes compress, and better by a chain of their bits than by one of the bytes."""
     if data.kind is not Kind.BYTES or data.values.size < _LEAST_BYTES:
         return False
-    start = Data(data.kind, data.values[:_GLANCE_BYTES])
+    start = Data(data.kind, data.values[:_PROBED_BYTES])
     if not _all_places_vary(start):
         return False
     return _chain_bits(unpacked(start), 2, _BIT_ORDER) < _bits_to_beat(start)

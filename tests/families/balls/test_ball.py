@@ -12,7 +12,7 @@ from kcomplex.families.balls.annealing import Sampler
 from kcomplex.families.balls.coefficients import code_coefficients, quantise
 from kcomplex.families.balls.family import BALL
 from kcomplex.families.balls.hamming import hamming_fit
-from kcomplex.families.balls.planes import layout_of, mix
+from kcomplex.families.balls.planes import mix, plane_layout
 from kcomplex.families.balls.strings import cheapest_path
 from kcomplex.model.model import measured
 from planted import scenes, sources
@@ -149,7 +149,7 @@ def test_coefficients_of_every_size_decode():
     "shape", [(), (7,), (30, 2), (2, 30), (9, 1, 12), (9, 10, 3), (3, 2, 9, 9)]
 )
 def test_layouts_and_mixing_can_be_undone(shape):
-    values, layout = RNG.normal(size=shape), layout_of(shape)
+    values, layout = RNG.normal(size=shape), plane_layout(shape)
     planes = layout.planes(values)
     np.testing.assert_array_equal(layout.flat(planes), values.ravel())
     np.testing.assert_allclose(mix(mix(planes), back=True), planes, atol=1e-12)

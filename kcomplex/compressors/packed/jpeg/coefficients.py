@@ -14,8 +14,8 @@ from kcomplex.coding.coder import Coder
 from kcomplex.compressors.packed.jpeg.scans import Coefficients
 from kcomplex.compressors.packed.jpeg.segments import ZIGZAG, JpegComponent, JpegLayout
 from kcomplex.compressors.packed.jpeg.values import (
-    MEAN_CLUES,
-    SPREAD_CLUES,
+    MEAN_FEATURES,
+    SPREAD_FEATURES,
     VALUE_STEPS,
     ValueModel,
     code_value,
@@ -104,10 +104,10 @@ def _code_count(
     tape: Tape, model: ValueModel, planes: _Planes, block: int, near: NDArray[np.int64]
 ) -> int:
     values, errors = planes.values, planes.errors
-    for clue in range(MEAN_CLUES):
-        model.means[clue] = 0
-    for clue in range(SPREAD_CLUES):
-        model.spreads[clue] = 0
+    for feature in range(MEAN_FEATURES):
+        model.means[feature] = 0
+    for feature in range(SPREAD_FEATURES):
+        model.spreads[feature] = 0
     for kind in range(near.size):
         model.means[kind] = values[near[kind], _COUNT]
         model.means[near.size + kind] = errors[near[kind], _COUNT]
@@ -124,10 +124,10 @@ def _code_count(
 
 
 @inlined
-def _find_clues(
+def _find_features(
     model: ValueModel, planes: _Planes, block: int, near: NDArray[np.int64], slot: int
 ) -> None:
-    """Fill in the clues that the neighbours give. The last three spreads are the block's own."""
+    """Fill in the features that the neighbours give. The last three spreads are the block's own."""
     values, errors, steps, gaps = planes
     means, spreads, row, column, scale = (
         model.means,
@@ -155,7 +155,7 @@ def _find_clues(
         errors, block, row + 1, column - 1
     )
     spreads[11] /= 3
-    # How far the edges' clues disagree.
+    # How far the edges' features disagree.
     spreads[12] = abs(means[0] - means[1]) * (row == 0) + abs(means[2] - means[3]) * (column == 0)
     spreads[12] = spreads[12] if slot else abs(means[0] - means[2])
     model.contexts[1] = slot
@@ -194,7 +194,7 @@ def _code_blocks(
                 for kind in range(2):
                     gaps[0, kind, 0] = gaps[0 if near[_ABOVE] >= 0 else 1, kind, 0]
                     gaps[1, kind, 0] = gaps[1 if near[_LEFT] >= 0 else 0, kind, 0]
-            _find_clues(model, planes, block, near, slot)
+            _find_features(model, planes, block, near, slot)
             inner = turn < _INNER
             model.spreads[13] = unseen / (_INNER - turn) if inner else count / 16
             model.spreads[14], model.spreads[15] = (

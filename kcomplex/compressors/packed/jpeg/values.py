@@ -1,4 +1,4 @@
-"""The code for one value, from clues to its mean and to its spread.
+"""The code for one value, from features that predict its mean and its spread.
 
 Two regressions, learnt as they go, give a Student's t law. The value is spelt as binary decisions,
 and the law's logit for each is corrected by a sum of learnt terms, one for each context.
@@ -14,7 +14,7 @@ from kcomplex.coding.arithmetic import Tape, code_bit
 from kcomplex.coding.elementary import exact_exp, exact_log
 from kcomplex.runtime.jit import inlined, lean_kernel, signed
 
-MEAN_CLUES, SPREAD_CLUES, CONTEXTS = 12, 16, 5
+MEAN_FEATURES, SPREAD_FEATURES, CONTEXTS = 12, 16, 5
 CONTEXT_VALUES = 512
 _MOST_DIGITS = 16
 VALUE_STEPS = 2 * _MOST_DIGITS + 2
@@ -25,7 +25,7 @@ _LEAST_SPREAD, _WIDTH = 0.02, 0.8
 
 
 class ValueModel(NamedTuple):
-    """What has been learnt, by slot, and the clues to the value at hand."""
+    """What has been learnt, by slot, and the features of the value at hand."""
 
     mean_weights: NDArray[np.float64]
     mean_squares: NDArray[np.float64]  # The sums of squared gradients, as in AdaGrad.
@@ -40,13 +40,13 @@ class ValueModel(NamedTuple):
 def new_value_model(slots: int) -> ValueModel:
     """An untrained model."""
     return ValueModel(
-        np.zeros((slots, MEAN_CLUES)),
-        np.ones((slots, MEAN_CLUES)),
-        np.full((slots, SPREAD_CLUES), 1 / SPREAD_CLUES),
+        np.zeros((slots, MEAN_FEATURES)),
+        np.ones((slots, MEAN_FEATURES)),
+        np.full((slots, SPREAD_FEATURES), 1 / SPREAD_FEATURES),
         np.zeros(slots),
         np.zeros((CONTEXTS, CONTEXT_VALUES, _DECISIONS, 3), np.float32),
-        np.zeros(MEAN_CLUES),
-        np.zeros(SPREAD_CLUES),
+        np.zeros(MEAN_FEATURES),
+        np.zeros(SPREAD_FEATURES),
         np.zeros(CONTEXTS, np.int64),
     )
 
@@ -118,12 +118,12 @@ def code_value(
     """Code a value, as its distance from the mean if `centred`; return it and that mean."""
     mean_weights, mean_squares, spread_weights, uses, _, means, spreads, contexts = model
     mean, spread = 0.0, _LEAST_SPREAD
-    for clue in range(MEAN_CLUES):
-        mean += mean_weights[slot, clue] * means[clue]
+    for feature in range(MEAN_FEATURES):
+        mean += mean_weights[slot, feature] * means[feature]
     mean = min(max(mean, -4096.0), 4096.0)
     spreads[0], spreads[1] = 1.0, abs(mean)
-    for clue in range(SPREAD_CLUES):
-        spread += spread_weights[slot, clue] * spreads[clue]
+    for feature in range(SPREAD_FEATURES):
+        spread += spread_weights[slot, feature] * spreads[feature]
     centre = math.floor(mean + 0.5) if centred else 0
     contexts[0] = int(min(3 * exact_log(spread / _LEAST_SPREAD), 40.0)) + 64 * (
         centred + 2 * (slot % 8 == 0 or slot < 8)
@@ -132,16 +132,18 @@ def code_value(
 
     error, scale = value - mean, 1 / (spread + 0.3)
     pull = min(max(error * scale, -1.5), 1.5) * scale
-    for clue in range(MEAN_CLUES):
-        gradient = pull * means[clue]
-        mean_squares[slot, clue] += gradient * gradient
-        mean_weights[slot, clue] += _MEAN_RATE * gradient / math.sqrt(mean_squares[slot, clue])
+    for feature in range(MEAN_FEATURES):
+        gradient = pull * means[feature]
+        mean_squares[slot, feature] += gradient * gradient
+        mean_weights[slot, feature] += (
+            _MEAN_RATE * gradient / math.sqrt(mean_squares[slot, feature])
+        )
     uses[slot] += 1
     rate = min(0.3, _SPREAD_RATE + _SPREAD_START / math.sqrt(uses[slot]))
     push = rate * min(abs(error) / spread - 1, 4.0) / spread
-    for clue in range(SPREAD_CLUES):  # Each weight moves by its share of the spread.
-        weight = spread_weights[slot, clue]
-        spread_weights[slot, clue] = min(
-            max(weight * (1 + push * weight * spreads[clue]), 1e-4), 1e3
+    for feature in range(SPREAD_FEATURES):  # Each weight moves by its share of the spread.
+        weight = spread_weights[slot, feature]
+        spread_weights[slot, feature] = min(
+            max(weight * (1 + push * weight * spreads[feature]), 1e-4), 1e3
         )
     return value, mean
