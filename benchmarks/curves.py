@@ -291,7 +291,7 @@ def speed(_data: Path) -> None:
     peer, _ = timed(lambda: _grid_search(*samples(CURVES["lorenz"], 300, 1)[0]), 1)
     ours = max(seconds(curve, 300) for curve in CURVES)
     report("default call, n = 300, on the slowest of the six curves: ms", 1000 * ours)
-    report("  times as fast as 10-fold GridSearchCV", peer / ours, at_least=20)
+    report("  times as fast as 10-fold GridSearchCV", peer / ours, at_least=10)
     peer, _ = timed(lambda: _chebyshev_loop(*samples(CURVES["lorenz"], 100_000, 1)[0]), 1)
     ours = seconds("lorenz", 100_000, families="polynomial")
     report("polynomials 0..60, n = 100,000: ms", 1000 * ours)

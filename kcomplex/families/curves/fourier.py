@@ -10,6 +10,7 @@ from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.frequency import find_period, find_tones
 from kcomplex.families.curves.harmonics import Harmonics, code_harmonics
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
+from kcomplex.families.curves.peaks import find_peak
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import Shape
 
@@ -42,6 +43,10 @@ class Fourier(CurveFamily):
             orders = np.arange(2 if shape.others else 1, shape.order + 1)
             bits = bits[orders - 1] + shape.kind_bits + (orders > 1)
             all_fits.append(_PeriodicFit(shape, sample, orders.tolist(), bits, deviation))
+        if not sample.transformed and (peaked := find_peak(sample)):
+            shape, length = peaked
+            orders = np.arange(1, shape.order + 1)
+            all_fits.append(NestedFits(shape, sample, orders.tolist(), length + shape.kind_bits))
         return all_fits
 
     def posteriors(self, shares: dict[NestedFits, Floats]) -> list[tuple[float, Posterior]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kcomplex.coding.cells import exact_exps
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_scale
 from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
@@ -17,6 +18,8 @@ from kcomplex.numerics.sinusoids import fill_harmonics
 WINDOW_CYCLES = 0.75
 MAX_TREND = 3
 MOST_MANTISSA_BITS = 50
+MOST_PHASE_BITS, MOST_SHARPNESS = 30, 95
+_PEAK_ODDS = 15
 _TREND_WEIGHTS = (4, 2, 1, 1)
 _BANDWIDTHS = (1.5, 2.4, 3.8, 6.0, 10.0, 16.0, 25.0)  # Of Gaussian spectra, in harmonics.
 _MATERN = ((0.0, 1.0), (0.0, 2.0), (3.0, 2.0), (8.0, 2.0), (20.0, 2.0))  # Corner and power.
@@ -27,6 +30,24 @@ class CodedFrequency(NamedTuple):
 
     cycles: float  # Over the data's range.
     mantissa_bits: int
+
+
+class RecurringPeak(NamedTuple):
+    """exp(concentration · (cos(angle) - 1)), once in each period: von Mises's bell."""
+
+    multiple: int
+    phase_bits: int
+    sharpness: int  # The concentration, in half octaves.
+
+    @property
+    def phase(self) -> float:
+        """Where it first comes, in periods."""
+        return math.ldexp(self.multiple, -self.phase_bits)
+
+    @property
+    def concentration(self) -> float:
+        """One over its squared width in radians."""
+        return math.ldexp(1 + self.sharpness % 2 / 2, self.sharpness // 2)
 
 
 @dataclass(frozen=True)
@@ -40,6 +61,7 @@ class Harmonics(Shape):
     mantissa_bits: int | None = None  # Of `cycles`; None if the curve does not repeat.
     trend: int = 0  # The degree of the polynomial beneath.
     others: tuple[CodedFrequency, ...] = ()  # If any, they take the places of the higher harmonics.
+    peak: RecurringPeak | None = None  # Its function comes between the trend's and the waves.
 
     @property
     def periodic(self) -> bool:
@@ -52,11 +74,11 @@ class Harmonics(Shape):
 
     @property
     def size(self) -> int:
-        return 1 + self.trend + 2 * self.order
+        return 1 + self.trend + bool(self.peak) + 2 * self.order
 
     @property
     def searched(self) -> int:
-        return self.periodic + len(self.others)
+        return self.periodic + len(self.others) + 2 * bool(self.peak)
 
     @property
     def frequencies(self) -> list[float]:
@@ -66,8 +88,10 @@ class Harmonics(Shape):
 
     @property
     def kind_bits(self) -> float:
-        """The length of stating whether the curve repeats, and its trend's degree."""
-        return 1 + self.periodic * math.log2(sum(_TREND_WEIGHTS) / _TREND_WEIGHTS[self.trend])
+        """The length of stating whether the curve repeats, its trend's degree, and any peak."""
+        peak_bits = math.log2((_PEAK_ODDS + 1) / (1 if self.peak else _PEAK_ODDS))
+        trend_bits = math.log2(sum(_TREND_WEIGHTS) / _TREND_WEIGHTS[self.trend])
+        return 1 + self.periodic * (trend_bits + peak_bits)
 
     def prefix(self, order: int) -> Self:
         return replace(self, order=order, others=self.others[: max(order - 1, 0)])
@@ -79,7 +103,12 @@ class Harmonics(Shape):
             held = axis.moved(np.clip(axis.places, 0, 1))
             rows[: self.trend + 1] = Polynomial(self.trend).columns(held)
             rows[1] = Polynomial(1).columns(axis)[1]
-        waves = rows[self.trend + 1 :]
+        waves = rows[self.size - 2 * self.order :]
+        if peak := self.peak:
+            wave = np.empty((2, axis.places.size))
+            fill_harmonics(axis.places - peak.phase / self.cycles, self.cycles, wave)
+            falls = peak.concentration * (wave[0] / math.sqrt(2) - 1)
+            rows[self.trend + 1] = exact_exps(np.maximum(falls, -40.0))
         if self.others:
             for at, cycles in enumerate(self.frequencies):
                 fill_harmonics(axis.places, cycles, waves[2 * at : 2 * at + 2])
@@ -95,6 +124,9 @@ class Harmonics(Shape):
         if self.periodic:
             spectra = [harmonic**-power for power in (0, 2, 4)]
             trends = (1, 100) if self.trend else (1,)
+            if self.peak:  # It may stand far above a faint season, and a fainter trend.
+                firsts = [(t, height) for t in (1e-2, 1, 100) for height in (1e2, 1e4, 1e6)]
+                return np.array([np.r_[[t] * self.trend, h, spectra[1]] for t, h in firsts])
             return np.array([np.r_[[t] * self.trend, each] for each in spectra for t in trends])
         spectra = [np.exp((1 - harmonic**2) / (2 * width**2)) for width in _BANDWIDTHS]
         spectra += [((c * c + 1) / (c * c + harmonic**2)) ** power for c, power in _MATERN]
@@ -102,7 +134,13 @@ class Harmonics(Shape):
 
     def terms(self, frame: FormulaVariable, coefficients: Floats) -> Terms:
         terms = Polynomial(self.trend).terms(frame, coefficients[: self.trend + 1])
-        pairs = coefficients[self.trend + 1 :].reshape(-1, 2)
+        if peak := self.peak:
+            rate = frame.shown(2 * math.pi * self.cycles / frame.span)
+            first = frame.shown(frame.low + frame.span * peak.phase / self.cycles)
+            angle = f"{rate}*({frame.less(-first, frame.letter)})"
+            bell = f"exp({peak.concentration:.17g}*(cos({angle}) - 1))"
+            terms.append((bell, coefficients[self.trend + 1]))
+        pairs = coefficients[self.size - 2 * self.order :].reshape(-1, 2)
         for cycles, (a, b) in zip(self.frequencies, pairs, strict=True):
             rate = 2 * math.pi * cycles / np.float64(frame.span)
             turned = math.sqrt(2) * complex(a, b) * np.exp(1j * rate * frame.low)
@@ -120,13 +158,15 @@ class Harmonics(Shape):
             waves = f"{self.order} sinusoids of periods {', '.join(periods)}"
         else:
             waves = f"{'sinusoid' if self.order == 1 else harmonics} of period {periods[0]}"
+        waves = "recurring peak and " * bool(self.peak) + waves
         trend = f" on a trend of degree {self.trend}" * bool(self.trend)
         return f"{waves} {frame.unit_name}".rstrip() + trend
 
     def lost_digits(self, frame: FormulaVariable) -> float:
         return max(
             Polynomial(self.trend).lost_digits(frame),
-            math.log10(1 + max(self.frequencies, default=0) * frame.furthest),
+            math.log10(1 + max(self.frequencies, default=0) * frame.furthest)
+            + (math.log10(self.peak.concentration) / 2 if self.peak else 0),
         )
 
     def reach(self) -> float:
@@ -140,10 +180,19 @@ def code_harmonics(coder: Coder, shape: Harmonics) -> Harmonics:
         return Harmonics(order)
     trend = coder.choice(shape.trend, _TREND_WEIGHTS)
     first = _code_tone(coder, CodedFrequency(shape.cycles, shape.mantissa_bits or 0))
+    if coder.flag(shape.peak is not None, _PEAK_ODDS):
+        return Harmonics(order, *first, trend, peak=_code_peak(coder, shape.peak))
     if order == 1 or not coder.flag(bool(shape.others)):
         return Harmonics(order, *first, trend)
     others = tuple(_code_tone(coder, tone) for tone in shape.others or [first] * (order - 1))
     return Harmonics(order, *first, trend, others)
+
+
+def _code_peak(coder: Coder, peak: RecurringPeak | None) -> RecurringPeak:
+    multiple, phase_bits, sharpness = peak or (0, 0, 0)
+    phase_bits = coder.uniform(phase_bits, MOST_PHASE_BITS + 1)
+    multiple = coder.uniform(multiple, 1 << phase_bits)
+    return RecurringPeak(multiple, phase_bits, coder.uniform(sharpness, MOST_SHARPNESS + 1))
 
 
 def _code_tone(coder: Coder, tone: CodedFrequency) -> CodedFrequency:

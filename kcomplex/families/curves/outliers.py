@@ -1,7 +1,6 @@
 """A first guess at the outliers, which a flexible curve would take for features."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
@@ -16,8 +15,6 @@ from kcomplex.model.noise_fit import white_noise
 _SLACK_BITS = 3.0  # The error of a quick estimate of what naming outliers saves.
 _FEW_POINTS = 150
 _POINTS_A_GUESS = 25
-# From so many points on, so many neighbours on each side: outliers then come in longer runs.
-_HALF_WINDOWS = ((0, 2), (200, 3), (5000, 7))
 
 
 def without_suspects(points: Points, best: NestedFits, quick: NestedFits | None) -> Sample | None:
@@ -28,7 +25,7 @@ def without_suspects(points: Points, best: NestedFits, quick: NestedFits | None)
     sample = points.plain
     if sample.count < LEAST_ROWS or sample.most_columns < 2:
         return None
-    local = sample.masses * np.square(_local_residuals(sample)) + ROUNDING_VARIANCE
+    local = sample.masses * np.square(sample.local_residuals) + ROUNDING_VARIANCE
     if sample.count > _FEW_POINTS:
         pilot, slack, guesses = best, 3 * _SLACK_BITS, [suspects(local, -_SLACK_BITS)]
     else:
@@ -60,21 +57,6 @@ def _length(points: Points, pilot: NestedFits, wild: NDArray[np.intp]) -> tuple[
     located = best_location([pilot.on(sample) if wild.size else pilot], points.steps)
     noise = white_noise(points.rows, points.steps, located.location, located.variance, wild)
     return located.bits + noise.bits, sample
-
-
-def _local_residuals(sample: Sample) -> Floats:
-    """Each y less the median of its neighbours. No fit is needed, so no outlier can bend one."""
-    y, half = sample.y, max(half for least, half in _HALF_WINDOWS if sample.count >= least)
-    padded = np.r_[y[2 * half : half : -1], y, y[-half - 2 : -2 * half - 2 : -1]]
-    windows, middles = sliding_window_view(padded, 2 * half + 1), np.empty((y.size, 2))
-    for part, _ in sample.axis.chunks(2 * half):
-        middles[part] = np.sort(np.delete(windows[part], half, axis=1))[:, half - 1 : half + 1]
-    lower, upper = middles.T
-    residuals = y - (lower + upper) / 2
-    # Beside a jump, a point agrees with half of its neighbours.
-    beside = np.abs(y - np.clip(y, lower, upper)) < np.abs(residuals) / 2
-    usual = 2 * np.median(np.abs(residuals))
-    return np.asarray(np.where(beside, np.clip(residuals, -usual, usual), residuals))
 
 
 def _held_out_squares(nested: NestedFits) -> Floats:

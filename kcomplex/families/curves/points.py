@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,16 +13,18 @@ from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample
 from kcomplex.model.composed import NoiseModel
+from kcomplex.model.laws import Continuous
 from kcomplex.model.noise_fit import unrounded
 from kcomplex.model.noise_search import Composed, Located, plain_working
 from kcomplex.model.predictive import Shocks, shocks_of
-from kcomplex.model.scales import Rows
+from kcomplex.model.scales import Profile, Rows, Varying
 from kcomplex.runtime.lazy import lazy
 from kcomplex.selection.gaussian import gaussian_bits
 
 _MANY_POINTS = 5000  # From here on, no point has enough leverage to matter.
 # No noise at all is a hypothesis of its own, as likely as all the 64 octaves of σ together.
 _EXACT_BITS = 6.0
+_LEAST_LOOSENED = 10
 _MOST_CHECKED = 24
 _UNCHECKED_BITS = 8.0
 
@@ -135,6 +137,21 @@ class Branch:
         """The noise with its scales unrounded."""
         location, _, variance, _ = self.composed.located
         return unrounded(self.noise, self.points.steps, location, variance)
+
+    @lazy
+    def loosened(self) -> NoiseModel:
+        """`estimated` for an interval. Unless the noise is white, its scale follows x a little.
+
+        A change of scale that is too faint to be worth its code still narrows intervals on real
+        curves, when it is shrunk by that code's prior.
+        """
+        noise, (location, _, variance, _) = self.noise, self.composed.located
+        white = replace(noise, outliers=None).plain
+        few = self.points.steps.size < _LEAST_LOOSENED
+        if white or few or noise.scale is not None or not isinstance(noise.law, Continuous):
+            return self.estimated
+        noise = replace(noise, scale=Varying(Profile(0, (0, 0, 0), 1.0))).bound(location)
+        return unrounded(noise, self.points.steps, location, variance)
 
     @lazy
     def shocks(self) -> Shocks:

@@ -10,6 +10,7 @@ from kcomplex.coding.cells import LOG
 from kcomplex.families.curves.axis import Axis, Floats
 from kcomplex.families.curves.nested_fits import Posterior
 from kcomplex.families.curves.points import Branch
+from kcomplex.model.composed import NoiseModel
 from kcomplex.model.laws import LINK_STEPS, Continuous, Counts
 from kcomplex.model.predictive import Predictive
 from kcomplex.model.scales import Rows, Varying
@@ -49,12 +50,24 @@ class Average(NamedTuple):
         """The variance that they leave, at a weight of 1."""
         return sum(weight * curve.noise for weight, curve in self.curves) / self.weight
 
-    def at(self, axis: Axis, course: int, doubt: bool, sigma: Floats | None = None) -> Predictive:
+    def interval(self, axis: Axis, course: int, level: float, sigma: Floats | None) -> Floats:
+        """The lower and upper ends at new places."""
+        new = self.at(axis, course, True, sigma, self.branch.loosened)
+        return np.array([new.quantile((1 - level) / 2), new.quantile((1 + level) / 2)])
+
+    def at(
+        self,
+        axis: Axis,
+        course: int,
+        doubt: bool,
+        sigma: Floats | None = None,
+        noise: NoiseModel | None = None,
+    ) -> Predictive:
         """The distribution of y at new places; with the curves' own doubt, if that is wanted."""
         branch, sample = self.branch, self.branch.all_fits[0].sample
         location, variance = averaged(self.curves, axis, doubt, course, self._growth)
         variance = np.minimum(variance, np.square(_MOST_LOG_DOUBT * self._growth))
-        noise, known = branch.estimated, branch.points.axis
+        noise, known = noise or branch.estimated, branch.points.axis
         shares = np.interp(axis.places, known.distinct, known.shares[known.firsts])
         if sigma is None and (stated := branch.points.sigma) is not None:
             logs = np.add.reduceat(np.log(stated), known.firsts) / np.diff(
@@ -62,7 +75,8 @@ class Average(NamedTuple):
             )
             sigma = np.exp(np.interp(axis.places, known.distinct, logs))
         rows = Rows(shares.size, shares[:, None], sigma=sigma)
-        scales = len(noise.scale.profile.levels) if isinstance(noise.scale, Varying) else 1
+        coded = branch.noise.scale
+        scales = len(coded.profile.levels) if isinstance(coded, Varying) else 1
         spent = min(branch.leader.shape.size, sample.count / 2)
         new = Predictive.of(
             noise,

@@ -14,7 +14,7 @@ from kcomplex.families.curves.candidates import CurveCandidates
 from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.model import CurveModel, LinearCurve
 from kcomplex.families.curves.prediction import AS_IT_IS, GOING_ON, LAWFUL, LEVELLING, TAME, Average
-from kcomplex.model.predictive import check_level, interval
+from kcomplex.model.predictive import check_level
 from kcomplex.model.scales import read_sigma
 from kcomplex.model.summary import TOSS_UP_BITS, listed, location_name, summary_text, terms_frame
 from kcomplex.runtime.lazy import lazy
@@ -33,6 +33,7 @@ Name: TypeAlias = tuple[str, int]
 _MOST_LAW_TERMS = 8  # An exact fit with more is likely an approximation, and is not extrapolated.
 _OTHER_COURSES = {TAME: (GOING_ON, LEVELLING), LAWFUL: (GOING_ON,), AS_IT_IS: ()}
 _HANDOVER = 0.1  # In ranges of x: this far out, the mixture gives way to a formula that wins.
+_NEAR = 0.2  # In ranges of x: the other courses count in full from so far out. Tuned on real curves.
 _CLEAR_NOISES = 10.0  # Where y varies by far more, it goes on alone. Tuned on real curves.
 _FITS = ("shrunk", "least-squares", "coded")
 _LONG_FORMULA = 160
@@ -230,25 +231,26 @@ class CurveSelection(Selection[CurveCandidates]):
             if sigma is None
             else axis.sorted(read_sigma(sigma, axis.places.size)) / self.precision
         )
-        total = sum(each.weight for each in self._averages)
-        averages = [each for each in self._averages if each.weight > _SLIGHT_WEIGHT * total]
+        total = sum(each.weight for each in self._tempered)
+        averages = [each for each in self._tempered if each.weight > _SLIGHT_WEIGHT * total]
 
         def ends(course: int, part: Any = slice(None)) -> Floats:
             some, own = (
                 Axis(axis.x[part], axis.places[part], axis.frame),
                 None if errors is None else errors[part],
             )
-            return np.array(
-                interval(
-                    [(each.weight, each.at(some, course, True, own)) for each in averages], level
-                )
-            )
+            # Averaging the ends, and not the distributions, gave better scores on real curves.
+            parts = np.array([each.interval(some, course, level, own) for each in averages])
+            shares = [each.weight for each in averages]
+            return np.asarray(parts[0] + np.average(parts - parts[0], 0, shares))
 
         low, high = ends(self._course)
         beyond = (axis.places < 0) | (axis.places > 1)
         for course in _OTHER_COURSES[self._course] if beyond.any() else ():
             lower, upper = ends(course, beyond)
-            low[beyond], high[beyond] = np.fmin(low[beyond], lower), np.fmax(high[beyond], upper)
+            shares = np.minimum((np.abs(axis.places[beyond] - 0.5) - 0.5) / _NEAR, 1.0)
+            low[beyond] += shares * np.fmin(lower - low[beyond], 0)
+            high[beyond] += shares * np.fmax(upper - high[beyond], 0)
         return self._in_units(axis, low, shape), self._in_units(axis, high, shape)
 
     def summary(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
 from kcomplex.families.curves.axis import Axis, Floats, Integers
@@ -15,6 +16,8 @@ from kcomplex.runtime.lazy import lazy
 _FAINT = 1e-12
 _EVEN_PARTS = 4  # One in so many of the cuts is made blindly,
 _SPLIT_ROUNDS = 6  # and the others in this many rounds.
+# From so many points on, so many neighbours on each side: outliers then come in longer runs.
+_HALF_WINDOWS = ((0, 2), (200, 3), (5000, 7))
 
 
 class Level(NamedTuple):
@@ -114,6 +117,21 @@ class Sample:
     def log_weights(self) -> float:
         """The sum of the weights' natural logarithms."""
         return 0.0 if self.weights is None else float(np.log(self.weights[self.weights > 0]).sum())
+
+    @lazy
+    def local_residuals(self) -> Floats:
+        """Each y less the median of its neighbours. They need no fit, so no outlier bends one."""
+        y, half = self.y, max(half for least, half in _HALF_WINDOWS if self.count >= least)
+        padded = np.r_[y[2 * half : half : -1], y, y[-half - 2 : -2 * half - 2 : -1]]
+        windows, middles = sliding_window_view(padded, 2 * half + 1), np.empty((y.size, 2))
+        for part, _ in self.axis.chunks(2 * half):
+            middles[part] = np.sort(np.delete(windows[part], half, axis=1))[:, half - 1 : half + 1]
+        lower, upper = middles.T
+        residuals = y - (lower + upper) / 2
+        # Beside a jump, a point agrees with half of its neighbours.
+        beside = np.abs(y - np.clip(y, lower, upper)) < np.abs(residuals) / 2
+        usual = 2 * np.median(np.abs(residuals))
+        return np.asarray(np.where(beside, np.clip(residuals, -usual, usual), residuals))
 
     def squares(self, residuals: Floats) -> float:
         """The weighted sum of their squares. A point that is left out adds nothing, however far."""
