@@ -18,7 +18,7 @@ from kcomplex.numerics.sinusoids import fill_harmonics
 WINDOW_CYCLES = 0.75
 MAX_TREND = 3
 MOST_MANTISSA_BITS = 50
-MOST_PHASE_BITS, MOST_SHARPNESS = 30, 95
+MOST_PHASE_BITS, MOST_SHARPNESS = 30, 383
 _PEAK_ODDS = 15
 _TREND_WEIGHTS = (4, 2, 1, 1)
 _BANDWIDTHS = (1.5, 2.4, 3.8, 6.0, 10.0, 16.0, 25.0)  # Of Gaussian spectra, in harmonics.
@@ -37,7 +37,7 @@ class RecurringPeak(NamedTuple):
 
     multiple: int
     phase_bits: int
-    sharpness: int  # The concentration, in half octaves.
+    sharpness: int  # The concentration, in steps of which eight make an octave.
 
     @property
     def phase(self) -> float:
@@ -47,7 +47,7 @@ class RecurringPeak(NamedTuple):
     @property
     def concentration(self) -> float:
         """One over its squared width in radians."""
-        return math.ldexp(1 + self.sharpness % 2 / 2, self.sharpness // 2)
+        return math.ldexp(1 + self.sharpness % 8 / 8, self.sharpness // 8)
 
 
 @dataclass(frozen=True)

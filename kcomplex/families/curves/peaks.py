@@ -19,6 +19,7 @@ _LEAST_REPEATS = 3
 _LEAST_PERIOD = 6  # In points. A shorter one has few harmonics.
 _HIGH = 5.5  # In median residuals: about 3.7 standard deviations.
 _LATE = 0.05  # In periods. A spike that is further from its turn is a stray.
+_ONE_POINT = 0.5  # In spacings of the points: the width of a peak that its neighbours hardly feel.
 _SEASON_HARMONICS = 6
 _MOST_POINTS = 4096  # The peak is tuned on so many points: those nearest to it, and an even sample.
 
@@ -32,7 +33,8 @@ def find_peak(sample: Sample) -> tuple[Harmonics, float] | None:
         min(max(math.ceil(math.log2(each / doubt)), 2), most)
         for each, most in ((cycles, MOST_MANTISSA_BITS), (1.0, MOST_PHASE_BITS))
     )
-    sharpness = min(max(round(-4 * math.log2(2 * math.pi * width)), 0), MOST_SHARPNESS)
+    fraction, twos = math.frexp((2 * math.pi * width) ** -2)
+    sharpness = min(max(round(16 * fraction) + 8 * twos - 16, 0), MOST_SHARPNESS)
     peak = RecurringPeak(round(phase * 2**phase_bits) % 2**phase_bits, phase_bits, sharpness)
     order = min(_SEASON_HARMONICS, max(int(sample.most_columns / cycles / 4), 1))
     shape = Harmonics(order, round_scale(cycles, mantissa_bits), mantissa_bits, 1, peak=peak)
@@ -88,7 +90,8 @@ def _tuned(sample: Sample, cycles: float, phase: float) -> tuple[float, float, f
     # A spike of one point says nothing of where it lies between its neighbours: noise would decide.
     still = least_squares(lambda width: misses(np.r_[0, 0, width]), [0.7], bounds=(0.2, 8))
     left = 2 * fit.cost + sample.floor
-    moved = 2 * (still.cost - fit.cost) / left * kept.size > 2 * math.log(kept.size)
+    gain = (still.cost - fit.cost) / left * kept.size
+    moved = still.x[0] > _ONE_POINT or gain > math.log(kept.size)
     clarity = math.sqrt(max(y @ y / left - 1, 0) * kept.size) + 1
     faster, later, width = (fit.x if moved else np.r_[0, 0, still.x]) * spacing
     return cycles + faster, phase + later, width, 2 * width / clarity

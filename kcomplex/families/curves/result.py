@@ -33,7 +33,6 @@ Name: TypeAlias = tuple[str, int]
 _MOST_LAW_TERMS = 8  # An exact fit with more is likely an approximation, and is not extrapolated.
 _OTHER_COURSES = {TAME: (GOING_ON, LEVELLING), LAWFUL: (GOING_ON,), AS_IT_IS: ()}
 _HANDOVER = 0.1  # In ranges of x: this far out, the mixture gives way to a formula that wins.
-_NEAR = 0.2  # In ranges of x: the other courses count in full from so far out. Tuned on real curves.
 _CLEAR_NOISES = 10.0  # Where y varies by far more, it goes on alone. Tuned on real curves.
 _FITS = ("shrunk", "least-squares", "coded")
 _LONG_FORMULA = 160
@@ -231,10 +230,12 @@ class CurveSelection(Selection[CurveCandidates]):
             if sigma is None
             else axis.sorted(read_sigma(sigma, axis.places.size)) / self.precision
         )
-        total = sum(each.weight for each in self._tempered)
-        averages = [each for each in self._tempered if each.weight > _SLIGHT_WEIGHT * total]
 
         def ends(course: int, part: Any = slice(None)) -> Floats:
+            # A curve that fits worse has no claim to go on: it might do so without bound.
+            averages = self._tempered if course == self._course else self._averages
+            total = sum(each.weight for each in averages)
+            averages = [each for each in averages if each.weight > _SLIGHT_WEIGHT * total]
             some, own = (
                 Axis(axis.x[part], axis.places[part], axis.frame),
                 None if errors is None else errors[part],
@@ -248,9 +249,7 @@ class CurveSelection(Selection[CurveCandidates]):
         beyond = (axis.places < 0) | (axis.places > 1)
         for course in _OTHER_COURSES[self._course] if beyond.any() else ():
             lower, upper = ends(course, beyond)
-            shares = np.minimum((np.abs(axis.places[beyond] - 0.5) - 0.5) / _NEAR, 1.0)
-            low[beyond] += shares * np.fmin(lower - low[beyond], 0)
-            high[beyond] += shares * np.fmax(upper - high[beyond], 0)
+            low[beyond], high[beyond] = np.fmin(low[beyond], lower), np.fmax(high[beyond], upper)
         return self._in_units(axis, low, shape), self._in_units(axis, high, shape)
 
     def summary(self) -> str:
