@@ -29,7 +29,7 @@ def plot_clusters(selection: "ClusterSelection", ax: Axes | None = None) -> Axes
         variable, own = frame.variables[at], numbers[:, at]
         axis.set_label_text(label(frame.names[at] if frame.names else f"column {at}"))
         if variable.categories is not None:
-            names = variable.categories if variable.categories.size <= _MOST_TICKS else []
+            names = list(variable.categories) * (variable.categories.size <= _MOST_TICKS)
             axis.set_ticks(range(len(names)), [label(each, 14) for each in names])
             own = own + rng.uniform(-_JITTER, _JITTER, own.size)
         dated = variable.dtype.kind == "M"
@@ -38,7 +38,7 @@ def plot_clusters(selection: "ClusterSelection", ax: Axes | None = None) -> Axes
         places.append(labels + rng.uniform(-_JITTER, _JITTER, labels.size))
         ax.set(ylabel="cluster", yticks=range(selection.sizes.size))
     for k, size in enumerate(selection.sizes):
-        style = {"color": COLOURS[k % len(COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
+        style: Any = {"color": COLOURS[k % len(COLOURS)], "marker": _MARKERS[k % len(_MARKERS)]}
         x, y = (each[labels == k] for each in places)
         ax.plot(x, y, linestyle="", markersize=4, alpha=0.7, label=f"{k}: {size:,} rows", **style)
     if selection.sizes.size <= _MOST_NAMED:

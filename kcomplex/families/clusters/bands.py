@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.jit import inlined, lean_kernel
 
 _RIDGE = 1e-10  # Of a variance: it keeps exact relations between columns from a zero pivot.

@@ -2,7 +2,7 @@
 
 import math
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters.bands import condition, factorise, invert
 from kcomplex.families.clusters.state import Components, MixtureRows, Moments, Workspace
 from kcomplex.runtime.jit import inlined, lean_kernel

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters import em
 from kcomplex.families.clusters.bands import lower_of, symmetric_of
 from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
@@ -168,8 +168,13 @@ class MixtureFit:
         moves, size = parts.means - parts.weights @ parts.means, parts.means.shape[1]
         if self.shape.correlated:
             squares = moves[:, None] @ symmetric_of(parts.precisions) @ moves[..., None] / size
-            return size / 2 * float(np.log1p(counts * (1 + np.abs(squares[:, 0]))).sum())
-        return float(np.log1p(counts * (1 + moves * moves * parts.precisions[..., 0])).sum() / 2)
+            return float(size / 2 * np.log1p(counts * (1 + np.abs(squares[:, 0]))).sum())
+        # A column may also have one mean in all components, and give up what their own would gain.
+        squares = moves * moves * parts.precisions[..., 0]
+        own = np.log1p(counts * (1 + squares)).sum(axis=0) / 2
+        common = ((counts * squares).sum(axis=0) + math.log1p(counts.sum())) / 2
+        naming = math.log(math.comb(size, same := int((common < own).sum())) * (same + 1))
+        return float(min(own.sum(), np.minimum(own, common).sum() + naming))
 
     def _own_nats(self) -> float:
         """What the components' covariances cost, given the pooled one."""
@@ -199,7 +204,7 @@ class MixtureFit:
     def _pooled_nats(self) -> float:
         """The pooled variances, and under a prior about none, the correlations."""
         (size, width), rows = self.parts.pooled.shape, self.effective_rows
-        nats = size / 2 * math.log1p(2 * rows)
+        nats: float = size / 2 * math.log1p(2 * rows)
         if width == 1:
             return nats
         factor = lower_of(self.parts.pooled)

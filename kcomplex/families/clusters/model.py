@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.distribution import quantise
 from kcomplex.coding.values import code_scale, round_scale
+from kcomplex.data.aliases import Floats
 from kcomplex.data.typed import Data
 from kcomplex.families.clusters.fitting import SHAPES, SHARED, TAILS, Covariance, MixtureFit
 from kcomplex.families.clusters.reading import MOST_LEVELS, WorkingScale, unmarked

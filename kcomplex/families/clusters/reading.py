@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.data.symbols import MANY_LEVELS
 from kcomplex.families.clusters.state import MixtureRows
 from kcomplex.families.clusters.warps import UNWARPED, WARP_BITS, Warp, possible_warps
@@ -165,7 +165,9 @@ def possible_kinds(layout: TableLayout, steps: Steps) -> list[ColumnKinds]:
         warps[at] = possible_warps(own)
         if levels.size <= min(MANY_LEVELS, rows // 4):
             members = np.column_stack([counts, np.ones(levels.size)])
-            as_amounts = _column_bits(*_warped(levels * 1.0, warps[at]), members, False).min()
+            as_amounts = _column_bits(
+                *_warped(levels.astype(float), warps[at]), members, False
+            ).min()
             if _label_bits(levels, counts) < as_amounts - _LABEL_GAIN * own.size:
                 doubtful.add(at)
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats, exact_exps
+from kcomplex.coding.cells import exact_exps
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import Law, code_values
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters.bands import bands_of, lower_of
 from kcomplex.families.clusters.em import EQUAL, OWN
 from kcomplex.families.clusters.fitting import Covariance, MixtureFit
@@ -166,4 +167,4 @@ def _product(left: Floats, right: Floats) -> Floats:
 def _quotient(left: Floats, product: Floats) -> Floats:
     if left.shape[1] == 1:
         return np.asarray(product / left)
-    return bands_of(np.linalg.solve(lower_of(left), lower_of(product)))
+    return bands_of(np.asarray(np.linalg.solve(lower_of(left), lower_of(product)), float))

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, code_weighted
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.elementary import LN2, exact_exp, exact_log
 from kcomplex.coding.laws import Law, share_of, upper_tail
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters.warps import warped
 from kcomplex.model.composed import Steps
 from kcomplex.runtime.jit import lean_kernel

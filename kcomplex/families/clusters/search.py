@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters.em import EQUAL, OWN, SCALED
 from kcomplex.families.clusters.fitting import TAILS, Covariance, MixtureFit
 from kcomplex.families.clusters.reading import (
@@ -31,6 +31,7 @@ MOST_CORRELATED = 128  # Columns. The work grows as their square, and then as th
 _SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 1500, 1 << 16, 256
 _GROWTH = 8  # Of the rows, from one stage to the next.
 _PATIENCE = 2
+_LINED_SIZES, _LEAP_SIZES = (4, 5, 6, 8), (8, 16, 32)
 _TRIAL_ROUNDS, _MOST_ROUNDS = 5, 40
 _TOLERANCE, _TOLERANCE_A_ROW = 0.1, 2e-4  # In nats.
 _HOPEFUL_BITS = 12.0
@@ -76,9 +77,7 @@ class MixtureSearch:
             if count == self.best().count + _PATIENCE and (leap := self._leap(count, bank)):
                 count = leap
         self._shrink(bank)
-        if self.correlates:
-            best = self.best()
-            self._varied(best, shape=best.shape._replace(correlated=not best.shape.correlated))
+        self._toggled(self.best())
 
     def refine(self, earlier: "MixtureSearch") -> None:
         """Refit what was found on fewer rows, and add components while they pay."""
@@ -121,28 +120,23 @@ class MixtureSearch:
 
     def _leap(self, count: int, bank: WarpBank) -> int:
         """Many small clusters may look like one until nearly all have a component."""
-        table, shape = bank.table(), Covariance(False, EQUAL)
-        points, weights, best = self._embedded(table), np.ones(len(self.steps)), self.best()
-        line = self._line(bank)
-        for size, own in (
-            (4, line),
-            (5, line),
-            (6, line),
-            (8, line),
-            (8, points),
-            (16, points),
-            (32, points),
-        ):
+        table, weights, best = bank.table(), np.ones(len(self.steps)), self.best()
+        tried = [(size, self._line(bank), best.shape.correlated) for size in _LINED_SIZES]
+        tried += [(size, self._embedded(table), False) for size in _LEAP_SIZES]
+        for size, points, correlated in tried:
             if count < size <= min(self.most, len(self.steps) // 8):
-                fit = MixtureFit.blank(table, shape, 0, drawn(own, size, weights, self.rng))
+                members = drawn(points, size, weights, self.rng)
+                fit = MixtureFit.blank(table, Covariance(correlated, EQUAL), 0, members)
                 if fit.run(_TRIAL_ROUNDS, self.tolerance).bits < self.best().bits:
                     self._settle(fit)
         if self.best() is best:
             return 0
-        fit = self._adapt(self.best(), bank)
-        for correlated in {shape.correlated for shape, _ in self.found} - {False}:
-            self._varied(fit, shape=Covariance(correlated, fit.shape.freedom))
-        return fit.count
+        return self._toggled(self._adapt(self.best(), bank)).count
+
+    def _toggled(self, fit: MixtureFit) -> MixtureFit:
+        """The shorter of a fit with correlations and without."""
+        shape = fit.shape._replace(correlated=not fit.shape.correlated)
+        return self._varied(fit, shape=shape) if self.correlates else fit
 
     def _shrink(self, bank: WarpBank) -> None:
         """Leave components out of the best and its successor, which mends early mistakes."""

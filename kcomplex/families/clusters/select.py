@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.data.frame import Frame, read_frame
 from kcomplex.data.tables import RecordedColumns, record_columns
 from kcomplex.families.clusters.em import EQUAL, OWN
@@ -74,7 +74,7 @@ def _parameters(fit: MixtureFit) -> int:
     free, freedom = size * (width + 1) // 2, fit.shape.freedom
     free = count * free if freedom == OWN else free + (count - 1) * (freedom != EQUAL)
     free += sum(bool(warp.power) for warp in fit.table.warps) + bool(fit.tails)
-    return free + count * (1 + size + seen.shares.size - seen.labels.shape[1]) - 1
+    return int(free + count * (1 + size + seen.shares.size - seen.labels.shape[1]) - 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,7 +151,7 @@ class ClusterSelection(Selection[ClusterCandidates]):
     @lazy
     def _shares(self) -> Floats:
         fit = self._mixture
-        return fit.applied(fit.table.seen)[0][self.candidates.order.argsort(), :-1]
+        return np.asarray(fit.applied(fit.table.seen)[0][self.candidates.order.argsort(), :-1])
 
     @lazy
     def _ranks(self) -> NDArray[np.intp]:

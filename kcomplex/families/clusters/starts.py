@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.clusters.fitting import MixtureFit
 from kcomplex.families.clusters.reading import WorkingTable
 

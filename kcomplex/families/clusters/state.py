@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
+from kcomplex.data.aliases import Floats
 
 
 class MixtureRows(NamedTuple):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import LOG, ROOT, Floats, transformed
+from kcomplex.coding.cells import LOG, ROOT, transformed
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
 from kcomplex.model.composed import Steps
 from kcomplex.runtime.jit import lean_kernel

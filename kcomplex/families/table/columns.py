@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
 from kcomplex.families.table.digits import LastDigitTables, code_digit_tables, code_digits
 from kcomplex.families.table.earlier import CHANGE, EarlierColumns, Grouping, Regressor
@@ -83,6 +83,7 @@ class ColumnModel(NamedTuple):
     spelling: int = VALUES
     repeats: Repeats | None = None
     digits: LastDigitTables = ()
+    labels: int = 0  # With NOVELTIES, how many there are. A sample may have no more.
 
     @property
     def parents(self) -> list[int]:
@@ -118,7 +119,7 @@ class ColumnModel(NamedTuple):
             values = law.code(coder, earlier, rows, values)
             if self.spelling == VALUES and not self.digits:
                 earlier.stated[self.column] = law.frequencies.levels
-        most = MAX_STEPS // unit
+        most = self.labels - 1 if self.labels else MAX_STEPS // unit
         steps[fresh] = _unspelt(values, self.spelling).clip(-most, most) * unit + rests
         sources = order[fresh[order]][fresh[order].cumsum() - 1]
         earlier.steps[observed[order], self.column] = steps[sources]
@@ -158,9 +159,12 @@ def code_column(
         repeats = Repeats(keys, changes)
     digits = code_digit_tables(coder, rows + 1, model.digits if model else ())
     spelling = coder.choice(model.spelling if model else VALUES, (12, 3, 1))
+    labels = 0
+    if spelling == NOVELTIES:
+        labels = coder.uniform(model.labels if model else 0, rows + 1)
     if coder.flag(isinstance(law, Contingency)):
         law = code_contingency(coder, before, rows, law if isinstance(law, Contingency) else None)
-        return ColumnModel(column, law, spelling, repeats, digits)
+        return ColumnModel(column, law, spelling, repeats, digits, labels)
     require(rows > 0, "a regression has no rows")
     known = law if isinstance(law, LinearLaw) else None
     if repeats:
@@ -170,7 +174,9 @@ def code_column(
         known.noise.write(coder)
     noise = known.noise if known else read_noise_model(coder, Rows(rows))
     weights = code_weights(coder, noise, rows, len(regressors), known.weights if known else None)
-    return ColumnModel(column, LinearLaw(regressors, noise, weights), spelling, repeats, digits)
+    return ColumnModel(
+        column, LinearLaw(regressors, noise, weights), spelling, repeats, digits, labels
+    )
 
 
 def code_contingency(

@@ -19,7 +19,8 @@ LastDigitTables = tuple[Frequencies, ...]  # From the last digit up, by whether 
 
 def uneven_digits(values: Steps, total: int) -> LastDigitTables:
     """The tables of as many last digits as it pays most to set apart; perhaps none."""
-    tables, gains = [], [_LEAST_GAIN_BITS]
+    tables: list[Frequencies] = []
+    gains = [_LEAST_GAIN_BITS]
     ordered, zeros, gain = np.sort(values), np.ones(values.size, np.int64), 0.0
     spread = int(ordered[~(values.size // 4)]) - int(ordered[values.size // 4])
     while len(tables) < _MOST_DIGITS and (spread := spread // 10) >= _LEAST_SPREAD:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import LOG, ROOT, Floats
+from kcomplex.coding.cells import LOG, ROOT
+from kcomplex.data.aliases import Floats
 from kcomplex.model.composed import Steps
 from kcomplex.model.transforms import Transform
 

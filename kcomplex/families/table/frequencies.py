@@ -35,7 +35,8 @@ class Frequencies(NamedTuple):
         starts = cells.searchsorted(np.arange(count + 1) * levels.size)
         symbols = (cells % levels.size).astype(np.int32)
         return cls(
-            levels, quantise(SparseCounts(starts, symbols, counts * 1.0, levels.size), total)
+            levels,
+            quantise(SparseCounts(starts, symbols, counts.astype(float), levels.size), total),
         )
 
     def places(self, steps: Steps) -> Steps:

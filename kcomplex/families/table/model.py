@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.ledger import close_ledger
+from kcomplex.data.aliases import Floats
 from kcomplex.data.typed import Data
 from kcomplex.families.table.columns import ColumnModel, code_column
 from kcomplex.families.table.earlier import EarlierColumns

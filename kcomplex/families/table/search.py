@@ -68,7 +68,8 @@ class ColumnPlan(NamedTuple):
 
     def option(self, law: Contingency | LinearLaw, data_bits: float) -> ColumnOption:
         """The whole model, with a law under which what is left takes these bits."""
-        model = ColumnModel(self.column, law, self.spelling, self.repeats, self.digits)
+        labels = int(np.sum(self.task.values < 0)) if self.spelling == NOVELTIES else 0
+        model = ColumnModel(self.column, law, self.spelling, self.repeats, self.digits, labels)
         code_column(coder := Coder(), self.column, self.task.before, self.task.total, model)
         return ColumnOption(model, coder.ideal_bits, self.data_bits + data_bits)
 
