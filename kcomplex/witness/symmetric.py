@@ -119,6 +119,10 @@ class SymmetricModel(Model):
         return self.inner.parameters
 
     @property
+    def estimates(self) -> Any:
+        return self.inner.estimates
+
+    @property
     def centre(self) -> Data | None:
         return (centre := self.inner.centre) and self.triangle.unfolded(centre)
 

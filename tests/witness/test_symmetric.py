@@ -52,3 +52,11 @@ def test_zeros_of_two_signs_are_not_each_others_mirror():
     matrix = mirrored(RNG.normal(size=(9, 9)))
     matrix[3, 5], matrix[5, 3] = 0.0, -0.0
     assert triangle_of(as_data(matrix)) is None
+
+
+def test_a_model_keeps_the_estimates_of_its_triangles_model():
+    matrix = mirrored(np.random.default_rng(0).random((40, 40)) < 0.2)
+    best = kc.structure_function(matrix, families="iid").best
+    assert best.description.startswith("a symmetric matrix")
+    assert best.estimates is not None
+    np.testing.assert_equal(best.estimates, best.model.inner.estimates)
