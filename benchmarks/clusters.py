@@ -34,7 +34,7 @@ TUNED_ON = [
 ]
 HELD_OUT = [
     ("carData", "Pottery", "Site", ""),
-    ("HSAUR", "pottery", "kiln", ""),
+    ("HSAUR", "skulls", "epoch", ""),
     ("MASS", "cats", "Sex", ""),
     ("DAAG", "possum", "site", "case age"),
     ("DAAG", "leafshape", "arch", "latitude logwid logpet loglen"),
