@@ -90,14 +90,19 @@ def times_power_of_ten(values: NDArray[np.float64], exponent: int) -> NDArray[np
         if abs(exponent) <= _EXACT_POWERS:  # Dividing by 100 is right, where 0.01 is no float.
             power = float(10 ** abs(exponent))
             return values * power if exponent >= 0 else values / power
-        # Dekker's exact product, with the power as the sum of two floats.
+        # The power is taken as the sum of two floats.
         shift = exponent * 3322 // 1000
         exact = Fraction(10) ** exponent / Fraction(2) ** shift
         high, low = float(exact), float(exact - Fraction(float(exact)))
         fractions, shifts = np.frexp(values)
-        (a, b), (c, d), product = _halves(fractions), _halves(high), fractions * high
-        error = ((a * c - product) + a * d + b * c) + b * d
+        product, error = exact_product(fractions, high)
         return np.asarray(np.ldexp(product + (error + fractions * low), shifts + shift))
+
+
+def exact_product(left: Any, right: Any) -> tuple[Any, Any]:
+    """The rounded product of two floats, and what the rounding lost, by Dekker's method."""
+    (a, b), (c, d), product = _halves(left), _halves(right), left * right
+    return product, a * c - product + a * d + b * c + b * d
 
 
 def _halves(number: Any) -> tuple[Any, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kcomplex.bounds.explanation import Subject
+from kcomplex.coding.elementary import LN2
 from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.additive_outliers import Fitted
 from kcomplex.families.arma.kalman import predictions
@@ -28,7 +29,6 @@ from kcomplex.selection.holdout import (
     summed_losses,
 )
 
-_LN2 = math.log(2)
 _GROWTH = 1.5
 _FIRST_BLOCK = 4
 _FINE_TOLERANCE = 1e-7  # Nats, for estimates that users see.
@@ -83,14 +83,14 @@ class ArmaCandidates(Candidates):
 
     def likelihoods(self) -> Likelihoods:
         maxima = [self.maxima[order] for order in self.orders]
-        bits = (np.array([each.nats for each in maxima]) + self.series.nats) / _LN2
+        bits = (np.array([each.nats for each in maxima]) + self.series.nats) / LN2
         bits += self.search.observed.kept.size * math.log2(self.whole.grid.precision)
         sizes = np.array([each.point.size + 1.0 for each in maxima])
         return Likelihoods(bits + self._outlier_bits, sizes)
 
     def mixture(self) -> Floats:
         """By Laplace's approximation around each mode."""
-        fitted = (np.array([each.nats for each in self.modes.values()]) + self.series.nats) / _LN2
+        fitted = (np.array([each.nats for each in self.modes.values()]) + self.series.nats) / LN2
         bits = np.array([self.search.bits[self.specification(order)] for order in self.orders])
         return np.asarray(bits - min(0.0, float(fitted.min())) + self.shared_bits)
 
@@ -101,9 +101,7 @@ class ArmaCandidates(Candidates):
         blocks = [slice(0, first), *growing_blocks(first, count, _GROWTH)]
         bits = summed_losses(self._block_bits, blocks, count, self._n_jobs)
         order_bits = np.array([count_bits(p) + count_bits(q) for p, q in self.orders])
-        return np.asarray(
-            as_lengths(bits + self.series.nats / _LN2) + order_bits + self.shared_bits
-        )
+        return np.asarray(as_lengths(bits + self.series.nats / LN2) + order_bits + self.shared_bits)
 
     def cv(self) -> Floats:
         """Each stretch's one-step errors, under a fit that leaves those errors out."""
@@ -111,7 +109,7 @@ class ArmaCandidates(Candidates):
             return self._undefined()
         count = self.series.exact.values.size
         bits = summed_losses(self._fold_bits, folds(count), count, self._n_jobs)
-        return as_lengths(bits + self.series.nats / _LN2) + self._outlier_bits
+        return as_lengths(bits + self.series.nats / LN2) + self._outlier_bits
 
     @lazy
     def _outlier_bits(self) -> float:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcomplex.coding.elementary import LN2
 from kcomplex.data.aliases import Floats
 from kcomplex.families.arma.burg import autoregressions, long_order
 from kcomplex.families.arma.kalman import MAX_GAP_WORK, FilterSetup, step_work
@@ -22,7 +23,6 @@ from kcomplex.families.arma.specification import Specification, prior_of
 from kcomplex.families.arma.working import ObservedSteps, WorkingSeries
 from kcomplex.model.transforms import Transform, transforms_of_y
 
-_LN2 = math.log(2)
 _WINDOW_BITS = 5.0  # A specification this near the best has its neighbours fitted.
 _RIVAL_BITS = 8.0  # A stationary form this near the best has all its orders fitted.
 _MOST_FITS, _LEAST_FITS = 150, 24  # Of neighbours. Between the two, work decides.
@@ -257,7 +257,7 @@ def mixture_bits(series: WorkingSeries, specification: Specification, mode: Solu
     """The length of a specification and of the series under it, by Laplace's approximation."""
     nats = mode.cost + mode.occam + prior_of(specification.orders, series.differenced).nats
     nats += series.nats + math.log(series.counted / math.pi) / 2  # The peak's width in ln σ.
-    return nats / _LN2 + specification.choice_bits
+    return nats / LN2 + specification.choice_bits
 
 
 def most_lags(count: int) -> int:

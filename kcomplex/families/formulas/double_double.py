@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_SPLITTER = 2.0**27 + 1
+from kcomplex.data.steps import exact_product
+
 _LN2 = 0.6931471805599453, 2.3190468138462996e-17
 _HALF_PI = 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33
 _LONG_TERMS = 5  # The later terms of a series are too small to need a second float.
@@ -30,8 +31,7 @@ class DoubleDouble(NamedTuple):
 
     def times(self, other: "DoubleDouble") -> "DoubleDouble":
         """The product."""
-        (a, b), (c, d), high = _halves(self.high), _halves(other.high), self.high * other.high
-        low = a * c - high + a * d + b * c + b * d
+        high, low = exact_product(self.high, other.high)
         return _exact_sum(high, low + (self.high * other.low + self.low * other.high))
 
     def over(self, other: "DoubleDouble") -> "DoubleDouble":
@@ -44,12 +44,6 @@ def _exact_sum(a: Any, b: Any) -> DoubleDouble:
     high = a + b
     taken = high - a
     return DoubleDouble(high, (a - (high - taken)) + (b - taken))
-
-
-def _halves(a: Any) -> tuple[Any, Any]:
-    scaled = _SPLITTER * a
-    high = scaled - (scaled - a)
-    return high, a - high
 
 
 def _series(x: DoubleDouble, divisors: list[int]) -> DoubleDouble:

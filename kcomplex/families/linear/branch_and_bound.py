@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.data.aliases import Floats
-from kcomplex.families.linear.design import Design, Subset, triangle_of
+from kcomplex.families.linear.design import Design, Subset, r_factor
 from kcomplex.numerics.least_squares import TIE, forward_order
 from kcomplex.runtime.jit import lean_kernel
 
@@ -25,7 +25,7 @@ _FIRST, _NEXT = -2, -1
 def exact_subsets(design: Design, most: int) -> tuple[list[Subset], bool]:
     """The best subsets found of sizes up to `most`, and whether the search proved them best."""
     width = design.width
-    triangle = triangle_of(design.columns, design.y)
+    triangle = r_factor(design.columns, design.y)
     order, rank = forward_order(triangle, design.least_distance, width)
     most = min(most, rank)
     triangles = np.zeros((width + 1, width + 1, width + 1))

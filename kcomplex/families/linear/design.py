@@ -110,7 +110,7 @@ def least_variance(y: Floats) -> float:
     return max(_LEAST_NOISE_STEPS**2, _LEAST_NOISE_SHARE**2 * float(y.var()))
 
 
-def triangle_of(columns: Floats, y: Floats) -> Floats:
+def r_factor(columns: Floats, y: Floats) -> Floats:
     """The square R in the QR factorisation of [columns y]."""
     size = columns.shape[1] + 1
     triangle, chunk = np.zeros((size, size)), max(4 * size, (1 << 17) // size)

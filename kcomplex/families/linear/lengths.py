@@ -18,7 +18,7 @@ _OFFSETS = 80 * np.sinh(np.linspace(-9, 9, 257)) / math.sinh(9)
 _BOUND_BITS = 2  # What NML loses by rounding its two bounds.
 
 
-def subset_bits(totals: Totals, size: int) -> float:
+def support_bits(totals: Totals, size: int) -> float:
     """The code of how many columns are used, and of which."""
     return count_bits(size) + float(naming_bits(totals.width)[size])
 
@@ -47,7 +47,7 @@ def mixture_bits(totals: Totals, chosen: int, size: int, squares: float) -> floa
         masses = np.exp(heights - highest)
         area = float((masses[1:] + masses[:-1]) @ (logs[1:] - logs[:-1])) / 4
         nats += size / 2 * math.log(least) - highest - math.log(area)
-    return nats / LN2 + subset_bits(totals, chosen)
+    return nats / LN2 + support_bits(totals, chosen)
 
 
 def nml_bits(totals: Totals, chosen: int, size: int, squares: float) -> float:
@@ -61,7 +61,7 @@ def nml_bits(totals: Totals, chosen: int, size: int, squares: float) -> float:
     regret = nml_regret(count, terms, math.sqrt(energy), math.sqrt(squares))
     octaves = int(math.log2(energy / noise_fit) / 2)
     bounds = count_bits(octaves) + 2 * math.log2(terms) + _BOUND_BITS
-    return fitted_bits(totals, squares) + regret + bounds + subset_bits(totals, chosen)
+    return fitted_bits(totals, squares) + regret + bounds + support_bits(totals, chosen)
 
 
 def guiding_bits(criterion: str, totals: Totals, chosen: int, size: int, squares: float) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.data.aliases import Floats
-from kcomplex.families.linear.design import least_variance, triangle_of
+from kcomplex.families.linear.design import least_variance, r_factor
 from kcomplex.model.regression import Scaling, standardise
 from kcomplex.numerics.least_squares import qr_update
 
@@ -49,7 +49,7 @@ class Regression(NamedTuple):
         if weights.min() < weights.max():
             table *= np.sqrt(weights)[:, None]
             y *= np.sqrt(weights)
-        triangle = triangle_of(table, y)
+        triangle = r_factor(table, y)
         if np.abs(triangle.diagonal()[:-1]).min() < _RIDGE * math.sqrt(used):
             ridge = 1e3 * _RIDGE * math.sqrt(used) * np.eye(size + 1)[1:-1]
             triangle = qr_update(triangle, ridge)

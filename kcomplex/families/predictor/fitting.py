@@ -69,7 +69,7 @@ class LeafFit(NamedTuple):
     working: Floats  # The errors that such a fit would have to explain, in units.
 
 
-def triangle_of(inputs: Floats, response: Floats, precisions: Floats | None = None) -> Floats:
+def gram_factor(inputs: Floats, response: Floats, precisions: Floats | None = None) -> Floats:
     """R in the QR factorisation of the weighted [X y]."""
     if precisions is not None:
         inputs, response = (each * np.sqrt(precisions) for each in (inputs, response))
@@ -80,7 +80,7 @@ def triangle_of(inputs: Floats, response: Floats, precisions: Floats | None = No
 
 def first_leaf(cases: Cases) -> tuple[Law, Floats, Floats]:
     """A start for `fit_leaf`: least squares, and a constant scale."""
-    triangle = triangle_of(cases.inputs, cases.steps / cases.unit)
+    triangle = gram_factor(cases.inputs, cases.steps / cases.unit)
     weights, terms = np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1]), np.zeros(SCALE_TERMS)
     terms[0] = np.abs(cases.steps / cases.unit - weights @ cases.inputs).mean() + _RIDGE
     return Law.STUDENT4, weights @ cases.inputs, terms
@@ -110,7 +110,7 @@ def fit_leaf(
     precisions = 1 / (scales * scales + ROUNDING_VARIANCE)
     precisions *= max(float(np.mean(slopes * slopes / precisions)), 0.3)
     target, precisions = (means + slopes / precisions) / cases.unit, precisions * cases.unit**2.0
-    weights = quantise(triangle_of(cases.inputs, target, precisions * _GAIN**2), target.size)
+    weights = quantise(gram_factor(cases.inputs, target, precisions * _GAIN**2), target.size)
     means = cases.unit * weights.values @ cases.inputs
     bits = float(cases.nats(law, means, scales).sum()) / math.log(2)
     return LeafFit(Leaf(law, weights, terms), bits, precisions, target - means / cases.unit)

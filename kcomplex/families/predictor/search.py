@@ -27,7 +27,7 @@ from kcomplex.families.predictor.fitting import (
     best_test,
     first_leaf,
     fit_leaf,
-    triangle_of,
+    gram_factor,
 )
 from kcomplex.families.predictor.kernel import RING, ROUGHNESS
 from kcomplex.families.predictor.model import Predictor
@@ -51,7 +51,7 @@ class ChannelSearch:
         self.cases, self.units, self.count = cases, units, count
         self.inputs: tuple[int, ...] = ()
         self.varying, self.settled = False, False
-        self._order = self._selected(triangle_of(cases.inputs, cases.steps / cases.unit))
+        self._order = self._selected(gram_factor(cases.inputs, cases.steps / cases.unit))
         self._error_size = 0.0
         self._done: set[tuple[bool, ...]] = set()
 
@@ -88,7 +88,7 @@ class ChannelSearch:
         means = fit.leaf.weights.values @ cases.inputs
         target = means + fit.working
         self.inputs = tuple(
-            sorted(self._selected(triangle_of(self.cases.inputs, target, fit.precisions)))
+            sorted(self._selected(gram_factor(self.cases.inputs, target, fit.precisions)))
         )
         start = fit.leaf.law, means, fit.leaf.scale_terms
         self.cases = self._chosen(self.cases)

@@ -63,7 +63,7 @@ class ChainCandidates(PartitionCandidates):
 
         bounds = self._partitions[0]
         lengths = [self.bits(bounds)]
-        while len(lengths) < min(most, np.argmin(lengths) + 1 + _PATIENCE):
+        while len(lengths) < min(most, int(np.argmin(lengths)) + 1 + _PATIENCE):
             gain, cut = max(best_cut(*piece) for piece in pairwise(bounds.tolist()))
             if not gain > 0:
                 break

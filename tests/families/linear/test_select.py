@@ -14,7 +14,7 @@ from kcomplex.compressors.compressor import Setting
 from kcomplex.data.value import as_data
 from kcomplex.families.linear.branch_and_bound import exact_subsets
 from kcomplex.families.linear.design import Design, Totals
-from kcomplex.families.linear.lengths import mixture_bits, subset_bits
+from kcomplex.families.linear.lengths import mixture_bits, support_bits
 from kcomplex.families.linear.model import FEATURES
 from kcomplex.families.linear.search import LocalSearch
 from kcomplex.selection.criteria import CRITERIA
@@ -106,7 +106,7 @@ def test_the_mixture_is_the_integral_over_g(size, share):
 
     def bits(size, share):
         squares = share * totals.empty.squares
-        return mixture_bits(totals, size, size, squares) - subset_bits(totals, size)
+        return mixture_bits(totals, size, size, squares) - support_bits(totals, size)
 
     expected = np.log2(quad(bayes_factor, -30, 0, points=[-9, -6, -3])[0])
     assert bits(0, 1) - bits(size, share) == pytest.approx(expected, abs=0.01)
