@@ -177,7 +177,7 @@ class ClusterSelection(Selection[ClusterCandidates]):
         if at not in table.kinds.amounts:
             return np.asarray(np.rint(found))
         if table.warps[table.kinds.amounts.index(at)].power:  # A warp may end just past the data.
-            return found.clip(steps[0], steps[-1])
+            return np.asarray(found.clip(steps[0], steps[-1]))
         return np.asarray(found.clip(-1e30, 1e30))
 
 
