@@ -1,5 +1,6 @@
 """Choosing the bins of a histogram of integers so that it and the integers are short together."""
 
+import functools
 import itertools
 import math
 from typing import NamedTuple
@@ -39,14 +40,19 @@ def rough_bits(values: NDArray[np.int64]) -> float:
     if values.size < 2:
         return 0.0
     ordered = np.sort(values)
-    ranks = np.linspace(0, values.size - 1, int(np.sqrt(values.size)) + 2).astype(np.int64)
-    marks = ordered[ranks]
-    common = marks[np.searchsorted(ordered, marks, "right") - np.searchsorted(ordered, marks) > 2]
+    marks = ordered[_even_ranks(values.size)]
+    common = marks[ordered.searchsorted(marks, "right") - ordered.searchsorted(marks) > 2]
     lows = np.unique(np.concatenate([marks[:-1], common, common[common < ordered[-1]] + 1]))
-    counts = np.diff(np.searchsorted(ordered, lows), append=values.size)
-    widths = np.diff(lows, append=ordered[-1]).view(np.uint64).astype(np.float64)
+    starts = ordered.searchsorted(lows)
+    counts = np.concatenate([starts[1:], [values.size]]) - starts
+    widths = (np.concatenate([lows[1:], ordered[-1:]]) - lows).view(np.uint64).astype(np.float64)
     widths[-1] += 1
     return float(counts @ np.log2(widths * values.size / np.maximum(counts, 1))) / values.size
+
+
+@functools.lru_cache(64)
+def _even_ranks(size: int) -> NDArray[np.int64]:
+    return np.linspace(0, size - 1, int(np.sqrt(size)) + 2).astype(np.int64)
 
 
 def choose_bins(values: NDArray[np.int64]) -> tuple[Bins, float]:
