@@ -136,7 +136,7 @@ def select(
         sigma=sigma,
         new_rows=_read(predict, Dialect(decimal=decimal, dates=dates)) if predict else None,
     )
-    read = _read(table, dialect, fasta=model == "markov")
+    read = _read(table, dialect, fasta=model in ("markov", "segments"))
     with about(table):
         chosen = importlib.import_module(f"kcomplex.cli.selectors.{model}").choose(read, request)
         output = _cells(chosen.output()) if chosen.output and (csv or predict) else None
