@@ -15,6 +15,7 @@ from kcomplex.numerics.partitions.costs import Cost
 _PROBE_SIZE = 1 << 12
 _SURE = 3.0  # Standard errors.
 _SLACK_NATS, _SLACK_NATS_A_PIECE = 12.0, 2.0  # What a season or a better law may yet gain.
+_FEW_PIECES = 8
 _WIDE_RATIO = 2.0
 _USUAL_GARCH = Recent(0.125, 0.96)
 
@@ -34,8 +35,8 @@ def may_have_background(
     if path.problem.cost is Cost.TREND:
         places = np.arange(series.size) - np.repeat((bounds[:-1] + bounds[1:] - 1) / 2, lengths)
         errors -= np.repeat(slopes, lengths) * places
-    if np.abs(errors).max() < 1 and not series.outliers.size:
-        return False
+    if np.abs(errors).max() < 1 and not series.outliers.size:  # The pieces may repeat.
+        return size > _FEW_PIECES and any(likely_seasons(series.values[:_GLANCE]))
     errors /= np.repeat(np.sqrt(variances), lengths)
     spaced = np.zeros(times[:_PROBE_SIZE][-1] + 1)
     spaced[times[:_PROBE_SIZE]] = errors[:_PROBE_SIZE]

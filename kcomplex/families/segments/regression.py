@@ -27,6 +27,7 @@ _RISE_SPREADS = 2.0
 _LOG_SCALE_SPREAD = 1.5
 _LOG_SCALE_BITS = 5.0  # For the range of the flat prior on ln σ.
 _HALF_WINDOW = 3  # Of the running median that shows outliers.
+_LAG_ROUNDING = 1e-6  # Of what lags predict: the error that their equations' rounding may leave.
 _MOST_STEPS = 6
 _SETTLED_NATS = 0.2
 
@@ -273,4 +274,5 @@ def _located(fit: TrackFit, breaks: Breaks, working: Working, noise: NoiseModel)
         levels + centre, rises / lengths, amplitudes, ar, means + centre, season, spread
     )
     doubt = variance * min(found.size / count, 1.0) / 2
+    doubt += _LAG_ROUNDING**2 * float(np.var((values - means)[used])) if past.any() else 0.0
     return Located(location[track.times] + centre, float(bits), doubt, fitted)
