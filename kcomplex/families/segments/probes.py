@@ -36,7 +36,7 @@ def may_have_background(
         places = np.arange(series.size) - np.repeat((bounds[:-1] + bounds[1:] - 1) / 2, lengths)
         errors -= np.repeat(slopes, lengths) * places
     if np.abs(errors).max() < 1 and not series.outliers.size:  # The pieces may repeat.
-        return size > _FEW_PIECES and any(likely_seasons(series.values[:_GLANCE]))
+        return size > _FEW_PIECES and any(likely_seasons(series.values[:_PROBE_SIZE]))
     errors /= np.repeat(np.sqrt(variances), lengths)
     spaced = np.zeros(times[:_PROBE_SIZE][-1] + 1)
     spaced[times[:_PROBE_SIZE]] = errors[:_PROBE_SIZE]

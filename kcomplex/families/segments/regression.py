@@ -118,7 +118,7 @@ def refit(fit: TrackFit, breaks: Breaks, background: Background | None = None) -
     if breaks.cost is not Cost.VARIANCE and noise.rows.sigma is not None:
         noise = replace(noise, rows=noise.rows._replace(sigma=None), scale=None)
     located = _located(fit, breaks, noise.working(fit.located.location, steps), noise)
-    noise, bits = _rescaled(fit.track, breaks, noise, located)
+    noise, bits = _rescaled(fit, breaks, noise, located)
     bits += 0 if fit.track.first is None else 3 + integer_bits(fit.track.first)
     bits += located.bits + noise.mixture_bits() + noise.row_bits(located.location, steps).sum()
     return fit._replace(noise=noise, located=located, bits=float(bits))
@@ -180,21 +180,25 @@ def _taps(background: Background, ar: Floats) -> Taps:
 
 def _robust_squares(track: Track, noise: NoiseModel, located: Located) -> Floats:
     """The squared errors at every row, weighted down as the law's tails would have them."""
-    errors = noise.errors(located.location, track.steps)
-    z = errors / noise.row_laws(located.location, track.steps)[:, 1]
+    scales = noise.row_laws(located.location, track.steps)[:, 1]
     assert isinstance(noise.law, Continuous)
+    scores = noise.law.scale_scores(noise.errors(located.location, track.steps) / scales, 0.0)
     squares, used = np.zeros(track.size), noise.law_shares(located.location, track.steps) > 0
-    squares[track.times[used]] = (noise.law.weights(z) * errors * errors)[used]
+    squares[track.times[used]] = (np.maximum(scores + 1, 0) * scales * scales)[used]
     return squares
 
 
 def _rescaled(
-    track: Track, breaks: Breaks, noise: NoiseModel, located: Located
+    fit: TrackFit, breaks: Breaks, noise: NoiseModel, located: Located
 ) -> tuple[NoiseModel, float]:
     """The noise with its scale, or each piece's, fitted anew; and the bits of those."""
+    track = fit.track
     law, bits = noise.law, _LOG_SCALE_BITS + math.log2(track.steps.size / math.pi) / 2
     assert isinstance(law, Continuous)
     used = noise.law_shares(located.location, track.steps) > 0
+    # The first rows have no past to be predicted from, which is no change of variance.
+    later = used & (track.times >= track.times[0] + max(fit.background.lags, default=0))
+    used = later if breaks.cost is Cost.VARIANCE and later.any() else used
     floor = ROUNDING_VARIANCE * np.square(noise.transform.slopes(track.steps)) + located.variance
     for _ in range(3):
         squares = _robust_squares(track, noise, located)[track.times] + floor

@@ -249,3 +249,10 @@ def test_plots_use_the_series_own_labels():
     assert "Feb" in [each.get_text() for each in ax.get_xticklabels()]
     ax = kc.select_segments("a$" * 99 + "b" * 99).plot(new_figure(4, 3).subplots())
     assert r"share of '\$'" in ax.get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize("period", [37.3, 50, 100])
+@pytest.mark.parametrize("digits", [1, 3, 15])
+def test_a_season_without_noise_has_no_breaks(period, digits):
+    wave = (4 * np.sin(np.arange(400) * 2 * np.pi / period)).round(digits)
+    assert kc.select_segments(wave).breaks == []
