@@ -14,6 +14,8 @@ from kcomplex.data.grid import MAX_STEPS
 
 MOST_SHARE = 1 / 4  # More are the data's own nature.
 LEAST_ROWS = 6
+_MANY = 4096
+_MEDIAN_SQUARE = 0.455  # Of a standard Gaussian.
 _FEW = 32  # Up to so many are named by rank.
 _POWER_WEIGHTS = tuple((1 << 20) // ((power + 4) * (power + 5)) for power in range(32))
 _POWER_BITS = np.log2(sum(_POWER_WEIGHTS) / np.array(_POWER_WEIGHTS))
@@ -89,6 +91,10 @@ def suspects(squares: Floats, slack_bits: float) -> NDArray[np.intp]:
     """
     count = squares.size
     if count < LEAST_ROWS:
+        return np.zeros(0, np.intp)
+    # Among many rows, none can pay for its name if Gaussian noise would give one as far.
+    usual = float(np.median(squares[:: count // _MANY])) / _MEDIAN_SQUARE if count > _MANY else 0.0
+    if squares.max() < usual * (2 * math.log(count) + 4):
         return np.zeros(0, np.intp)
     rising, wild = np.sort(squares), np.arange(1, int(count * MOST_SHARE) + 1)
     inner = np.cumsum(rising)[-1 - wild] / (count - wild)

@@ -1,5 +1,6 @@
 """What the families of curves share: how they serve a signal, and how their models are read."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Self
@@ -15,7 +16,7 @@ from kcomplex.families.curves.axis import Axis, Floats, read_x
 from kcomplex.families.curves.fitting import fit_curve
 from kcomplex.families.curves.model import CurveModel, LinearCurve, code_numbers
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
-from kcomplex.families.curves.points import Branch, Points, rows_of
+from kcomplex.families.curves.points import Branch, Points, best_location, rows_of
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.search import search
 from kcomplex.families.curves.shape import Shape
@@ -26,6 +27,8 @@ from kcomplex.runtime.options import Effort
 _ORDER_RATIO = 1.15
 _SHORT_SIGNAL = 1 << 13
 _SIZE_RATIOS = 1.3, 2.0  # Between the models offered for a short signal, and for a long one.
+_PLAIN_PARTS = Parts(*[False] * len(Parts._fields))
+_MOST_CORRELATION = 0.5
 
 
 class CurveFamily(Family):
@@ -62,7 +65,12 @@ class CurveFamily(Family):
         points = Points(Axis.index(values.size), data.form, grid, grid.steps(values))
         # Every family is asked about every signal, so each searches one effort lower.
         family = self.prepared(points, "default" if effort == "best" else "fast", 1)
-        branches = search(points, family._with_constant, Parts())
+        fit_all, parts = functools.cache(family._with_constant), Parts()
+        # A long signal that a curve leaves correlated is for a model of series to code briefly.
+        long = values.size > _SHORT_SIGNAL and effort != "best"
+        if long and _leaves_correlation(fit_all(points.plain), points):
+            parts = _PLAIN_PARTS
+        branches = search(points, fit_all, parts)
         branch = min(branches, key=lambda each: each.composed.bits)
         ranked = sorted(
             (
@@ -100,6 +108,12 @@ class CurveFamily(Family):
         shape = self.read_shape(coder, axis, setting.using)
         require(shape.size <= 4 * form.size + 4, "a curve has too many coefficients")
         return LinearCurve(form, axis, shape, *code_numbers(coder, rows_of(plain), shape))
+
+
+def _leaves_correlation(all_fits: list[NestedFits], points: Points) -> bool:
+    """Whether each residual of the best fit tells much about the next."""
+    residuals = points.steps - best_location(all_fits, points.steps).location
+    return bool(residuals[1:] @ residuals[:-1] > _MOST_CORRELATION * (residuals @ residuals))
 
 
 def thinned(orders: list[int], best: int) -> list[int]:

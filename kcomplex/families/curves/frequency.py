@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.values import round_scale
-from kcomplex.families.curves.axis import Floats, Integers
+from kcomplex.families.curves.axis import Axis, Floats, Integers
 from kcomplex.families.curves.harmonics import (
     MAX_TREND,
     MOST_MANTISSA_BITS,
@@ -27,6 +27,7 @@ _USUAL_HARMONICS = 24
 _TUNING_HARMONICS = 8
 _LEAST_POINTS = 8
 _MANY_POINTS = 20_000  # From here on, the periodogram is coarser and fewer peaks are tried.
+_RUNS_A_WAVE = 4  # Of the highest harmonic, where points are averaged.
 _MOST_TONES = 6
 _MOST_DEVIATION = 0.3  # In cycles: a peak is no wider, however faint.
 _SURROUNDING_CYCLES = 8
@@ -57,14 +58,17 @@ def find_period(sample: Sample) -> Period | None:
     if not _LEAST_CYCLES <= shape.cycles <= _highest(sample):
         return None
     line = shape  # It need not be the first harmonic.
+    runs = _averaged(sample, max(_MANY_POINTS, int(_RUNS_A_WAVE * MAX_ORDER * shape.cycles)))
     divisors = [divisor for divisor in (1, 2, 3) if shape.cycles >= _REPEATS * divisor]
-    tried = [_best_order(sample, replace(shape, cycles=shape.cycles / d)) for d in divisors]
-    if tried and (comb := _comb(sample, line)):
-        tried.append(_best_order(sample, comb, comb.order))
+    tried = [_best_order(runs, replace(shape, cycles=shape.cycles / d)) for d in divisors]
+    if tried and (comb := _comb(runs, line)):
+        tried.append(_best_order(runs, comb, comb.order))
     if tried and (rich := min(tried, key=lambda each: each[0])[1]).order > 1:
-        shape, deviation = _tuned(sample, rich.prefix(min(rich.order, _TUNING_HARMONICS)))
-        if rich.order > _TUNING_HARMONICS:
-            shape, deviation = _tuned(sample, shape.prefix(rich.order))
+        few = rich.order <= _TUNING_HARMONICS
+        shape = rich.prefix(min(rich.order, _TUNING_HARMONICS))
+        shape, deviation = _tuned(sample if few else runs, shape)
+        if not few:
+            shape, deviation = _tuned(runs, shape.prefix(rich.order))
     tone, bits = _stated(sample, shape.cycles, deviation)
     shape = replace(shape, cycles=tone.cycles, mantissa_bits=tone.mantissa_bits)
     shape = shape.prefix(_most_harmonics(sample, shape, max(_USUAL_HARMONICS, 2 * shape.order)))
@@ -89,6 +93,19 @@ def find_tones(sample: Sample, first: Harmonics) -> Period | None:
     (cycles, mantissa_bits), others = stated[0], stated[1:]
     shape = Harmonics(len(tones), cycles, mantissa_bits, first.trend, others)
     return Period(shape, deviations[0], np.cumsum(bits), first)
+
+
+def _averaged(sample: Sample, least: int) -> Sample:
+    """The means of at least so many runs of points. They tell as much of slow waves."""
+    if (length := sample.y.size // least) < 2:
+        return sample
+    starts, axis = np.arange(0, sample.y.size, length), sample.axis
+    weights = np.add.reduceat(sample.masses, starts)
+    places, y = (
+        np.add.reduceat(sample.masses * each, starts) / weights for each in (axis.places, sample.y)
+    )
+    axis = Axis(axis.x[starts], np.maximum.accumulate(places), axis.frame)
+    return replace(sample, axis=axis, y=y, weights=weights)
 
 
 def _with_tones(first: Harmonics, tones: list[float]) -> Harmonics:

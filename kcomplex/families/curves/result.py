@@ -264,24 +264,17 @@ class CurveSelection(Selection[CurveCandidates]):
         name = location_name(model.noise, model.grid)
         heading = {"data": data, "curve": model.curve, "mean": formula}
         heading["terms of"] = name * (name != "y" and not model.shape.direct)
-        rival, best = self.toss_up, self.best
-        choice = f"best of {len(self.candidates.names):,} by {self.criterion}"
-        if rival:
-            choice += (
-                f"; a toss-up with {rival[0]} of order {rival[1]}, {self.margin:.1f} bits behind"
-            )
-        elif self.margin < math.inf:
-            choice += f", by {self.margin:,.1f} bits"
+        choice = self._choice_lines
+        if rival := self.toss_up:
+            choice["choice"] += f" with {rival[0]} of order {rival[1]}"
         footing = {
             "noise": model.noise.describe(model.grid),
             "std. dev.": f"{self.noise_std:.3g}" + " on average" * (model.noise.plain is None),
             "outliers": f"row{'s' * (len(outliers) > 1)} {listed(outliers)}"
             if outliers
             else "none",
-            "choice": choice,
-            "code": f"{best.model_bits:,.0f} bits of model and {best.data_bits:,.0f} of data",
         }
-        return summary_text(heading, self.terms, footing)
+        return summary_text(heading, self.terms, footing | choice)
 
     def structure_function(self) -> "StructureFunction":
         """The structure functions of y given x, over the candidates that use their whole order."""

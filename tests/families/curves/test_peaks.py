@@ -28,3 +28,11 @@ def test_spikes_at_uneven_times_stay_outliers():
     y, wild = np.random.default_rng(0).normal(size=400).round(2), [13, 90, 121, 260, 301, 388]
     y[wild] += 20
     assert kc.select_curve(np.arange(400), y).outliers == wild
+
+
+def test_a_sawtooth_among_many_points_keeps_its_period():
+    x = np.arange(60_000)
+    y = np.round(x % 5000 / 500 + np.random.default_rng(0).normal(size=x.size), 2)
+    later = 60_000 + np.arange(500, 4600, 500)
+    forecast = kc.select_curve(x, y, families="fourier").predict(later)
+    assert np.abs(forecast - later % 5000 / 500).max() < 0.3
