@@ -97,11 +97,11 @@ def test_times_of_every_kind_serve_as_x(name):
 
 def test_dates_fitted_in_one_unit_are_predicted_in_any():
     days = np.datetime64("1700-01-01") + 940 * X
-    y = (0.5 * X + NOISE).round(2)
+    y = (0.5 * X - 20 + NOISE).round(2)
     line = kc.select_curve(days.astype("M8[ns]"), y)
     assert (line.best.family, line.best.order) == ("polynomial", 1)
     for new in days, days.astype("M8[us]"), days.tolist(), polars.Series(days), pyarrow.array(days):
-        assert line.predict(new) == pytest.approx(0.5 * X, abs=1)
+        assert line.predict(new) == pytest.approx(0.5 * X - 20, abs=1)
 
 
 @pytest.mark.parametrize("name", COLUMNS)

@@ -44,9 +44,9 @@ def test_a_final_line_end_does_not_hide_the_template():
 
 
 def test_a_template_that_nearly_repeats_within_itself():
-    best = shortest(("ab" * 20 + "cb") * 50)
+    best = shortest(text := ("ab" * 20 + "cb") * 50)
     assert (best.order, best.data_bits) == (42, 0)
-    assert best.parameters["template"] == "ab" * 20 + "cb"
+    assert best.sample(0) == text
 
 
 def test_a_template_of_text_is_mixed_and_then_compared_with_mixing_it_all():
