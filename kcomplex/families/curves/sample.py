@@ -140,6 +140,15 @@ class Sample:
 
     def cells(self, most: int) -> Cells:
         """The distinct places; or, if there are over `most`, cells that end where y jumps."""
+        if most not in self._cells:
+            self._cells[most] = self._summed(most)
+        return self._cells[most]
+
+    @lazy
+    def _cells(self) -> dict[int, Cells]:
+        return {}
+
+    def _summed(self, most: int) -> Cells:
         firsts, masses, places = self.axis.firsts, self.masses, self.axis.places
         starts = np.arange(firsts.size) if firsts.size <= most else self._cut(most)
         edges = firsts[starts]
