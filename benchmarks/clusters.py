@@ -96,7 +96,7 @@ def clusters(tables):
         scores = [adjusted_rand_score(classes, each) for each in labels]
         rows[name] = [classes.max() + 1, found.best.order, *scores, seconds, peer_seconds]
     names = ["classes", "found", "ARI", "peer", "peer, scaled", "seconds", "peer's seconds"]
-    frame = pd.DataFrame.from_dict(rows, "index", columns=names)
+    frame = pd.DataFrame.from_dict(rows, "index", float, names)
     frame.loc["mean"] = frame.mean()
     print(frame.round(3).to_string())
 
@@ -147,7 +147,7 @@ def tables(names):
 def times():
     """Seconds for four clusters in 20 correlated columns."""
     rng = np.random.default_rng(0)
-    for rows in (10_000, 40_000):
+    for rows in (10_000, 20_000):
         centres = 2 * rng.normal(size=(4, 20))[rng.integers(4, size=rows)]
         frame = pd.DataFrame(centres + rng.normal(size=(rows, 20)) @ rng.normal(size=(20, 20)) / 4)
         calls = kc.select_clusters, kc.complexity, kc.structure_function

@@ -43,7 +43,7 @@ def plot_clusters(selection: "ClusterSelection", ax: Axes | None = None) -> Axes
         ax.plot(x, y, linestyle="", markersize=4, alpha=0.7, label=f"{k}: {size:,} rows", **style)
     if selection.sizes.size <= _MOST_NAMED:
         ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    ax.set_title(label(selection.best.description, 80, keep_end=False), loc="left", size="medium")
+    ax.set_title(label(selection.best.description.split(",")[0], 80), loc="left", size="medium")
     return ax
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from kcomplex.coding.cells import IDENTITY, LOG
 from kcomplex.coding.coder import Coder
+from kcomplex.data.symbols import MANY_LEVELS
 from kcomplex.families.table.columns import (
     DIFFERENCES,
     MOST_KEYS,
@@ -44,6 +45,7 @@ _PRICES = (1e4, 256, 64, 32, 16, 8, 4, 2, 1)  # Of a bit of the model, in bits o
 _MOST_INDICATORS, _FEW_LEVELS = 192, 8
 _LEAST_ROWS = 4
 _MOST_DISTINCT = 0.6  # Of the rows. More levels than this are not worth tabulating.
+_TABLE_SLACK = 0.5  # Bits a row that groups of rows may yet save.
 _KEY_GAIN = 0.3  # Bits a row, for keys to be tried.
 _NOISE_GAIN = 1.0  # Bits a row that a noise model may save over least squares, and so catch up.
 
@@ -114,13 +116,14 @@ class ColumnSearch:
         for way in self._ways(ColumnPlan(column, whole), labels):
             count, distinct = way.task.rows.size, np.unique(way.task.values).size
             amounts = not labels and count >= _LEAST_ROWS and distinct > 2
-            if not amounts or distinct <= _MOST_DISTINCT * count:
-                groupings = self._groupings(before) if distinct <= _MOST_DISTINCT * count else []
-                tables = contingencies(way.task, groupings)
-                found += [way.option(law, law.frequencies.table.data_bits) for law in tables]
+            tabulated = distinct <= _MOST_DISTINCT * count
             if amounts:
                 probe = screened(way.task, self._pool(before))
                 probes.append((probe.bits + way.data_bits, probe.path, way))
+                tabulated &= distinct <= MANY_LEVELS or _table_bits(way.task.values) < probe.bits
+            if tabulated or not amounts:
+                tables = contingencies(way.task, self._groupings(before) if tabulated else [])
+                found += [way.option(law, law.frequencies.table.data_bits) for law in tables]
         probes.sort(key=lambda each: each[0])
         for rank, (bits, path, way) in enumerate(probes):
             least = min((each.parameter_bits + each.data_bits for each in found), default=np.inf)
@@ -215,6 +218,13 @@ class ColumnSearch:
                 kinds, room = kinds + list(range(FIRST_LEVEL, FIRST_LEVEL + levels)), room - levels
             pool += [Regressor(at, kind) for kind in kinds]
         return pool
+
+
+def _table_bits(values: Steps) -> float:
+    """A little less than the length of amounts under their own frequencies, with those."""
+    levels, counts = np.unique(values, return_counts=True)
+    level_bits = (np.log2(np.diff(levels)) + 3).sum()
+    return float(counts @ (np.log2(values.size / counts) - _TABLE_SLACK) + level_bits)
 
 
 def _has_runs(places: Steps) -> bool:
