@@ -231,7 +231,7 @@ def _at_precision(data: Data, precision: float | None) -> tuple[Data, float | No
         raise ValueError("data is empty: it has no structure to find")
     if size > MAX_VALUES:
         raise ValueError(f"data has {size:,} values: take a part of at most {MAX_VALUES:,}")
-    if is_frame_data(data):
+    if is_frame_data(data) and data.form.shape[1] > 1:  # One column is a series, in its own units.
         return record_columns(data.restore(), precision, "data").data, precision
     if precision is None and data.values.dtype.kind != "f":
         huge = may_be_amounts(data) and abs(int(data.values.flat[0])) > _HUGE_INTEGER
