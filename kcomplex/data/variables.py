@@ -155,6 +155,10 @@ def in_words(times: Any) -> list[str]:
     """What `Variable.values` gave for some times, with no more digits than they need."""
     if isinstance(times, np.ndarray) and times.dtype.kind == "M":
         return [each.replace("T", " ") for each in np.datetime_as_string(times, "auto").tolist()]
+    if isinstance(times, np.ndarray) and times.dtype.kind == "m":
+        for unit in ("D", "h", "m", "s", "ms", "us"):
+            if ((coarse := times.astype(f"m8[{unit}]")) == times).all():
+                return [str(each) for each in coarse]
     return [str(each) for each in times]
 
 

@@ -14,7 +14,10 @@ def choose(table: Table | Fasta, request: Request) -> Chosen:
     options = request.keywords(precision="precision", robust="robust", period="period")
     if isinstance(table, Fasta):
         return _in_letters(table, options)
-    rows = read_series(table, request, several=True)
+    named = [table.column(name) for name in request.ys or ()]
+    values = named or [each for each in table.columns if each.kind != "date"]
+    labels = [each.kind for each in values] == ["label"]
+    rows = read_series(table, request, labels=labels, several=not labels)
     several = rows.frame.shape[1] > 1
     found = kcomplex.select_segments(rows.frame if several else rows.y, **options)
     breaks, evidence = rows.names(found.breaks), found.break_table
@@ -27,7 +30,7 @@ def choose(table: Table | Fasta, request: Request) -> Chosen:
         facts["ranges"] = some([low if low == high else f"{low} to {high}" for low, high in ranges])
         facts["saving"] = some([f"{bits:,.0f}" for bits in evidence.bits]) + " bits"
     facts |= rows.outlier_facts(found.outliers)
-    axes = None if rows.timed else "row", None if several else rows.y.name
+    axes = None if rows.timed else "row", None if several or labels else rows.y.name
     return Chosen(found, rows.source, rows.facts | facts, axes, lambda: evidence)
 
 
