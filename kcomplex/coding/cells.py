@@ -6,7 +6,7 @@ side, then a distance by doubling and halving, so that every integer has one.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,10 @@ from kcomplex.coding.arithmetic import Tape, code_bit, code_uniform, tally
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.elementary import exact_exp, exact_log
 from kcomplex.coding.laws import VALUE_STEPS, share_of, upper_tail
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
 from kcomplex.runtime.jit import inlined, lean_kernel
 from kcomplex.runtime.progress import chunks
-
-Floats: TypeAlias = NDArray[np.float64]
 
 IDENTITY, ROOT, LOG = range(3)
 COUNTS, BERNOULLI = 4, 5  # They follow the members of `Law`.

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import LEAST_CHANCE, Floats, exact_exps
+from kcomplex.coding.cells import LEAST_CHANCE, exact_exps
 from kcomplex.coding.coder import Coder, integer_bits, require
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
 from kcomplex.model.named_outliers import MOST_SHARE
 from kcomplex.model.scales import (

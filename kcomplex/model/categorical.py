@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.arithmetic import Tape, code_weighted, tally
-from kcomplex.coding.cells import Floats, exact_exps
+from kcomplex.coding.cells import exact_exps
 from kcomplex.coding.coder import Coder
+from kcomplex.data.aliases import Floats
 from kcomplex.model.composed import Steps, Working
 from kcomplex.model.laws import LINK_STEPS
 from kcomplex.runtime.jit import lean_kernel

@@ -11,11 +11,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import CellLaw, Floats, code_cells, fill_masses
+from kcomplex.coding.cells import CellLaw, code_cells, fill_masses
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.elementary import LN2
 from kcomplex.coding.laws import code_values
 from kcomplex.coding.ledger import Account
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.model.atoms import PointMass, code_point_mass
 from kcomplex.model.laws import LINK_STEPS, AnyLaw, Continuous, Counts, code_law, law_number

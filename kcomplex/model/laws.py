@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import BERNOULLI, COUNTS, MOST_MEAN, Floats, exact_exps
+from kcomplex.coding.cells import BERNOULLI, COUNTS, MOST_MEAN, exact_exps
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.model.noise import LAW_NAMES, Noise, code_noise
 
 LINK_STEPS = 256.0  # A log mean or log odds is counted in these parts, as y is in grid steps.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coder import Coder, integer_bits, require
 from kcomplex.coding.laws import Law, code_values
 from kcomplex.coding.subsets import code_by_rank, code_in_sequence, subset_bits
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS
 
 MOST_SHARE = 1 / 4  # More are the data's own nature.

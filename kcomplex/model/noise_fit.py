@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
+from kcomplex.data.aliases import Floats
 from kcomplex.model.atoms import fit_point_mass, marked_rows
 from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import Continuous, Counts

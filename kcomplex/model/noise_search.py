@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import LOG, Floats
+from kcomplex.coding.cells import LOG
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.model.atoms import PointMass, heaped_value
 from kcomplex.model.composed import NoiseModel, Steps, Working

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.coding.cells import LOG, Floats
+from kcomplex.coding.cells import LOG
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.model.composed import NoiseModel, Steps
 from kcomplex.model.laws import FREEDOMS, LINK_STEPS, Bernoulli, Continuous
 from kcomplex.model.noise_fit import thinned

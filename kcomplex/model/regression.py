@@ -9,10 +9,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import LOG, Floats
+from kcomplex.coding.cells import LOG
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.frame import Frame, read_frame
 from kcomplex.data.grid import Grid
 from kcomplex.data.typed import Data, Kind

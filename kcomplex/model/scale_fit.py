@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats
 from kcomplex.coding.elementary import LN2
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.model.laws import SKEWS, Continuous
 from kcomplex.model.scales import (
     DECAYS,

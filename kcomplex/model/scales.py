@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import Floats, exact_exps, fill_variances
+from kcomplex.coding.cells import exact_exps, fill_variances
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.laws import Law, code_values
+from kcomplex.data.aliases import Floats
 from kcomplex.data.reading import read_column
 from kcomplex.data.variables import numbers_of
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kcomplex.coding.cells import LOG, ROOT, Floats
+from kcomplex.coding.cells import LOG, ROOT
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import Grid
 from kcomplex.model.composed import NoiseModel
 from kcomplex.model.laws import Bernoulli, Continuous, Counts

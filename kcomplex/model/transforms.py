@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kcomplex.coding.cells import IDENTITY, INSIDE, LOG, ROOT, Floats, transform_all
+from kcomplex.coding.cells import IDENTITY, INSIDE, LOG, ROOT, transform_all
 from kcomplex.coding.coder import Coder, require
+from kcomplex.data.aliases import Floats
 
 _WEIGHTS = (2, 1, 1)
 _NAMES = ("", "sqrt", "log")

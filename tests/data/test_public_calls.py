@@ -100,6 +100,7 @@ def test_dates_fitted_in_one_unit_are_predicted_in_any():
     y = (0.5 * X - 20 + NOISE).round(2)
     line = kc.select_curve(days.astype("M8[ns]"), y)
     assert (line.best.family, line.best.order) == ("polynomial", 1)
+    assert line.formula.endswith("since 1700-01-01")
     for new in days, days.astype("M8[us]"), days.tolist(), polars.Series(days), pyarrow.array(days):
         assert line.predict(new) == pytest.approx(0.5 * X - 20, abs=1)
 

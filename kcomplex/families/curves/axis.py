@@ -3,22 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.cells import LOG
 from kcomplex.coding.coder import Coder
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.data.column import Column
 from kcomplex.data.reading import read_column
 from kcomplex.data.variables import Variable
 from kcomplex.model.transforms import UNTRANSFORMED, Transform, transforms_of_x
 from kcomplex.runtime.lazy import lazy
 from kcomplex.runtime.progress import chunks
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
 
 _CHUNK_VALUES = 1 << 17  # A table of functions this large stays in the cache.
 _LEAST_CHUNK = 1 << 11
@@ -71,7 +69,9 @@ class FormulaVariable(NamedTuple):
         if self.variable is None or self.unit is None:
             return ""
         zone = " UTC" if self.variable.zone else ""
-        return f"t is the {self.unit_name} since {self.variable.origin}{zone}"
+        start = self.variable.origin
+        shown = np.datetime_as_string(start, "auto") if isinstance(start, np.datetime64) else start
+        return f"t is the {self.unit_name} since {shown}{zone}"
 
     def shown(self, number: float) -> float:
         """A number as a formula states it."""

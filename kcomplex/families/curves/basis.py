@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kcomplex.coding.coder import Coder, require
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.sample import Sample

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.curves.axis import Floats, Integers
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.runtime.jit import lean_kernel, unsigned
 
 WIDTH = 4  # The most B-splines that are not zero at one place.

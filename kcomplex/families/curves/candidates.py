@@ -11,8 +11,8 @@ import numpy as np
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.elementary import LN2
 from kcomplex.coding.laws import Law
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves import criteria
-from kcomplex.families.curves.axis import Floats
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.model import family_name
 from kcomplex.families.curves.nested_fits import NestedFits

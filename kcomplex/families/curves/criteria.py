@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from kcomplex.coding.coder import natural_bits
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.nested_fits import NestedFits, tail_squares
 from kcomplex.runtime.jit import lean_kernel, unsigned
 from kcomplex.selection.gaussian import gaussian_bits, nml_regret

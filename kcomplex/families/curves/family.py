@@ -9,10 +9,11 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.compressors.compressor import Setting
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import exact_grid
 from kcomplex.data.symbols import may_be_amounts
 from kcomplex.data.value import Data
-from kcomplex.families.curves.axis import Axis, Floats, read_x
+from kcomplex.families.curves.axis import Axis, read_x
 from kcomplex.families.curves.fitting import fit_curve
 from kcomplex.families.curves.model import CurveModel, LinearCurve, code_numbers
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior

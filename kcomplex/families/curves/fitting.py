@@ -7,7 +7,7 @@ import numpy as np
 
 from kcomplex.coding.coefficients import Quantised, quantise, step_index_near
 from kcomplex.coding.laws import Law
-from kcomplex.families.curves.axis import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.model import Estimates, LinearCurve
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior, leading
 from kcomplex.families.curves.points import Branch

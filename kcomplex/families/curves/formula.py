@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kcomplex.families.curves.axis import Floats, FormulaVariable
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import FormulaVariable
 from kcomplex.families.curves.shape import Shape, Terms
 from kcomplex.runtime.lazy import lazy
 

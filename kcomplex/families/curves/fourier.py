@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.frequency import find_period, find_tones
 from kcomplex.families.curves.harmonics import Harmonics, code_harmonics

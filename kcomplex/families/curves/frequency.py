@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.values import round_scale
-from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.harmonics import (
     MAX_TREND,
     MOST_MANTISSA_BITS,

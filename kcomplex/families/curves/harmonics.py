@@ -9,7 +9,8 @@ import numpy as np
 from kcomplex.coding.cells import exact_exps
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.values import code_scale
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.polynomial import Polynomial
 from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.numerics.sinusoids import fill_harmonics

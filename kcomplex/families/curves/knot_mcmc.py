@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.curves.axis import Floats, Integers
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.families.curves.bsplines import (
     WIDTH,
     SplinePieces,

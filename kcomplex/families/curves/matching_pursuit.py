@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.sample import Cells, Sample
 from kcomplex.families.curves.shape import Shape, Terms, code_order
 from kcomplex.runtime.jit import inlined, lean_kernel, unsigned

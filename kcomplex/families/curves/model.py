@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.coefficients import Quantised, code_coefficients, step_index_near
 from kcomplex.coding.values import code_grid
+from kcomplex.data.aliases import Floats
 from kcomplex.data.grid import MAX_STEPS, Grid
 from kcomplex.data.typed import Form
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.formula import Spelling
 from kcomplex.families.curves.nested_fits import Posterior
 from kcomplex.families.curves.sample import Level

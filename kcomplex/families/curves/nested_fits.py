@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.ridge import Evidence, folded, scan, solved
 from kcomplex.families.curves.sample import Sample
 from kcomplex.families.curves.shape import ORDER_BITS, Shape

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
-from kcomplex.families.curves.axis import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.nested_fits import NestedFits
 from kcomplex.families.curves.points import Points, best_location
 from kcomplex.families.curves.sample import Sample

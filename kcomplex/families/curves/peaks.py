@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kcomplex.coding.values import round_scale
-from kcomplex.families.curves.axis import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.families.curves.harmonics import (
     MOST_MANTISSA_BITS,
     MOST_PHASE_BITS,

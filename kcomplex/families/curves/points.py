@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kcomplex.data.aliases import Floats, Integers
 from kcomplex.data.grid import Grid
 from kcomplex.data.typed import Form
-from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Legendre
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior
 from kcomplex.families.curves.sample import Sample

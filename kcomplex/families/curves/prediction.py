@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kcomplex.coding.cells import LOG
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.nested_fits import Posterior
 from kcomplex.families.curves.points import Branch
 from kcomplex.model.composed import NoiseModel

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kcomplex.data.aliases import Floats
 from kcomplex.data.column import Column
 from kcomplex.data.recorded import Recorded
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.candidates import CurveCandidates
 from kcomplex.families.curves.criteria import exact_fits
 from kcomplex.families.curves.model import CurveModel, LinearCurve

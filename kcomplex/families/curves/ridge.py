@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcomplex.families.curves.axis import Floats
+from kcomplex.data.aliases import Floats
 from kcomplex.runtime.jit import lean_kernel, unsigned
 
 # The variances are a profile times a gain. Gains rise from LEAST_GAIN / n by factors of four.

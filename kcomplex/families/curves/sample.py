@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kcomplex.coding.coefficients import ROUNDING_VARIANCE
-from kcomplex.families.curves.axis import Axis, Floats, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis
 from kcomplex.model.composed import NoiseModel, Working
 from kcomplex.model.laws import Continuous
 from kcomplex.runtime.lazy import lazy

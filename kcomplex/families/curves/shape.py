@@ -7,7 +7,8 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.sample import Sample
 from kcomplex.runtime.jit import lean_kernel
 

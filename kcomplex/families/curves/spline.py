@@ -7,7 +7,8 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder
 from kcomplex.coding.elementary import LN2
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.family import CurveFamily, thinned
 from kcomplex.families.curves.knot_mcmc import Knots, KnotSampler
 from kcomplex.families.curves.nested_fits import NestedFits, Posterior

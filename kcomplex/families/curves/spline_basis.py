@@ -7,7 +7,8 @@ import numpy as np
 
 from kcomplex.coding.coder import Coder, require
 from kcomplex.coding.subsets import subset_at_rank, subset_rank
-from kcomplex.families.curves.axis import Axis, Floats, FormulaVariable, Integers
+from kcomplex.data.aliases import Floats, Integers
+from kcomplex.families.curves.axis import Axis, FormulaVariable
 from kcomplex.families.curves.bsplines import (
     WIDTH,
     SplinePieces,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from kcomplex.coding.coder import Coder
-from kcomplex.families.curves.axis import Axis, Floats
+from kcomplex.data.aliases import Floats
+from kcomplex.families.curves.axis import Axis
 from kcomplex.families.curves.family import CurveFamily
 from kcomplex.families.curves.matching_pursuit import (
     MOST_CELLS,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from kcomplex.bounds.explanation import Subject
 from kcomplex.coding.distribution import quantise
+from kcomplex.data.aliases import Floats
 from kcomplex.families.segments.candidates import PartitionCandidates
 from kcomplex.families.segments.family import MAX_SYMBOLS
 from kcomplex.families.segments.lengths import partition_nats
@@ -24,8 +25,6 @@ from kcomplex.model.model import Fit, parameter_bits
 from kcomplex.numerics.dirichlet import dirichlet_bits
 from kcomplex.numerics.partitions.costs import Bounds, Cost
 from kcomplex.selection.criteria import Likelihoods
-
-Floats = NDArray[np.float64]
 
 _MEMORY_BITS = 4.0  # The odds against memory.
 _PATIENCE = 4  # Splits that may fail to pay before the search ends.
