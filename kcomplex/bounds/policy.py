@@ -178,9 +178,9 @@ def _mixing(job: Job, standings: Standings) -> bool:
     # The whole teaches the mixer more than samples do, unless there is little to learn.
     rate = bits / sample.size
     learnt = 1 if rate > (_NOISY_RATE if specialist else 8) else (0.97 if specialist else 0.85)
-    # Samples hide the far repeats, which zstd has seen.
+    # Samples hide the far repeats. Zstd's gain on the whole shows those, and the learning too.
     quick_rate = min(8, 8 * len(ZSTD.pack(sample.data, b"", "fast")) / sample.size)
-    return bool(learnt * rate * min(size_bytes, quick_bits / quick_rate) < job.bits_to_beat)
+    return bool(rate * min(learnt * size_bytes, quick_bits / quick_rate) < job.bits_to_beat)
 
 
 def _is_noisy_picture(job: Job, standings: Standings, leader: str) -> bool:
