@@ -99,7 +99,7 @@ def cores(data: Path) -> None:
     }.items():
         rounds = [[timed(functools.partial(run, jobs), 1)[0] for jobs in (1, 2)] for _ in range(6)]
         one, two = np.min(rounds, axis=0)
-        report(f"two cores against one, {name}", one / two, at_least=1.7)
+        report(f"two cores against one, {name}", one / two, at_least=1.8)
 
 
 def small(_data: Path) -> None:
