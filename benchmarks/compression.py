@@ -134,7 +134,7 @@ def startup(_data: Path) -> None:
         with tempfile.TemporaryDirectory() as cache:
             cold = os.environ | {"NUMBA_CACHE_DIR": cache}
             seconds, _ = timed(lambda: command("estimate", path, env=cold), 1)  # noqa: B023
-        report(f"the very first run, on {path.name}: s", seconds, at_most=20)
+        report(f"the very first run, on {path.name}: s", seconds, at_most=12)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ The triangle is laid out as a rectangle, in Gustavson's rectangular full packed 
 neighbours stay neighbours. A constant diagonal is stated once.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from kcomplex.compressors.compressor import Compressor, Setting
 from kcomplex.data.symbols import sort_keys
 from kcomplex.data.value import Data, Form
 from kcomplex.model.model import Fit, Model, ModelReader
+from kcomplex.model.wrapped import WrappedModel
 from kcomplex.witness.methods import code_method, read_method
 
 _LEAST_SIDE = 4
@@ -93,7 +93,7 @@ def _code_diagonal(coder: Coder, form: Form, diagonal: NDArray[Any] | None) -> N
 
 
 @dataclass(eq=False)
-class SymmetricModel(Model):
+class SymmetricModel(WrappedModel):
     """The symmetric matrices whose triangles follow another model."""
 
     triangle: Triangle
@@ -110,40 +110,15 @@ class SymmetricModel(Model):
     def description(self) -> str:
         return f"a symmetric matrix, whose triangle is {self.inner.description}"
 
-    @property
-    def order(self) -> Hashable:
-        return self.inner.order
-
-    @property
-    def parameters(self) -> Any:
-        return self.inner.parameters
-
-    @property
-    def estimates(self) -> Any:
-        return self.inner.estimates
-
-    @property
-    def centre(self) -> Data | None:
-        return (centre := self.inner.centre) and self.triangle.unfolded(centre)
-
     def write(self, coder: Coder) -> None:
         self.triangle.opening(coder, self.inner.method)
         self.inner.write(coder)
 
-    def encode(self, coder: Coder, data: Data) -> None:
-        self.inner.encode(coder, self.triangle.folded(data))
+    def to_inner(self, data: Data) -> Data:
+        return self.triangle.folded(data)
 
-    def decode(self, coder: Coder) -> Data:
-        return self.triangle.unfolded(self.inner.decode(coder))
-
-    def residuals(self, data: Data) -> Data | None:
-        return self.inner.residuals(self.triangle.folded(data))
-
-    def refined_bits(self, data: Data) -> float:
-        return self.inner.refined_bits(self.triangle.folded(data))
-
-    def undivided_bits(self, data: Data) -> float | None:
-        return self.inner.undivided_bits(self.triangle.folded(data))
+    def from_inner(self, data: Data) -> Data:
+        return self.triangle.unfolded(data)
 
 
 def symmetric_fit(triangle: Triangle, fit: Fit) -> Fit:

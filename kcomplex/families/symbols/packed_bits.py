@@ -1,8 +1,7 @@
 """Bytes that hold eight bits each of one string, under the models that suit that string."""
 
 import math
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from kcomplex.families.symbols.markov import MARKOV, transition_counts
 from kcomplex.families.symbols.periodic import PERIODIC
 from kcomplex.families.symbols.tree import TREE
 from kcomplex.model.model import Family, Fit, Model
+from kcomplex.model.wrapped import WrappedModel
 from kcomplex.numerics.counts import entropy_bits
 from kcomplex.runtime.options import Effort
 
@@ -62,7 +62,7 @@ def _chain_bits(data: Data, size: int, top: int) -> float:
     return min(entropy_bits(counts) + cell_bits * counts.counts.size for counts in orders)
 
 
-class PackedBitsModel(Model):
+class PackedBitsModel(WrappedModel):
     """A model of the bits of some bytes. It goes by its inner model's family."""
 
     def __init__(self, form: Form, inner: Model) -> None:
@@ -76,44 +76,18 @@ class PackedBitsModel(Model):
     def description(self) -> str:
         return f"read as bits: {self.inner.description}"
 
-    @property
-    def order(self) -> Hashable:
-        return self.inner.order
-
-    @property
-    def parameters(self) -> Any:
-        return self.inner.parameters
-
-    @property
-    def estimates(self) -> Any:
-        return self.inner.estimates
-
-    @property
-    def centre(self) -> Data | None:
-        bits = self.inner.centre
-        return None if bits is None else packed(bits)
-
     def write(self, coder: Coder) -> None:
         coder.uniform([each.name for each in _INNER].index(self.inner.method), len(_INNER))
         self.inner.write(coder)
 
-    def encode(self, coder: Coder, data: Data) -> None:
-        self.inner.encode(coder, unpacked(data))
+    def to_inner(self, data: Data) -> Data:
+        return unpacked(data)
 
-    def decode(self, coder: Coder) -> Data:
-        return packed(self.inner.decode(coder))
+    def from_inner(self, data: Data) -> Data:
+        return packed(data)
 
     def sample(self, rng: np.random.Generator) -> Data:
         return packed(self.inner.sample(rng))
-
-    def residuals(self, data: Data) -> Data | None:
-        return self.inner.residuals(unpacked(data))
-
-    def refined_bits(self, data: Data) -> float:
-        return self.inner.refined_bits(unpacked(data))
-
-    def undivided_bits(self, data: Data) -> float | None:
-        return self.inner.undivided_bits(unpacked(data))
 
 
 class PackedBits(Family):
